@@ -1,0 +1,3 @@
+//! Turns requests into runs: selects, plans, executes and watches.
+
+pub mod protocol;

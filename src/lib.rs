@@ -1,0 +1,7 @@
+//! dabble builds and tests dbt projects on embedded DuckDB, behind a live terminal workbench.
+//!
+//! `docs/architecture.md` is the map. A module uses only those declared above it here.
+
+pub mod diagnostic;
+
+pub mod engine;
