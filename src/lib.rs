@@ -3,5 +3,6 @@
 //! `docs/architecture.md` is the map. A module uses only those declared above it here.
 
 pub mod diagnostic;
+pub mod template;
 
 pub mod engine;
