@@ -6,3 +6,5 @@ pub mod diagnostic;
 pub mod template;
 
 pub mod engine;
+
+pub mod ui;

@@ -1,0 +1,100 @@
+//! Where each pane is on the screen.
+
+use ratatui::layout::{Margin, Position, Rect, Size};
+
+/// Below this there is room for the focused pane only.
+const SMALLEST_SPLIT: Size = Size::new(60, 18);
+/// From this width on, the graph can spare the columns for a full-height tree.
+const WIDE: u16 = 120;
+/// From this height on, the graph can grow beyond two rows of nodes.
+const TALL: u16 = 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pane {
+    Sources,
+    Graph,
+    Editor,
+    Results,
+}
+
+impl Pane {
+    pub const ALL: [Self; 4] = [Self::Sources, Self::Graph, Self::Editor, Self::Results];
+
+    pub fn next(self) -> Self {
+        Self::ALL[(self as usize + 1) % Self::ALL.len()]
+    }
+
+    pub fn previous(self) -> Self {
+        Self::ALL[(self as usize + Self::ALL.len() - 1) % Self::ALL.len()]
+    }
+}
+
+#[derive(Default)]
+pub struct Geometry {
+    pub header: Rect,
+    pub footer: Rect,
+    /// What lies between the two.
+    pub body: Rect,
+    /// Empty for a pane that is hidden.
+    panes: [Rect; 4],
+}
+
+impl Geometry {
+    /// The graph gets the `graph_rows` that it asks for, up to its share.
+    pub fn new(size: Size, focus: Pane, zoomed: bool, graph_rows: usize) -> Self {
+        let (header, rest) = split_top(size.into(), 1);
+        let (body, footer) = split_top(rest, rest.height.saturating_sub(1));
+        let mut panes = [Rect::ZERO; 4];
+        if zoomed || size.width < SMALLEST_SPLIT.width || size.height < SMALLEST_SPLIT.height {
+            panes[focus as usize] = body;
+            return Self { header, footer, body, panes };
+        }
+
+        let short = size.height < TALL;
+        let share = if short { 6 } else { body.height / 5 * 2 };
+        let graph_height = graph_rows.saturating_add(2).clamp(6, share.into()) as u16;
+        let tree_width = (size.width / 5).clamp(24, 40);
+        let (sources, graph, rest);
+        if size.width >= WIDE {
+            let right;
+            (sources, right) = split_left(body, tree_width);
+            (graph, rest) = split_top(right, graph_height);
+        } else {
+            let below;
+            (graph, below) = split_top(body, graph_height);
+            (sources, rest) = split_left(below, tree_width);
+        }
+        // Where both are cramped, the editor borrows two rows while it is in use.
+        let borrowed = if short && focus == Pane::Editor { 2 } else { 0 };
+        let (editor, results) = split_top(rest, (rest.height - 1) / 2 + borrowed);
+        Self { header, footer, body, panes: [sources, graph, editor, results] }
+    }
+
+    /// A pane with its border.
+    pub fn outer(&self, pane: Pane) -> Rect {
+        self.panes[pane as usize]
+    }
+
+    pub fn inner(&self, pane: Pane) -> Rect {
+        self.outer(pane).inner(Margin::new(1, 1))
+    }
+
+    pub fn pane_at(&self, position: Position) -> Option<Pane> {
+        Pane::ALL.into_iter().find(|&pane| self.outer(pane).contains(position))
+    }
+}
+
+/// Width and height, in the unit of lists and text.
+pub fn extent(area: Rect) -> (usize, usize) {
+    (area.width.into(), area.height.into())
+}
+
+fn split_top(area: Rect, height: u16) -> (Rect, Rect) {
+    let height = height.min(area.height);
+    (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
+}
+
+fn split_left(area: Rect, width: u16) -> (Rect, Rect) {
+    let width = width.min(area.width);
+    (Rect { width, ..area }, Rect { x: area.x + width, width: area.width - width, ..area })
+}

@@ -1,0 +1,153 @@
+//! The full-screen workbench: a thin client that sends [`Request`]s and renders [`Event`]s.
+//!
+//! Everything that happens is a [`Message`]. [`App::update`] alone changes state, and answers with
+//! [`Effect`]s, which the loop here carries out. `view` only reads.
+
+mod app;
+mod command;
+mod cursor;
+mod editor;
+mod geometry;
+mod graph;
+mod input;
+mod layer;
+mod project;
+mod prose;
+mod results;
+mod tabs;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod text;
+mod theme;
+mod tree;
+mod view;
+
+use std::io::{self, IsTerminal};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, at, never, select_biased, unbounded};
+
+use self::app::{App, Effect, Message};
+use self::editor::highlight;
+use self::input::Input;
+use self::terminal::Screen;
+use self::theme::Themes;
+use crate::diagnostic::Diagnostic;
+use crate::engine::protocol::{Event, Request};
+
+/// The least time between two frames, unless the user is waiting for the second.
+const FRAME: Duration = Duration::from_millis(16);
+/// The longest that a due frame waits for messages that are already queued.
+const DRAIN: Duration = Duration::from_millis(2);
+const SPINNER_STEP: Duration = Duration::from_millis(120);
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The name of a theme; `None` chooses one to suit the terminal.
+    pub theme: Option<String>,
+}
+
+/// Runs the workbench until the user quits, or a signal or the loss of the terminal ends it.
+pub fn run(
+    requests: Sender<Request>,
+    events: Receiver<Event>,
+    options: Options,
+) -> Result<(), Diagnostic> {
+    let themes = Themes::load(options.theme.as_deref(), |name| std::env::var(name).ok())?;
+    if !io::stdout().is_terminal() {
+        return Err(Diagnostic::error("the workbench needs a terminal")
+            .hint("use `dabble build` or `dabble query` in a script or a pipe"));
+    }
+    let (sender, inputs) = unbounded();
+    // Handlers come first, so that no signal finds the terminal raw and unguarded.
+    input::watch_process(&sender).map_err(terminal_error)?;
+    let screen = Screen::open().map_err(terminal_error)?;
+    input::watch_terminal(&sender);
+    let highlighter = highlight::spawn(move |colours| {
+        let _ = sender.send(Input::Message(Message::Highlighted(colours)));
+    });
+    let app = App::new(themes, screen.size().map_err(terminal_error)?);
+    let workbench = Workbench { app, screen, requests, highlighter, last_panic: None };
+    match workbench.run(&inputs, &events) {
+        // With the terminal gone there is nobody left to tell.
+        Err(_) if !io::stdout().is_terminal() => Ok(()),
+        outcome => outcome,
+    }
+}
+
+fn terminal_error(error: io::Error) -> Diagnostic {
+    Diagnostic::error(format!("could not use the terminal: {error}"))
+}
+
+struct Workbench {
+    app: App,
+    screen: Screen,
+    requests: Sender<Request>,
+    highlighter: Sender<highlight::Job>,
+    last_panic: Option<String>,
+}
+
+impl Workbench {
+    fn run(mut self, inputs: &Receiver<Input>, events: &Receiver<Event>) -> Result<(), Diagnostic> {
+        let mut last_frame = Instant::now();
+        let mut next_frame = Some(last_frame + FRAME);
+        let mut next_tick = None;
+        loop {
+            let idle = inputs.is_empty() && events.is_empty();
+            let patience = if idle { Duration::ZERO } else { DRAIN };
+            if next_frame.is_some_and(|due| Instant::now() >= due + patience) {
+                self.screen.draw(|frame| view::draw(&self.app, frame)).map_err(terminal_error)?;
+                (last_frame, next_frame) = (Instant::now(), None);
+            }
+            next_tick = (self.app.is_animated())
+                .then(|| next_tick.unwrap_or_else(|| Instant::now() + SPINNER_STEP));
+
+            let input = select_biased! {
+                recv(inputs) -> input => input.unwrap_or(Input::Terminate),
+                recv(next_tick.map_or_else(never, at)) -> _ => {
+                    next_tick = None;
+                    Input::Message(Message::Tick)
+                }
+                recv(events) -> event => {
+                    Input::Message(Message::Engine(event.map_err(|_| self.engine_stopped())?))
+                }
+                recv(next_frame.map_or_else(never, at)) -> _ => continue,
+            };
+            let Some(message) = self.receive(input).map_err(terminal_error)? else { return Ok(()) };
+            let now = Instant::now();
+            let due = if message.is_urgent() { now } else { now.max(last_frame + FRAME) };
+            next_frame = Some(next_frame.map_or(due, |earlier| earlier.min(due)));
+
+            for effect in self.app.update(message, now) {
+                // A stopped engine shows on `events`, and text is readable without colours.
+                match effect {
+                    Effect::Send(request) => drop(self.requests.send(request)),
+                    Effect::Highlight(job) => drop(self.highlighter.send(job)),
+                    Effect::Suspend => self.screen.suspend().map_err(terminal_error)?,
+                    Effect::Quit => return Ok(()),
+                }
+            }
+        }
+    }
+
+    /// Deals with what concerns the process, and gives what the app should hear; `None` to stop.
+    fn receive(&mut self, input: Input) -> io::Result<Option<Message>> {
+        match input {
+            Input::Message(message) => return Ok(Some(message)),
+            Input::Terminate => return Ok(None),
+            Input::Panicked(report) => {
+                self.last_panic = Some(report.clone());
+                return Ok(Some(Message::Panicked(report)));
+            }
+            Input::Suspend => self.screen.suspend()?,
+            Input::Resume => self.screen.resume()?,
+        }
+        Ok(Some(Message::Resize(self.screen.size()?)))
+    }
+
+    fn engine_stopped(&self) -> Diagnostic {
+        let error = Diagnostic::error("the engine stopped unexpectedly");
+        self.last_panic.iter().fold(error, Diagnostic::note)
+    }
+}

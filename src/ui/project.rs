@@ -1,0 +1,213 @@
+//! What the engine has said about the project, indexed so that no frame has to search it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::theme::Tone;
+use crate::diagnostic::Diagnostic;
+use crate::engine::protocol::{Kind, NodeId, NodeOverview, NodeState, Overview, Status, Stored};
+
+static UNBUILT: NodeState =
+    NodeState { status: Status::Unbuilt, elapsed: None, rows: None, reason: None, error: None };
+
+/// Nodes are addressed by their index in the overview, which holds until the next [`Self::load`].
+#[derive(Default)]
+pub struct Project {
+    pub overview: Arc<Overview>,
+    pub loaded: bool,
+    /// Every node but the tests, which belong to the nodes that they test.
+    pub drawn: Vec<usize>,
+    /// The tests that warn, fail or cannot run.
+    pub failing: BTreeSet<usize>,
+    /// What loading found wrong, and every node's error, each once; errors come first.
+    pub problems: Vec<Problem>,
+    index: HashMap<NodeId, usize>,
+    links: Vec<Links>,
+    states: HashMap<NodeId, NodeState>,
+    stored: HashMap<NodeId, Stored>,
+}
+
+#[derive(Clone, Default)]
+pub struct Links {
+    pub parents: Vec<usize>,
+    /// Without the tests.
+    pub children: Vec<usize>,
+    pub tests: Vec<usize>,
+}
+
+pub struct Problem {
+    pub diagnostic: Diagnostic,
+    pub node: Option<usize>,
+}
+
+impl Project {
+    pub fn load(&mut self, overview: Arc<Overview>) {
+        let nodes = &overview.nodes;
+        self.index = nodes.iter().enumerate().map(|(at, node)| (node.id.clone(), at)).collect();
+        self.drawn = (0..nodes.len()).filter(|&at| !is_test(nodes[at].kind)).collect();
+        self.links = vec![Links::default(); nodes.len()];
+        for (at, node) in nodes.iter().enumerate() {
+            for &parent in &node.parents {
+                let drawn = nodes.get(parent).is_some_and(|parent| !is_test(parent.kind));
+                if !drawn || self.links[at].parents.contains(&parent) {
+                    continue;
+                }
+                self.links[at].parents.push(parent);
+                let Links { children, tests, .. } = &mut self.links[parent];
+                if is_test(node.kind) { tests } else { children }.push(at);
+            }
+        }
+        self.states.retain(|id, _| self.index.contains_key(id));
+        self.stored.retain(|id, _| self.index.contains_key(id));
+        (self.overview, self.loaded) = (overview, true);
+        self.failing = (0..self.links.len()).filter(|&node| self.is_failing_test(node)).collect();
+        self.collect_problems();
+    }
+
+    pub fn set_states(&mut self, states: Vec<(NodeId, NodeState)>) {
+        let mut errors_changed = false;
+        for (id, state) in states {
+            errors_changed |= self.states.get(&id).unwrap_or(&UNBUILT).error != state.error;
+            let node = self.find(&id);
+            self.states.insert(id, state);
+            match node {
+                Some(node) if self.is_failing_test(node) => self.failing.insert(node),
+                Some(node) => self.failing.remove(&node),
+                None => continue,
+            };
+        }
+        if errors_changed {
+            self.collect_problems();
+        }
+    }
+
+    pub fn set_stored(&mut self, id: NodeId, stored: Option<Stored>) {
+        match stored {
+            Some(stored) => self.stored.insert(id, stored),
+            None => self.stored.remove(&id),
+        };
+    }
+
+    fn is_failing_test(&self, node: usize) -> bool {
+        self.is_test(node)
+            && matches!(self.state(node).status, Status::Warn | Status::Fail | Status::Error)
+    }
+
+    fn collect_problems(&mut self) {
+        let mut errors: Vec<_> = (self.states.iter())
+            .filter_map(|(id, state)| Some((state.error.as_ref()?, Some(self.find(id)?))))
+            .collect();
+        errors.sort_by_key(|&(_, node)| node);
+        errors.extend(self.overview.problems.iter().map(|problem| (problem, None)));
+        errors.sort_by_key(|(diagnostic, _)| !diagnostic.is_error());
+        let mut seen = HashSet::new();
+        self.problems = (errors.into_iter())
+            .filter(|(diagnostic, _)| seen.insert((&diagnostic.message, &diagnostic.location)))
+            .map(|(diagnostic, node)| Problem { diagnostic: diagnostic.clone(), node })
+            .collect();
+    }
+
+    pub fn find(&self, id: &str) -> Option<usize> {
+        self.index.get(id).copied()
+    }
+
+    pub fn node(&self, node: usize) -> &NodeOverview {
+        &self.overview.nodes[node]
+    }
+
+    pub fn links(&self, node: usize) -> &Links {
+        &self.links[node]
+    }
+
+    pub fn state(&self, node: usize) -> &NodeState {
+        self.states.get(&self.node(node).id).unwrap_or(&UNBUILT)
+    }
+
+    pub fn stored(&self, node: usize) -> Option<&Stored> {
+        self.stored.get(&self.node(node).id)
+    }
+
+    pub fn is_test(&self, node: usize) -> bool {
+        is_test(self.node(node).kind)
+    }
+
+    pub fn row_count(&self, node: usize) -> Option<u64> {
+        self.stored(node).and_then(|stored| stored.rows).or(self.state(node).rows)
+    }
+
+    /// How a node is stored, or else what it is: `view`, `seed`, `source`.
+    pub fn kind_name(&self, node: usize) -> &str {
+        let node = self.node(node);
+        match node.kind {
+            Kind::Model => &node.materialized,
+            Kind::Source => "source",
+            Kind::Seed => "seed",
+            Kind::Snapshot => "snapshot",
+            Kind::Analysis => "analysis",
+            Kind::Exposure => "exposure",
+            Kind::Test => "test",
+            Kind::UnitTest => "unit test",
+        }
+    }
+
+    /// The node that stands for `node` in the graph and the tree: itself, or the one that it tests.
+    pub fn subject(&self, node: usize) -> Option<usize> {
+        if !self.is_test(node) {
+            return Some(node);
+        }
+        // A generated name mentions the tested node before any that it is compared with.
+        let mention = |parent| self.node(node).name.find(&self.node(parent).name);
+        self.links(node).parents.iter().copied().min_by_key(|&at| mention(at).unwrap_or(usize::MAX))
+    }
+
+    /// The tests of a node in brief: how many fail, or else warn, or else have passed.
+    pub fn test_tally(&self, node: usize) -> Option<(String, Tone)> {
+        let tests = &self.links(node).tests;
+        let tally = |glyph, tone, wanted: &[Status]| {
+            let count = tests.iter().filter(|&&at| wanted.contains(&self.state(at).status)).count();
+            (count > 0).then(|| (format!("{glyph}{count}"), tone))
+        };
+        tally('✘', Tone::Error, &[Status::Fail, Status::Error])
+            .or_else(|| tally('▲', Tone::Warning, &[Status::Warn]))
+            .or_else(|| tally('✔', Tone::Success, &[Status::Ok]))
+            .or_else(|| (!tests.is_empty()).then(|| (format!("○{}", tests.len()), Tone::Faint)))
+    }
+
+    /// The number of problems, in the tone of the worst.
+    pub fn problem_tally(&self) -> Option<(usize, Tone)> {
+        let worst = &self.problems.first()?.diagnostic;
+        Some((self.problems.len(), super::prose::severity(worst).1))
+    }
+}
+
+fn is_test(kind: Kind) -> bool {
+    matches!(kind, Kind::Test | Kind::UnitTest)
+}
+
+/// A status in words, as glyphs and colours say it elsewhere.
+pub fn status_name(status: Status) -> &'static str {
+    match status {
+        Status::Unbuilt => "not built",
+        Status::Stale => "stale",
+        Status::Queued => "queued",
+        Status::Running => "running",
+        Status::Ok => "ok",
+        Status::Warn => "warning",
+        Status::Fail | Status::Error => "failed",
+        Status::Skipped => "skipped",
+    }
+}
+
+/// The glyph of a status. `tick` turns the spinner.
+pub fn status_mark(status: Status, tick: usize) -> (&'static str, Tone) {
+    match status {
+        Status::Unbuilt => ("○", Tone::Muted),
+        Status::Stale => ("≈", Tone::Warning),
+        Status::Queued => ("◌", Tone::Accent),
+        Status::Running => (["◐", "◓", "◑", "◒"][tick % 4], Tone::Accent),
+        Status::Ok => ("✔", Tone::Success),
+        Status::Warn => ("▲", Tone::Warning),
+        Status::Fail | Status::Error => ("✘", Tone::Error),
+        Status::Skipped => ("⊘", Tone::Muted),
+    }
+}

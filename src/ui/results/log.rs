@@ -1,0 +1,61 @@
+//! What has happened in this workbench, newest last.
+
+use std::collections::VecDeque;
+
+use crate::ui::cursor::Motion;
+use crate::ui::prose::{self, Line};
+use crate::ui::theme::Tone;
+
+const KEPT: usize = 5000;
+
+#[derive(Default)]
+pub struct Log {
+    entries: VecDeque<Entry>,
+    /// How many entries lie below the window. At 0 the window follows new ones.
+    pub below: usize,
+}
+
+struct Entry {
+    lead: (String, Tone),
+    text: (String, Tone),
+}
+
+impl Log {
+    pub fn add(&mut self, (glyph, glyph_tone): (&str, Tone), text: String, tone: Tone) {
+        if self.entries.len() == KEPT {
+            self.entries.pop_front();
+        }
+        self.entries
+            .push_back(Entry { lead: (format!("{glyph} "), glyph_tone), text: (text, tone) });
+        if self.below > 0 {
+            self.below = (self.below + 1).min(self.entries.len() - 1);
+        }
+    }
+
+    pub fn go(&mut self, motion: Motion, (width, height): (usize, usize)) {
+        // Scrolling up stops when the first entries fill the window.
+        let mut lines = 0;
+        let first_page = self.entries.iter().take_while(|entry| {
+            lines += entry.wrap(width).len();
+            lines <= height
+        });
+        let last = self.entries.len().saturating_sub(first_page.count().max(1));
+        self.below = last - motion.apply(last.saturating_sub(self.below), last, height);
+    }
+
+    /// The lines in a window of this size.
+    pub fn lines(&self, (width, height): (usize, usize)) -> Vec<Line> {
+        let entries = self.entries.iter().rev().skip(self.below);
+        let mut lines: Vec<_> =
+            entries.flat_map(|entry| entry.wrap(width).into_iter().rev()).take(height).collect();
+        lines.reverse();
+        lines
+    }
+}
+
+impl Entry {
+    fn wrap(&self, width: usize) -> Vec<Line> {
+        let room = width.saturating_sub(prose::MARGINS);
+        prose::paragraph((&self.lead.0, self.lead.1), (&self.text.0, self.text.1), room)
+    }
+}

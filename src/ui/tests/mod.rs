@@ -1,0 +1,156 @@
+//! Drives the whole workbench with keys and events, and reads its screen.
+
+mod behaviour;
+pub mod fixtures;
+mod manual;
+mod random;
+mod screens;
+
+use std::time::{Duration, Instant};
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::layout::Size;
+
+use super::app::{App, Effect, Message};
+use super::command::key;
+use super::theme::Themes;
+use super::{text, view};
+use crate::engine::protocol::{Event, NodeState, Overview, Request};
+
+const SMALL: Size = Size::new(80, 24);
+const LARGE: Size = Size::new(160, 48);
+
+struct Session {
+    app: App,
+    size: Size,
+    now: Instant,
+    /// What has been sent since it was last taken.
+    requests: Vec<Request>,
+    quit: bool,
+}
+
+impl Session {
+    fn new(overview: Overview, size: Size) -> Self {
+        let app = App::new(Themes::load(None, |_| None).unwrap(), size);
+        let mut session =
+            Self { app, size, now: Instant::now(), requests: Vec::new(), quit: false };
+        for event in fixtures::opening(overview) {
+            session.hear(event);
+        }
+        session.requests.clear();
+        session
+    }
+
+    fn shop() -> Self {
+        Self::new(fixtures::shop(), SMALL)
+    }
+
+    fn update(&mut self, message: Message) -> &mut Self {
+        if let Message::Resize(size) = message {
+            self.size = size;
+        }
+        for effect in self.app.update(message, self.now) {
+            match effect {
+                Effect::Send(request) => {
+                    let answer = fixtures::answer(&request);
+                    self.requests.push(request);
+                    answer.into_iter().for_each(|event| _ = self.hear(event));
+                }
+                Effect::Quit => self.quit = true,
+                Effect::Highlight(_) | Effect::Suspend => {}
+            }
+        }
+        self
+    }
+
+    fn hear(&mut self, event: Event) -> &mut Self {
+        self.update(Message::Engine(event))
+    }
+
+    fn set(&mut self, node: &str, state: NodeState) -> &mut Self {
+        self.hear(Event::States(vec![(node.into(), state)]))
+    }
+
+    /// Presses keys, given by their names and separated by spaces.
+    fn press(&mut self, names: &str) -> &mut Self {
+        names
+            .split_whitespace()
+            .fold(self, |session, name| session.update(Message::Key(key_named(name))))
+    }
+
+    fn write(&mut self, text: &str) -> &mut Self {
+        text.chars()
+            .fold(self, |session, it| session.update(Message::Key(KeyCode::Char(it).into())))
+    }
+
+    /// Clicks on the first place where the screen shows `label`.
+    fn click(&mut self, label: &str) -> &mut Self {
+        let screen = self.screen();
+        let found =
+            screen.lines().zip(0..).find_map(|(line, row)| Some((&line[..line.find(label)?], row)));
+        let (before, row) = found.unwrap();
+        let (kind, column) = (MouseEventKind::Down(MouseButton::Left), text::width(before) as u16);
+        self.update(Message::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }))
+    }
+
+    fn pause(&mut self) -> &mut Self {
+        self.now += Duration::from_secs(60);
+        self
+    }
+
+    fn sent(&mut self) -> Vec<Request> {
+        std::mem::take(&mut self.requests)
+    }
+
+    fn selected(&self) -> &str {
+        &self.app.project.node(self.app.results.node.unwrap()).name
+    }
+
+    fn text(&self) -> String {
+        self.app.editor.active().unwrap().document.text()
+    }
+
+    fn screen(&self) -> String {
+        let mut terminal =
+            Terminal::new(TestBackend::new(self.size.width, self.size.height)).unwrap();
+        let frame = terminal.draw(|frame| view::draw(&self.app, frame)).unwrap();
+        let rows = frame.buffer.content.chunks(self.size.width.max(1).into()).map(|cells| {
+            let (mut line, mut x) = (String::new(), 0);
+            while let Some(cell) = cells.get(x) {
+                line.push_str(cell.symbol());
+                x += text::width(cell.symbol()).max(1);
+            }
+            line.trim_end().to_owned()
+        });
+        rows.collect::<Vec<_>>().join("\n")
+    }
+
+    #[track_caller]
+    fn shows(&mut self, wanted: &str) -> &mut Self {
+        let screen = self.screen();
+        assert!(screen.contains(wanted), "`{wanted}` is not on the screen:\n{screen}");
+        self
+    }
+
+    #[track_caller]
+    fn hides(&mut self, unwanted: &str) -> &mut Self {
+        let screen = self.screen();
+        assert!(!screen.contains(unwanted), "`{unwanted}` is on the screen:\n{screen}");
+        self
+    }
+}
+
+fn key_named(name: &str) -> KeyEvent {
+    use KeyCode::*;
+    let special =
+        [Up, Down, Left, Right, PageUp, PageDown, Home, End, Enter, Esc, Tab, Backspace, Delete];
+    let codes = special.into_iter().chain((1..=12).map(F)).chain((' '..='~').map(Char));
+    let keys = codes.flat_map(|code| {
+        (0..8).map(move |bits| KeyEvent::new(code, KeyModifiers::from_bits_truncate(bits)))
+    });
+    keys.into_iter()
+        .find(|&key| key::name(key) == name)
+        .unwrap_or_else(|| panic!("no key is named {name}"))
+}

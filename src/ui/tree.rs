@@ -1,0 +1,145 @@
+//! The Sources pane: folders, the nodes in them, and their columns.
+
+use std::collections::HashSet;
+
+use super::cursor::{Cursor, Motion};
+use super::project::Project;
+use crate::engine::protocol::{Kind, NodeId};
+
+#[derive(Default)]
+pub struct Tree {
+    pub rows: Vec<Row>,
+    pub cursor: Cursor,
+    /// The drawn nodes, in the order of their folders.
+    order: Vec<usize>,
+    closed_folders: HashSet<Vec<String>>,
+    open_nodes: HashSet<NodeId>,
+}
+
+pub struct Row {
+    pub depth: usize,
+    pub item: Item,
+    /// Whether its contents show; `None` if it has none.
+    pub open: Option<bool>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Item {
+    Folder(Vec<String>),
+    Node(usize),
+    Column { node: usize, column: usize },
+}
+
+impl Tree {
+    pub fn load(&mut self, project: &Project) {
+        self.order.clone_from(&project.drawn);
+        self.order.sort_by_key(|&node| {
+            let node = project.node(node);
+            // In the order in which data flows.
+            let stage = [Kind::Source, Kind::Seed, Kind::Model, Kind::Snapshot]
+                .iter()
+                .position(|&kind| kind == node.kind);
+            (stage.unwrap_or(usize::MAX), &node.folder, &node.name)
+        });
+        self.rebuild(project);
+    }
+
+    /// Catches up with new columns of these nodes.
+    pub fn refresh(&mut self, project: &Project, changed: &[NodeId]) {
+        if changed.iter().any(|id| self.open_nodes.contains(id)) {
+            self.rebuild(project);
+        }
+    }
+
+    fn rebuild(&mut self, project: &Project) {
+        let current = self.current().map(|row| row.item.clone());
+        self.rows.clear();
+        let mut previous: &[String] = &[];
+        'nodes: for &node in &self.order {
+            let folder = &project.node(node).folder[..];
+            let shared = folder.iter().zip(previous).take_while(|(a, b)| a == b).count();
+            previous = folder;
+            for depth in 0..folder.len() {
+                let path = &folder[..=depth];
+                let open = !self.closed_folders.contains(path);
+                if depth >= shared {
+                    self.rows.push(Row {
+                        depth,
+                        item: Item::Folder(path.into()),
+                        open: Some(open),
+                    });
+                }
+                if !open {
+                    continue 'nodes;
+                }
+            }
+            let (depth, open) = (folder.len(), self.open_nodes.contains(&project.node(node).id));
+            self.rows.push(Row { depth, item: Item::Node(node), open: Some(open) });
+            let columns = project.stored(node).filter(|_| open).map_or(0, |it| it.columns.len());
+            self.rows.extend((0..columns).map(|column| Row {
+                depth: depth + 1,
+                item: Item::Column { node, column },
+                open: None,
+            }));
+        }
+        current.into_iter().for_each(|item| self.move_to(&item));
+    }
+
+    fn move_to(&mut self, item: &Item) {
+        self.cursor.at =
+            self.rows.iter().position(|row| row.item == *item).unwrap_or(self.cursor.at);
+    }
+
+    pub fn current(&self) -> Option<&Row> {
+        self.rows.get(self.cursor.at)
+    }
+
+    /// The node under the cursor, or the one whose column is.
+    pub fn node(&self) -> Option<usize> {
+        match self.current()?.item {
+            Item::Node(node) | Item::Column { node, .. } => Some(node),
+            Item::Folder(_) => None,
+        }
+    }
+
+    /// Puts the cursor on `node`, opening the folders around it.
+    pub fn reveal(&mut self, project: &Project, node: usize) {
+        if self.node() == Some(node) {
+            return;
+        }
+        let closed = self.closed_folders.len();
+        self.closed_folders.retain(|path| !project.node(node).folder.starts_with(path));
+        if self.closed_folders.len() != closed {
+            self.rebuild(project);
+        }
+        self.move_to(&Item::Node(node));
+    }
+
+    pub fn toggle(&mut self, project: &Project) {
+        match self.current().map(|row| row.item.clone()) {
+            Some(Item::Folder(path)) => flip(&mut self.closed_folders, path),
+            Some(Item::Node(node)) => flip(&mut self.open_nodes, project.node(node).id.clone()),
+            Some(Item::Column { .. }) | None => return,
+        }
+        self.rebuild(project);
+    }
+
+    pub fn go(&mut self, project: &Project, motion: Motion) {
+        let Some(&Row { depth, open, .. }) = self.current() else { return };
+        match (motion, open) {
+            (Motion::Right, Some(false)) | (Motion::Left, Some(true)) => self.toggle(project),
+            (Motion::Right, Some(true)) => self.cursor.go(Motion::Down),
+            (Motion::Left, _) => {
+                let outer = self.rows[..self.cursor.at].iter().rposition(|row| row.depth < depth);
+                self.cursor.at = outer.unwrap_or(self.cursor.at);
+            }
+            _ => self.cursor.go(motion),
+        }
+    }
+}
+
+fn flip<T: Eq + std::hash::Hash>(set: &mut HashSet<T>, item: T) {
+    if !set.remove(&item) {
+        set.insert(item);
+    }
+}

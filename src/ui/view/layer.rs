@@ -1,0 +1,84 @@
+//! Draws popups.
+
+use std::ops::ControlFlow;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Position;
+
+use super::canvas::{Canvas, join};
+use super::{Trim, bars, label_bottom, mark, mark_row, span};
+use crate::ui::app::App;
+use crate::ui::layer::{Content, Layer, PROMPT_ROWS, Picker, Target};
+use crate::ui::text;
+
+/// Returns where the caret goes.
+pub fn draw(app: &App, layer: &Layer, buffer: &mut Buffer) -> Option<Position> {
+    let theme = app.themes.current();
+    // What lies behind recedes, so that the popup is the one thing to read.
+    buffer.set_style(app.geometry.body.intersection(buffer.area), theme.base.patch(theme.faint));
+    // A wide character that starts just outside would hide the border.
+    for y in layer.area.top()..layer.area.bottom() {
+        let outside = layer.area.x.checked_sub(1).and_then(|x| buffer.cell_mut((x, y)));
+        outside.filter(|cell| text::width(cell.symbol()) > 1).map(|cell| cell.set_symbol(" "));
+    }
+    Canvas::new(buffer, layer.area).clear(theme.popup);
+
+    let inner = &mut Canvas::new(buffer, layer.inner());
+    inner.prose(0, &layer.lines[layer.scroll..], theme);
+    let below = layer.lines.len().saturating_sub(layer.scroll + inner.height());
+    let (trim, accent) = match &layer.content {
+        Content::Picker(picker) => (draw_picker(app, inner, picker), theme.accent),
+        Content::Question { .. } => {
+            let keys = app.hints().into_iter().map(|hint| bars::hint(theme, hint));
+            (Trim { right: join(keys, "   ", theme.text), ..Trim::default() }, theme.warning)
+        }
+        Content::Help | Content::Text(_) => {
+            let right = (below > 0).then(|| span(format!("↓ {below} more"), theme.muted));
+            (Trim { right: right.unwrap_or_default(), ..Trim::default() }, theme.accent)
+        }
+    };
+    let outer = &mut Canvas::new(buffer, layer.area);
+    outer.border(accent);
+    outer.spans(
+        1..outer.width().saturating_sub(1),
+        0,
+        &span(format!(" {} ", layer.title), accent.bold()),
+    );
+    label_bottom(outer, &trim);
+    trim.caret
+}
+
+fn draw_picker(app: &App, canvas: &mut Canvas, picker: &Picker) -> Trim {
+    let theme = app.themes.current();
+    let x = canvas.put(1, 0, "❯ ", theme.accent);
+    let x = canvas.put(x, 0, &picker.typed, theme.strong);
+    let caret = canvas.position(x, 0);
+    canvas.put(0, 1, &"─".repeat(canvas.width()), theme.border);
+
+    let list = &mut canvas.window((0, PROMPT_ROWS), (0, 0));
+    if picker.matches.is_empty() {
+        list.placeholder("Nothing matches.", theme);
+    }
+    for (y, at) in picker.cursor.visible().enumerate() {
+        let found = &picker.matches[at];
+        let choice = &picker.choices[found.choice];
+        let mut x = 1;
+        if let Target::Node(id) = &choice.target {
+            let (glyph, style) =
+                app.project.find(id).map_or((" ", theme.text), |node| mark(app, node));
+            x = list.put(x, y, glyph, style) + 1;
+        }
+        let end = list.put_right(list.width().saturating_sub(1), y, &choice.detail, theme.muted);
+        let mut index = 0;
+        text::glyphs(&text::fit(&choice.label, end.saturating_sub(x + 1)), |glyph| {
+            let style =
+                if found.glyphs.contains(&index) { theme.accent.bold() } else { theme.text };
+            (x, index) = (list.put(x, y, glyph.symbol, style), index + 1);
+            ControlFlow::Continue(())
+        });
+        if at == picker.cursor.at {
+            mark_row(app, list, y, true);
+        }
+    }
+    Trim { caret, ..Trim::default() }
+}
