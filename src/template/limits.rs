@@ -14,6 +14,8 @@ pub const MAX_CALLS: usize = 250;
 pub const MAX_NESTING: usize = 200;
 /// Operators in one tag, or `elif`s in one template: each adds a level to the syntax tree.
 pub const MAX_CHAIN: usize = 5_000;
+/// The width or precision of a formatted field. Rust panics at a precision of 65,536.
+pub const MAX_FIELD: usize = 10_000;
 pub const MAX_TEXT_BYTES: usize = 64 << 20;
 pub const MAX_ITEMS: usize = 2_000_000;
 

@@ -1,7 +1,7 @@
 //! dbt's dialect of Jinja, on stock minijinja.
 //!
 //! dbt projects lean on Python throughout: lists change in place, macros return values, `4 / 2`
-//! prints `2.0`. minijinja supplies the parser, the virtual machine and [`Value`]; the rest is here:
+//! prints `2.0`. minijinja supplies the parser, the virtual machine and [`Value`]. Of the rest:
 //!
 //! - `blocks` finds the macros in a file without parsing them;
 //! - `compile` lowers minijinja's syntax tree to instructions that defer to `runtime`;
@@ -55,7 +55,8 @@ pub trait Scope: Send + Sync + 'static {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
-    /// An undefined value may be indexed and called, in the template's own text but not in macros.
+    /// An undefined value may be indexed and called, in the template's own text and in the macros
+    /// that it is passed to.
     Parse,
     Run,
 }

@@ -45,9 +45,7 @@ pub fn trace(error: &Error, program: &Program) -> Error {
     let code = source.code.get(range).unwrap_or_default();
     let mut diagnostic = match (error.kind(), error.detail()) {
         (ErrorKind::UndefinedError, None) => Diagnostic::error(format!("`{code}` is undefined")),
-        (ErrorKind::UnknownMethod, Some(detail)) => {
-            Diagnostic::error(format!("`{code}`: {detail}"))
-        }
+        (ErrorKind::UnknownMethod, Some(detail)) => Diagnostic::error(format!("`{code}` {detail}")),
         _ => diagnose(error),
     };
     match &program.macro_name {

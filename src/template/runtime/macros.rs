@@ -58,12 +58,15 @@ impl Object for Bound {
         ObjectRepr::Plain
     }
 
-    fn call(self: &Arc<Self>, _: &mut State, args: &[Value]) -> Result<Value, Error> {
+    fn call(self: &Arc<Self>, state: &mut State, args: &[Value]) -> Result<Value, Error> {
         let program = self.definition.program().map_err(raise)?;
         let unit = program.main();
         let slots = bind(&self.definition.name, program.unit(unit), args).map_err(raise)?;
+        // In dbt it is the undefined value that is forgiving, so it stays so inside the macro.
+        let passes_undefined = slots.iter().flatten().any(Value::is_undefined);
+        let mode = if passes_undefined { super::mode(state) } else { Mode::Run };
         let frame = Frame::new(program.clone(), unit, self.scope.clone(), slots, Record::Text);
-        match frame.run(Mode::Run) {
+        match frame.run(mode) {
             Ok(output) => Ok(output.text.into()),
             Err(error) => Return::carried_by(&error).cloned().ok_or(error),
         }

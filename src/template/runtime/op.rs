@@ -95,7 +95,7 @@ impl Object for Op {
             (Op::Method(name), [receiver, args @ ..]) => {
                 match values::call_method(state, receiver, name, args) {
                     Err(error) if error.kind() == ErrorKind::UnknownMethod => {
-                        let detail = format!("this {} has no `{name}`", type_name(receiver));
+                        let detail = format!("({}) has no `{name}`", type_name(receiver));
                         forgive(state, Error::new(ErrorKind::UnknownMethod, detail))
                     }
                     result => result,

@@ -21,10 +21,11 @@ fn a_host_object_prints_its_own_way() {
 }
 
 #[test]
-fn parsing_forgives_undefined_only_in_the_template_itself() {
+fn parsing_forgives_only_what_the_template_left_undefined() {
     let parse = |text| template(text).render(&scope(), Mode::Parse);
     let text = "{{ a.b[0](1).c[1:] }}{{ none.x() }}{% call wrap() %}{{ a.b }}{% endcall %}";
     assert_eq!(parse(text).unwrap(), "()");
+    assert_eq!(parse("{{ shout([][0]) }}").unwrap(), "");
     assert_eq!(parse("{{ inner() }}").unwrap_err().message, "`missing` is undefined");
 }
 
@@ -112,7 +113,8 @@ fn blocks_are_found_amid_anything() {
     };
     let code = "it's {# {% macro no() %} #} {% raw %}{% macro no() %}{% endraw %}\n\
         {%- macro a(x='%}') -%}\n {{ '{% endmacro %}' }}\n{%- endmacro %}\n\
-        {% materialization m, default %}b{% endmaterialization %}{% snapshot s %}{{ ' {% endsnapshot %}";
+        {% materialization m, default %}b{% endmaterialization %}\
+        {% snapshot s %}{{ ' {% endsnapshot %}";
     let expected =
         ["a 2 3:{{ '{% endmacro %}' }}", "materialization_m_default 5 5:b", "s 5 5:{{ ' "];
     assert_eq!(found("a.sql", code).unwrap(), expected);

@@ -14,7 +14,7 @@ fn excess_is_refused() {
     for (text, expected) in [
         ("{{ 'x' * 10 ** 12 }}".to_owned(), "longer than"),
         ("{{ [0] * 10 ** 12 }}".to_owned(), "more than"),
-        ("{{ '%999999999999d' % 1 }}".to_owned(), "longer than"),
+        ("{{ '%.70000f' % 1 }}".to_owned(), "precision"),
         ("{{ 'x'.ljust(10 ** 12) }}".to_owned(), "longer than"),
         ("{{ 9 ** (9 ** 9) }}".to_owned(), "128 bits"),
         (
@@ -63,8 +63,8 @@ fn an_endless_loop_can_be_cancelled() {
     assert_eq!(endless.render(&scope, Mode::Run).unwrap_err().message, "cancelled");
 }
 
-const FRAGMENTS: &str = "{{ }} {% %} {%- -%} {# #} ( ) [ ] { } , : . | + - * ** ~ = < ' \\ é \r 1 x \
-    if else endif for in endfor set endset do call endcall macro endmacro test raw endraw break \
+const FRAGMENTS: &str = "{{ }} {% %} {%- -%} {# #} ( ) [ ] { } , : . | + - * ** ~ = < ' \\ é \
+    \r 1 x if else endif for in endfor set endset do call endcall macro endmacro test raw endraw break \
     self loop not is pair result";
 
 proptest! {

@@ -5,7 +5,7 @@ use minijinja::formatting::{self, FormatStyle};
 use super::temporal::Temporal;
 use super::{Kind, Number, cast, collect, item, repr, text, type_name};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::limits::{check_text, push_text};
+use crate::template::limits::{MAX_FIELD, push_text};
 use crate::template::{Args, Value, ValueKind};
 
 /// `format % operand`
@@ -148,7 +148,9 @@ fn primitive(number: Number) -> Value {
 
 fn lay_out(style: FormatStyle, field: &str, value: Value) -> Result<String> {
     for size in field.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()) {
-        check_text(size.parse().unwrap_or(usize::MAX))?;
+        if size.parse().unwrap_or(usize::MAX) > MAX_FIELD {
+            bail!("a width or precision cannot be more than {MAX_FIELD}");
+        }
     }
     formatting::format(style, field, &[value]).map_err(|error| {
         Diagnostic::error(format!(
