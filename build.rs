@@ -104,7 +104,8 @@ fn installed(release: &Release) -> Result<PathBuf> {
 }
 
 fn from_npm(release: &Release, scratch: &Path) -> Result<PathBuf> {
-    let package = format!("@duckdb/node-bindings-{}@{VERSION}-{NPM_REVISION}", release.npm_platform);
+    let package =
+        format!("@duckdb/node-bindings-{}@{VERSION}-{NPM_REVISION}", release.npm_platform);
     let archive = run(scratch, "npm", &["pack", "--silent", &package])?;
     let digest = Sha512::digest(fs::read(scratch.join(&archive))?);
     if base64::engine::general_purpose::STANDARD.encode(digest) != release.npm_sha512 {

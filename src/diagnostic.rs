@@ -2,12 +2,15 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::Serialize;
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// Environment variables whose names start so hold secrets.
+pub const SECRET_PREFIX: &str = "DBT_ENV_SECRET";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -59,7 +62,7 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn error(message: impl fmt::Display) -> Self {
-        let message = message.to_string();
+        let message = without_secrets(message.to_string());
         Self { severity: Severity::Error, message, location: None, hint: None, notes: Vec::new() }
     }
 
@@ -81,13 +84,13 @@ impl Diagnostic {
 
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(hint.into());
+        self.hint = Some(without_secrets(hint.into()));
         self
     }
 
     #[must_use]
     pub fn note(mut self, note: impl Into<String>) -> Self {
-        self.notes.push(note.into());
+        self.notes.push(without_secrets(note.into()));
         self
     }
 
@@ -134,6 +137,18 @@ impl Diagnostic {
             std::iter::once(group).chain(notes.chain(hint).map(Group::with_title)).collect();
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&groups)
     }
+}
+
+/// Hides the values of dbt's secret variables, which a warehouse may echo in its errors.
+fn without_secrets(text: String) -> String {
+    static SECRETS: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let secrets = std::env::vars_os()
+            .filter(|(name, _)| name.to_string_lossy().starts_with(SECRET_PREFIX));
+        secrets
+            .filter_map(|(_, value)| value.into_string().ok().filter(|value| !value.is_empty()))
+            .collect()
+    });
+    SECRETS.iter().fold(text, |text, secret| text.replace(secret, "*****"))
 }
 
 /// The bytes of `line` to point at: the word at `column`, or else the whole line.

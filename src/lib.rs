@@ -1,10 +1,24 @@
 //! dabble builds and tests dbt projects on embedded DuckDB, behind a live terminal workbench.
 //!
-//! `docs/architecture.md` is the map. A module uses only those declared above it here.
+//! `docs/architecture.md` is the map. A module uses only those in the groups above its own.
 
 pub mod diagnostic;
+
+pub mod warehouse;
+
+pub mod formats;
+pub mod sql;
 pub mod template;
+
+pub mod project;
+
+pub mod compile;
+
+pub mod transform;
 
 pub mod engine;
 
+pub mod demo;
+
+pub mod cli;
 pub mod ui;

@@ -14,17 +14,33 @@ pub type FilePath = Arc<str>;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
     /// Builds and tests, as `dabble build` does. Missing parents are built first.
-    Build { scope: Scope, full_refresh: bool },
-    Test { scope: Scope },
+    Build {
+        scope: Scope,
+        full_refresh: bool,
+    },
+    Test {
+        scope: Scope,
+    },
     /// Makes `node` the one whose [`Event::Rows`] are sent: now, and whenever they change.
-    Show { node: NodeId, limit: usize },
+    Show {
+        node: NodeId,
+        limit: usize,
+    },
     /// Runs scratch SQL, which may hold Jinja. Unless it `may_write`, SQL that would write is
     /// answered with [`Event::QueryWrites`] instead.
-    Query { sql: String, may_write: bool },
+    Query {
+        sql: String,
+        may_write: bool,
+    },
     /// Asks for an [`Event::File`]: now, and whenever the file changes on disk.
-    Open { path: FilePath },
+    Open {
+        path: FilePath,
+    },
     /// Writes a file and rebuilds what it affects.
-    Save { path: FilePath, text: String },
+    Save {
+        path: FilePath,
+        text: String,
+    },
     /// Lets saves do what [`Event::NeedsConsent`] asked about, in this project from now on.
     Consent,
     /// Stops the current run and the current query.
@@ -48,24 +64,43 @@ pub enum Event {
     /// A save, here or in another editor, was about this node. Its rows follow unasked.
     Saved(NodeId),
     /// `cause` reads like "saved stg_orders.sql" or "build orders+".
-    RunStarted { cause: String, steps: usize },
+    RunStarted {
+        cause: String,
+        steps: usize,
+    },
     RunFinished(Summary),
     /// A node's rows; for a test, the rows that fail it. They stay current until the node's next
     /// [`Status::Queued`], [`Status::Running`] or [`Status::Error`].
-    Rows { node: NodeId, rows: Result<Arc<Rows>> },
+    Rows {
+        node: NodeId,
+        rows: Result<Arc<Rows>>,
+    },
     /// Locations in its diagnostics name the file [`SCRATCH`].
     QueryFinished(Result<Arc<Rows>>),
-    QueryWrites { sql: String },
+    QueryWrites {
+        sql: String,
+    },
     /// The columns and row count of a node's stored table or view; `None` if there is none.
     Stored(Vec<(NodeId, Option<Stored>)>),
     /// The text has `\n` line endings, whatever the file has.
-    File { path: FilePath, text: Result<String> },
-    FileSaved { path: FilePath, outcome: Result<()> },
+    File {
+        path: FilePath,
+        text: Result<String>,
+    },
+    FileSaved {
+        path: FilePath,
+        outcome: Result<()>,
+    },
     /// A save left nodes stale because building them needs the user's consent, for this reason.
-    NeedsConsent { reason: String },
+    NeedsConsent {
+        reason: String,
+    },
     /// Another process holds the database, as the text says; `None` once the wait is over.
     Waiting(Option<String>),
-    Log { level: Level, text: String },
+    Log {
+        level: Level,
+        text: String,
+    },
 }
 
 /// The file name of SQL that was typed rather than read from a file.

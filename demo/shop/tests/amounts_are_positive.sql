@@ -1,0 +1,3 @@
+select *
+from {{ ref('stg_orders') }}
+where amount <= 0

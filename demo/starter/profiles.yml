@@ -1,0 +1,6 @@
+my_project:
+  target: dev
+  outputs:
+    dev:
+      type: duckdb
+      path: my_project.duckdb

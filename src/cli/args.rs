@@ -1,0 +1,295 @@
+//! The command line: dbt's verbs and flags, and dabble's own.
+
+use std::path::PathBuf;
+
+use clap::builder::FalseyValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::formats::output::Format;
+use crate::project::Resource;
+use crate::project::select::{Indirect, Selection};
+
+/// Builds and tests a dbt project on embedded DuckDB. With no command, opens the workbench.
+#[derive(Parser)]
+#[command(name = "dabble", version, max_term_width = 100, args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Build and test seeds, models and snapshots, parents first
+    Build(Running),
+    /// Build models
+    Run(Running),
+    /// Run data tests and unit tests
+    Test(Running),
+    /// Load seeds
+    Seed(Running),
+    /// Take snapshots
+    Snapshot(Running),
+    /// Run again whatever the last command failed or skipped
+    Retry,
+    /// Write each node's SQL to target/compiled
+    Compile {
+        #[command(flatten)]
+        running: Running,
+        /// Print this SQL, compiled
+        #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
+        inline: Option<String>,
+    },
+    /// Check the project, and write target/manifest.json
+    Parse,
+    /// List nodes
+    #[command(visible_alias = "list")]
+    Ls {
+        #[command(flatten)]
+        selecting: Selecting,
+        #[arg(long, value_enum, default_value_t)]
+        output: Listing,
+        /// The keys to print with `--output json`
+        #[arg(long, num_args = 1.., value_delimiter = ' ', value_name = "KEY")]
+        output_keys: Vec<String>,
+    },
+    /// Run SQL, which may hold Jinja, and print all its rows
+    Query {
+        /// The SQL, or `-` to read it from standard input
+        #[arg(allow_hyphen_values = true)]
+        sql: String,
+        #[arg(long, value_enum, default_value_t)]
+        output: Format,
+    },
+    /// Print the first rows that a node's SQL gives, building nothing
+    Show {
+        #[command(flatten)]
+        running: Running,
+        /// Show this SQL instead of a node
+        #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
+        inline: Option<String>,
+        /// How many rows; -1 for all
+        #[arg(long, default_value_t = 5, allow_negative_numbers = true)]
+        limit: i64,
+        #[arg(long, value_enum, default_value_t)]
+        output: Format,
+    },
+    /// Call a macro
+    RunOperation {
+        #[arg(value_name = "MACRO")]
+        name: String,
+        /// Its arguments, as YAML: '{days: 7}'
+        #[arg(long, value_name = "YAML")]
+        args: Option<String>,
+    },
+    /// Check sources
+    #[command(subcommand)]
+    Source(SourceCommand),
+    /// Describe the warehouse
+    #[command(subcommand)]
+    Docs(DocsCommand),
+    /// Make views of what the run in `--state` built
+    Clone(Running),
+    /// Check the project, its profile and the connection
+    Debug,
+    /// Delete the project's `clean-targets`
+    Clean,
+    /// Start a new project
+    Init {
+        /// The folder to create; by default, the current one is used
+        dir: Option<PathBuf>,
+    },
+    /// Write a demo project, build it and open the workbench
+    Demo {
+        #[arg(default_value = crate::demo::DEFAULT)]
+        name: String,
+        /// Where to put it; by default, `NAME-demo`
+        dir: Option<PathBuf>,
+        /// Put back the demo's own files, discarding edits to them, and its database
+        #[arg(long)]
+        reset: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum SourceCommand {
+    /// Check how long ago each source was loaded, and write target/sources.json
+    Freshness(Running),
+}
+
+#[derive(Subcommand)]
+pub enum DocsCommand {
+    /// Write target/catalog.json and target/manifest.json
+    Generate {
+        #[command(flatten)]
+        running: Running,
+        /// Leave compiled SQL out of the manifest
+        #[arg(long)]
+        no_compile: bool,
+    },
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Global {
+    /// The project's folder [default: the nearest with a dbt_project.yml]
+    #[arg(long, global = true, env = "DBT_PROJECT_DIR", value_name = "DIR")]
+    pub project_dir: Option<PathBuf>,
+    /// The folder of profiles.yml [default: the project's, then ~/.dbt]
+    #[arg(long, global = true, env = "DBT_PROFILES_DIR", value_name = "DIR")]
+    pub profiles_dir: Option<PathBuf>,
+    /// The profile, instead of the project's own
+    #[arg(long, global = true, env = "DBT_PROFILE")]
+    pub profile: Option<String>,
+    /// The target, instead of the profile's default
+    #[arg(short, long, global = true, env = "DBT_TARGET")]
+    pub target: Option<String>,
+    /// Variables, as YAML: '{key: value}'
+    #[arg(long, global = true, value_name = "YAML")]
+    pub vars: Option<String>,
+    /// How many nodes run at once [default: the profile's, or one for each core]
+    #[arg(long, global = true, env = "DBT_THREADS", value_name = "COUNT")]
+    pub threads: Option<usize>,
+    /// The folder for artifacts
+    #[arg(long, global = true, env = "DBT_TARGET_PATH", value_name = "DIR")]
+    pub target_path: Option<String>,
+    /// An earlier run's artifacts, for `state:`, `result:`, `--defer` and `clone`
+    #[arg(long, global = true, env = "DBT_STATE", value_name = "DIR")]
+    pub state: Option<PathBuf>,
+    /// Read unselected nodes that this target lacks from where `--state` has them
+    #[arg(long, global = true, env = "DBT_DEFER", value_parser = FalseyValueParser::new())]
+    pub defer: bool,
+    /// The artifacts to defer to, instead of `--state`
+    #[arg(long, global = true, env = "DBT_DEFER_STATE", value_name = "DIR")]
+    pub defer_state: Option<PathBuf>,
+    /// Defer even for nodes that this target has
+    #[arg(long, global = true, env = "DBT_FAVOR_STATE", value_parser = FalseyValueParser::new())]
+    pub favor_state: bool,
+    /// Start nothing more after the first failure
+    #[arg(short = 'x', long, global = true, env = "DBT_FAIL_FAST", value_parser = FalseyValueParser::new())]
+    pub fail_fast: bool,
+    /// Treat warnings as errors
+    #[arg(long, global = true, env = "DBT_WARN_ERROR", value_parser = FalseyValueParser::new())]
+    pub warn_error: bool,
+    /// Print only results and problems
+    #[arg(short, long, global = true, env = "DBT_QUIET", value_parser = FalseyValueParser::new())]
+    pub quiet: bool,
+    #[arg(long, global = true, env = "DBT_LOG_FORMAT", value_enum, default_value_t)]
+    pub log_format: LogFormat,
+    /// Print without colours
+    #[arg(long, global = true)]
+    pub no_use_colors: bool,
+    /// How long to wait for a database that another process holds
+    #[arg(
+        long,
+        global = true,
+        env = "DABBLE_LOCK_TIMEOUT",
+        default_value_t = 30,
+        value_name = "SECONDS"
+    )]
+    pub lock_timeout: u64,
+    /// The workbench's theme: dark or light
+    #[arg(long, global = true, env = "DABBLE_THEME")]
+    pub theme: Option<String>,
+    /// dbt's switches for machinery that dabble does not have
+    #[arg(long = "no-partial-parse", global = true, hide = true, aliases = [
+        "partial-parse", "no-version-check", "version-check", "no-send-anonymous-usage-stats", "use-colors",
+        "no-populate-cache", "populate-cache", "cache-selected-only", "no-static-parser", "static-parser", "debug",
+    ])]
+    _without_effect: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum LogFormat {
+    #[default]
+    #[value(aliases = ["default", "debug"])]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Listing {
+    #[default]
+    Selector,
+    Name,
+    Path,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Selecting {
+    /// The nodes to take: `orders+`, `tag:daily`, `path:models/marts`
+    #[arg(short, long, short_alias = 'm', aliases = ["models", "model"], num_args = 1.., value_name = "NODES")]
+    pub select: Vec<String>,
+    /// The nodes to leave out
+    #[arg(long, num_args = 1.., value_name = "NODES")]
+    exclude: Vec<String>,
+    /// A selection from selectors.yml
+    #[arg(long, value_name = "NAME")]
+    pub selector: Option<String>,
+    /// Which tests come along with the nodes that they test
+    #[arg(long, env = "DBT_INDIRECT_SELECTION", value_enum, value_name = "MODE")]
+    indirect_selection: Option<Indirect>,
+    /// Take only these kinds of node
+    #[arg(long, alias = "resource-types", env = "DBT_RESOURCE_TYPES", num_args = 1.., value_delimiter = ' ', value_name = "TYPE")]
+    resource_type: Vec<Resource>,
+    /// Leave out these kinds of node
+    #[arg(long, alias = "exclude-resource-types", env = "DBT_EXCLUDE_RESOURCE_TYPES", num_args = 1.., value_delimiter = ' ', value_name = "TYPE")]
+    exclude_resource_type: Vec<Resource>,
+}
+
+impl Selecting {
+    pub fn selection(&self) -> Selection {
+        Selection {
+            select: self.select.clone(),
+            exclude: self.exclude.clone(),
+            selector: self.selector.clone(),
+            indirect: self.indirect_selection,
+            resource_types: self.resource_type.clone(),
+            excluded_resource_types: self.exclude_resource_type.clone(),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Running {
+    #[command(flatten)]
+    pub selecting: Selecting,
+    /// Rebuild incremental models from nothing
+    #[arg(short, long, env = "DBT_FULL_REFRESH", value_parser = FalseyValueParser::new())]
+    pub full_refresh: bool,
+    /// Keep each test's failing rows in a table
+    #[arg(long, env = "DBT_STORE_FAILURES", value_parser = FalseyValueParser::new())]
+    pub store_failures: bool,
+    /// Read no rows from any ref or source
+    #[arg(long, env = "DBT_EMPTY", value_parser = FalseyValueParser::new())]
+    pub empty: bool,
+    /// Read only a window of event time: '3 days', or '{start: 2024-01-01, end: 2024-02-01}'
+    #[arg(long, env = "DBT_SAMPLE", value_name = "WINDOW")]
+    pub sample: Option<String>,
+    /// Build microbatch models from this time, in UTC
+    #[arg(long, env = "DBT_EVENT_TIME_START", requires = "event_time_end", value_name = "TIME")]
+    pub event_time_start: Option<String>,
+    /// And up to this time
+    #[arg(long, env = "DBT_EVENT_TIME_END", requires = "event_time_start", value_name = "TIME")]
+    pub event_time_end: Option<String>,
+}
+
+impl Command {
+    pub fn running(&self) -> Option<&Running> {
+        match self {
+            Self::Build(running)
+            | Self::Run(running)
+            | Self::Test(running)
+            | Self::Seed(running)
+            | Self::Snapshot(running)
+            | Self::Clone(running)
+            | Self::Compile { running, .. }
+            | Self::Show { running, .. }
+            | Self::Source(SourceCommand::Freshness(running))
+            | Self::Docs(DocsCommand::Generate { running, .. }) => Some(running),
+            _ => None,
+        }
+    }
+}

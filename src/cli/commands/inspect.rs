@@ -1,0 +1,210 @@
+//! The verbs whose output is data: lists, SQL and rows.
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::ops::ControlFlow;
+
+use serde_json::{Value as Json, json};
+
+use super::{Client, Outcome};
+use crate::cli::Exit;
+use crate::cli::args::Listing;
+use crate::cli::printer::{count, duration, lines};
+use crate::diagnostic::Diagnostic;
+use crate::engine::headless::Verb;
+use crate::formats::output::{Format, RowWriter, json_rows};
+use crate::project::select::Selection;
+use crate::project::{NodeIndex, Project, Resource, manifest};
+use crate::warehouse::Table;
+
+/// What `ls --output json` prints of each node, unless told otherwise.
+const LISTED_KEYS: [&str; 10] = [
+    "name",
+    "resource_type",
+    "package_name",
+    "original_file_path",
+    "unique_id",
+    "alias",
+    "source_name",
+    "config",
+    "tags",
+    "depends_on",
+];
+
+/// A reader such as `head` may stop listening, which is no failure.
+fn written(outcome: io::Result<()>) -> Outcome {
+    match outcome {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Diagnostic::io("write", "the output", error).into())
+        }
+        _ => Ok(Exit::Success),
+    }
+}
+
+fn print(text: &str) -> Outcome {
+    written(writeln!(io::stdout(), "{}", lines(text)))
+}
+
+impl Client<'_> {
+    pub fn list(&self, selection: &Selection, listing: Listing, keys: &[String]) -> Outcome {
+        self.printer.keep_stdout_clean(None);
+        let engine = self.open("list")?;
+        let project = &engine.project;
+        let mut nodes: Vec<_> = engine.select(selection)?.into_iter().collect();
+        nodes.retain(|index| {
+            project.nodes[*index].resource != Resource::Analysis
+                || !selection.resource_types.is_empty()
+        });
+        nodes.sort_by_key(|index| &project.nodes[*index].id);
+        let mut out = BufWriter::new(io::stdout());
+        written(
+            nodes
+                .iter()
+                .try_for_each(|index| {
+                    writeln!(out, "{}", lines(&entry(project, *index, listing, keys)))
+                })
+                .and_then(|()| out.flush()),
+        )
+    }
+
+    pub fn compile(&self, inline: Option<&str>) -> Outcome {
+        self.printer.keep_stdout_clean(inline);
+        let engine = self.open("compile")?;
+        if let Some(sql) = inline {
+            return print(&engine.compile_inline(sql)?);
+        }
+        let selection = self.selection();
+        let results = engine.run(Verb::Compile, &selection)?;
+        let named = results
+            .iter()
+            .filter(|result| selection.select.iter().any(|name| **name == *result.node.name));
+        for sql in named.filter_map(|result| result.compiled.as_ref()) {
+            print(sql.trim())?;
+        }
+        let compiled = results.iter().filter(|result| result.compiled.is_some()).count();
+        self.printer.info(&format!(
+            "{} compiled in {}",
+            count(compiled as u64, "node"),
+            duration(engine.elapsed())
+        ));
+        Ok(self.conclude_compiling(&results))
+    }
+
+    pub fn query(&self, sql: &str, format: Format) -> Outcome {
+        let read = || {
+            io::read_to_string(io::stdin())
+                .map_err(|error| Diagnostic::io("read", "the input", error))
+        };
+        let sql = if sql == "-" { read()? } else { sql.to_owned() };
+        self.printer.keep_stdout_clean(Some(&sql));
+        let engine = self.open("show")?;
+        let (mut writer, mut outcome) =
+            (RowWriter::new(BufWriter::new(io::stdout()), format), Ok(()));
+        let ran = engine.query(&sql, &mut |batch| {
+            outcome = writer.write(batch);
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        match ran {
+            Ok(()) => written(outcome.and_then(|()| writer.finish())),
+            Err(error) => {
+                self.printer.diagnostic(&error);
+                Ok(Exit::NodeFailed)
+            }
+        }
+    }
+
+    pub fn show(&self, inline: Option<&str>, limit: i64, format: Format) -> Outcome {
+        self.printer.keep_stdout_clean(inline);
+        let (selection, limit) = (self.selection(), usize::try_from(limit).unwrap_or(usize::MAX));
+        if inline.is_none() && selection.select.is_empty() && selection.selector.is_none() {
+            return Err(Diagnostic::error("there is nothing to show")
+                .hint("pass `--select NODE` or `--inline SQL`")
+                .into());
+        }
+        let engine = self.open("show")?;
+        if let Some(sql) = inline {
+            return show_table(None, engine.show_inline(sql, limit)?, format);
+        }
+        for shown in engine.show(&selection, limit)? {
+            if format == Format::Table {
+                self.printer.info(&lines(&shown.node.label()));
+            }
+            show_table(Some(&shown.node.name), shown.table, format)?;
+        }
+        Ok(Exit::Success)
+    }
+
+    pub fn debug(&self) -> Outcome {
+        let checked = self.open("debug").and_then(|engine| {
+            let (project, target) = (&engine.project, engine.project.globals.target());
+            let profiles = target
+                .file
+                .as_ref()
+                .map_or("no profiles.yml".into(), |file| file.to_string_lossy());
+            let (database, schema) = target.warehouse.home();
+            print(&format!(
+                "project     {} in {}",
+                project.name(),
+                project.globals.options.project_dir.display()
+            ))?;
+            print(&format!(
+                "nodes       {}, in {}",
+                project.nodes.len(),
+                count(project.globals.packages.len() as u64, "package")
+            ))?;
+            print(&format!("profile     {} ({profiles})", target.profile))?;
+            print(&format!(
+                "target      {}: {database}.{schema}, {}",
+                target.name,
+                count(target.threads as u64, "thread")
+            ))?;
+            print(&format!(
+                "connection  ok: {} {}",
+                target.warehouse.dialect().name,
+                engine.check_connection()?
+            ))
+        });
+        // Finding a fault is this command's result, not a failure to start.
+        Ok(checked.unwrap_or_else(|stopped| {
+            stopped.0.iter().for_each(|error| self.printer.diagnostic(error));
+            Exit::NodeFailed
+        }))
+    }
+}
+
+fn entry(project: &Project, index: NodeIndex, listing: Listing, keys: &[String]) -> String {
+    let node = &project.nodes[index];
+    match listing {
+        Listing::Selector if manifest::section(node.resource) == "nodes" => node.fqn.join("."),
+        Listing::Selector => {
+            format!("{}:{}.{}", node.resource.as_str(), node.package(), node.label())
+        }
+        Listing::Name => node.label(),
+        Listing::Path => node.file.path_in_package().to_owned(),
+        Listing::Json => {
+            let fields = manifest::node(project, index);
+            let wanted = if keys.is_empty() {
+                LISTED_KEYS.to_vec()
+            } else {
+                keys.iter().map(String::as_str).collect()
+            };
+            let field = |key: &str| {
+                Some((
+                    key.to_owned(),
+                    key.split('.').try_fold(&fields, |inner, key| inner.get(key))?.clone(),
+                ))
+            };
+            wanted.into_iter().filter_map(field).collect::<Json>().to_string()
+        }
+    }
+}
+
+fn show_table(node: Option<&str>, table: Table, format: Format) -> Outcome {
+    if format == Format::Json {
+        let rows = ("show", json_rows(&table).collect());
+        let shown: Json =
+            node.map(|name| ("node", json!(name))).into_iter().chain([rows]).collect();
+        return print(&format!("{shown:#}"));
+    }
+    let mut writer = RowWriter::new(io::stdout(), format);
+    written(writer.write(table).and_then(|()| writer.finish()))
+}

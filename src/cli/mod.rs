@@ -1,0 +1,54 @@
+//! The command-line client: turns arguments into a request, and prints what comes of it.
+
+mod args;
+mod commands;
+mod printer;
+mod setup;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::args::Cli;
+use self::printer::Printer;
+use crate::diagnostic::Diagnostic;
+use crate::engine;
+
+/// dbt's exit codes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Success = 0,
+    NodeFailed = 1,
+    CouldNotStart = 2,
+}
+
+/// Why a command could not start.
+struct Stopped(Vec<Diagnostic>);
+
+impl From<Diagnostic> for Stopped {
+    fn from(error: Diagnostic) -> Self {
+        Self(vec![error])
+    }
+}
+
+pub fn main() -> ExitCode {
+    engine::prepare_threads();
+    let exit = engine::spawn("Thread-1", run).join().unwrap_or(Exit::CouldNotStart);
+    ExitCode::from(exit as u8)
+}
+
+fn run() -> Exit {
+    let mut cli = Cli::parse();
+    let environment = setup::load_dot_env(&cli.global);
+    if matches!(environment, Ok(true)) {
+        // The file may set any option that has a variable.
+        cli = Cli::parse();
+    }
+    let printer = Printer::new(&cli.global);
+    let outcome =
+        environment.map_err(Stopped::from).and_then(|_| commands::dispatch(cli, &printer));
+    outcome.unwrap_or_else(|Stopped(errors)| {
+        errors.iter().for_each(|error| printer.diagnostic(error));
+        Exit::CouldNotStart
+    })
+}

@@ -1,0 +1,207 @@
+//! The methods of `adapter` that reach the warehouse.
+
+use jiff::SignedDuration;
+
+use super::phase::Running;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::project::context::{ColumnValue, RelationValue};
+use crate::template::{self, Args, Value, dict, list};
+use crate::warehouse::{Cell, Column, Listed, Relation, RelationKind, Table, quote_literal};
+
+/// `None` if there is no such method.
+pub fn call(running: &Running, method: &str, args: &Args) -> Result<Option<Value>> {
+    let session = &running.session;
+    let relation = |index, name| RelationValue::from_value(&args.required(index, name)?);
+    let change = |sql: String| run(running, &sql, 0).map(|_| Value::from(""));
+    // A macro may name a relation by as little as its identifier.
+    let (home_database, home_schema) = running.invocation.project.globals.target().warehouse.home();
+    let qualified = |database: Option<String>, schema: Option<String>, identifier: &str| {
+        let part = |given: Option<String>, home: &str| {
+            given.filter(|part| !part.is_empty()).unwrap_or_else(|| home.to_owned())
+        };
+        Relation::new(&part(database, home_database), &part(schema, home_schema), identifier)
+    };
+    let stored_kind = |value: &RelationValue| {
+        let [database, schema, identifier] = value.relation.parts.clone();
+        session.kind_of(&qualified(Some(database), Some(schema), &identifier))
+    };
+    let kind_word = |value: &RelationValue| -> Result<String> {
+        Ok(value
+            .kind
+            .clone()
+            .unwrap_or(stored_kind(value)?.unwrap_or(RelationKind::Table).to_string()))
+    };
+    let columns = |value: &RelationValue| match session
+        .with(|connection| connection.describe(&format!("select * from {}", value.name())))
+    {
+        Err(_) if value.external.is_none() && stored_kind(value)?.is_none() => Ok(Vec::new()),
+        described => Ok::<_, Diagnostic>(described?),
+    };
+    let in_schema = |schema: Relation| -> Result<Value> {
+        let all = session.with(|connection| connection.relations(None))?.into_iter();
+        Ok(list(
+            all.filter(|listed| listed.relation.sibling("").key() == schema.key())
+                .map(listed_value),
+        ))
+    };
+    Ok(Some(match method {
+        "execute" | "add_query" => {
+            if args.flag(1, "auto_begin", method == "add_query") {
+                session.begin_for_user()?;
+            }
+            let limit =
+                args.get(3, "limit").and_then(|limit| limit.as_usize()).unwrap_or(usize::MAX);
+            let fetch = method == "execute" && args.flag(2, "fetch", false);
+            let table =
+                run(running, &args.text(0, "sql")?, if fetch { limit } else { usize::MAX })?;
+            let is_count = table.columns.len() == 1 && table.columns[0].name == "Count";
+            let affected = table.count().filter(|_| is_count);
+            let response = dict([
+                ("_message", Value::from("OK")),
+                ("code", "OK".into()),
+                ("rows_affected", affected.into()),
+            ]);
+            template::tuple([response, table_value(if fetch { table } else { Table::default() })])
+        }
+        "commit" | "commit_if_has_connection" => session.commit().map(|()| Value::from(""))?,
+        "get_relation" => {
+            let identifier = args.optional_text(2, "identifier").unwrap_or_default();
+            let wanted = qualified(
+                args.optional_text(0, "database"),
+                args.optional_text(1, "schema"),
+                &identifier,
+            );
+            session.find(&wanted)?.map(listed_value).into()
+        }
+        "get_columns_in_relation" => ColumnValue::list(columns(&relation(0, "relation")?)?),
+        "get_missing_columns" => {
+            let present = columns(&relation(1, "to_relation")?)?;
+            let is_missing =
+                |column: &Column| !present.iter().any(|other| other.is_named(&column.name));
+            ColumnValue::list(
+                columns(&relation(0, "from_relation")?)?.into_iter().filter(is_missing),
+            )
+        }
+        "get_column_schema_from_query" => {
+            let query = args.text(0, "sql")?;
+            session.admit(&query)?;
+            ColumnValue::list(session.with(|connection| connection.describe(&query))?)
+        }
+        "list_relations" => in_schema(qualified(
+            args.optional_text(0, "database"),
+            args.optional_text(1, "schema"),
+            "",
+        ))?,
+        "list_relations_without_caching" => {
+            let [database, schema, _] = relation(0, "schema_relation")?.relation.parts;
+            in_schema(qualified(Some(database), Some(schema), ""))?
+        }
+        "list_schemas" | "check_schema_exists" => {
+            let database =
+                args.optional_text(0, "database").unwrap_or_else(|| home_database.to_owned());
+            let query = format!(
+                "select schema_name from information_schema.schemata where lower(catalog_name) = lower({})",
+                quote_literal(database.trim_matches('"'))
+            );
+            let mut names = session.execute(&query)?.rows.into_iter().map(|row| row[0].to_string());
+            match args.optional_text(1, "schema") {
+                Some(wanted) => names.any(|name| name.eq_ignore_ascii_case(&wanted)).into(),
+                None => list(names.map(Value::from)),
+            }
+        }
+        "create_schema" => change(format!(
+            "create schema if not exists {}",
+            relation(0, "relation")?.relation.sibling("")
+        ))?,
+        "drop_schema" => change(format!(
+            "drop schema if exists {} cascade",
+            relation(0, "relation")?.relation.sibling("")
+        ))?,
+        "truncate_relation" => {
+            change(format!("truncate table {}", relation(0, "relation")?.name()))?
+        }
+        "drop_relation" => {
+            let dropped = relation(0, "relation")?;
+            change(format!("drop {} if exists {} cascade", kind_word(&dropped)?, dropped.name()))?
+        }
+        "rename_relation" => {
+            let (from, to) = (relation(0, "from_relation")?, relation(1, "to_relation")?);
+            session.begin_for_user()?;
+            let name = Relation::new("", "", to.relation.identifier());
+            change(format!("alter {} {} rename to {name}", kind_word(&from)?, from.name()))?
+        }
+        "location_exists" => {
+            let query = format!("select * from {}", quote_literal(&args.text(0, "location")?));
+            session.with(|connection| connection.describe(&query)).is_ok().into()
+        }
+        // Text has no width to expand, and the catalog looks after itself.
+        "expand_target_column_types"
+        | "cache_added"
+        | "cache_dropped"
+        | "cache_renamed"
+        | "verify_database" => Value::from(""),
+        _ => return Ok(None),
+    }))
+}
+
+fn run(running: &Running, sql: &str, limit: usize) -> Result<Table> {
+    running.session.run(sql, limit).map_err(|error| match running.compiled() {
+        Some(compiled) if sql.contains(&*compiled.sql) => compiled.explain(sql, error),
+        _ => {
+            let shown: String =
+                sql.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(200).collect();
+            Diagnostic::from(error).note(format!("in the statement `{shown}`"))
+        }
+    })
+}
+
+fn listed_value(listed: Listed) -> Value {
+    RelationValue::new(listed.relation, Some(listed.kind)).into()
+}
+
+fn table_value(table: Table) -> Value {
+    let rows = table.rows.into_iter().map(|row| row.into_iter().map(cell_value).collect());
+    template::table(table.columns.into_iter().map(|column| column.name).collect(), rows.collect())
+}
+
+/// A value as dbt's tables hold it: fractions as decimals, and nested values as JSON.
+fn cell_value(cell: Cell) -> Value {
+    match cell {
+        Cell::Null => Value::from(()),
+        Cell::Bool(value) => value.into(),
+        Cell::Integer(value) => {
+            i64::try_from(value).map_or_else(|_| Value::from(value), Value::from)
+        }
+        Cell::Float(value) if value.is_finite() => template::decimal(&cell.to_string()),
+        Cell::Float(value) => value.into(),
+        Cell::Decimal(digits) => template::decimal(&digits),
+        Cell::Text(text) => text.into(),
+        Cell::Date(date) => template::date(date),
+        Cell::Time(time) => template::time(time),
+        Cell::Timestamp(at) => template::datetime(at, None),
+        Cell::Instant(at) => template::datetime(at.datetime(), Some(at.time_zone().clone())),
+        Cell::Interval { months, days, micros } => {
+            let hours = (i64::from(months) * 30 + i64::from(days)) * 24;
+            template::timedelta(
+                SignedDuration::from_hours(hours) + SignedDuration::from_micros(micros),
+            )
+        }
+        Cell::List(_) | Cell::Struct(_) => python_json(&crate::formats::output::json(&cell)).into(),
+    }
+}
+
+/// JSON spaced as Python writes it.
+fn python_json(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::Array(items) => {
+            format!("[{}]", items.iter().map(python_json).collect::<Vec<_>>().join(", "))
+        }
+        serde_json::Value::Object(fields) => {
+            let fields = fields
+                .iter()
+                .map(|(key, value)| format!("{}: {}", serde_json::json!(key), python_json(value)));
+            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+        }
+        scalar => scalar.to_string(),
+    }
+}

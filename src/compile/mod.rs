@@ -1,0 +1,258 @@
+//! A node to SQL: dbt's run-time context, over a project and a connection.
+
+mod adapter;
+mod catalog;
+mod compiled;
+mod contract;
+pub mod external;
+mod phase;
+mod session;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+pub use self::catalog::Catalog;
+pub use self::compiled::Compiled;
+use self::compiled::Fragment;
+use self::phase::Running;
+pub use self::session::Session;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::project::context::{Context, RelationValue};
+use crate::project::select::State;
+use crate::project::{Flags, Node, NodeIndex, Project, TimeWindow};
+use crate::template::{self, Mode, Value};
+use crate::warehouse::Table;
+
+/// What a template has to say while it runs.
+pub enum Message {
+    Info(String),
+    Warning(Diagnostic),
+}
+
+/// What the nodes of one run share.
+pub struct Invocation {
+    pub project: Arc<Project>,
+    pub flags: Flags,
+    pub selected: BTreeSet<NodeIndex>,
+    pub deferral: Option<Deferral>,
+    pub say: Arc<dyn Fn(Message) + Send + Sync>,
+    /// One value for the whole run, since packages write into it.
+    graph: OnceLock<Value>,
+    ephemerals: Mutex<HashMap<NodeIndex, Arc<Ephemeral>>>,
+}
+
+/// Reads unselected nodes from where an earlier invocation built them.
+#[derive(Clone)]
+pub struct Deferral {
+    pub state: Arc<State>,
+    /// Even those that exist in this target.
+    pub always: bool,
+}
+
+struct Ephemeral {
+    fragment: Fragment,
+    uses: Vec<NodeIndex>,
+}
+
+impl Invocation {
+    /// One that selects nothing and says nothing.
+    pub fn new(project: Arc<Project>) -> Self {
+        let flags = project.globals.options.flags.clone();
+        let (selected, graph, ephemerals) = Default::default();
+        Self { project, flags, selected, deferral: None, say: Arc::new(drop), graph, ephemerals }
+    }
+}
+
+/// How one rendering of a node departs from the usual.
+#[derive(Clone, Default)]
+pub struct Overrides {
+    /// These win over macros and everything else.
+    pub names: HashMap<String, Value>,
+    /// Values for `var` and `env_var`, by function and name.
+    pub variables: HashMap<(&'static str, String), Value>,
+    pub batch: Option<TimeWindow>,
+    /// For a unit test: all that `ref` and `source` may give.
+    pub inputs: Option<HashMap<NodeIndex, RelationValue>>,
+}
+
+/// One node, ready to be compiled and to run SQL.
+pub struct NodeContext {
+    running: Arc<Running>,
+    pub context: Arc<Context>,
+}
+
+impl NodeContext {
+    pub fn new(
+        invocation: &Arc<Invocation>,
+        session: &Arc<Session>,
+        node: &Arc<Node>,
+        overrides: Overrides,
+    ) -> Self {
+        let running = Arc::new(Running::new(invocation, session, node, overrides));
+        let context = Context::new(&invocation.project.globals, node.package(), running.clone());
+        Self { running, context }
+    }
+
+    /// Another node, or this one again, in the same run and on the same connection.
+    pub fn beside(&self, node: &Arc<Node>, overrides: Overrides) -> Self {
+        Self::new(&self.running.invocation, self.session(), node, overrides)
+    }
+
+    pub fn node(&self) -> &Arc<Node> {
+        &self.running.node
+    }
+
+    pub fn invocation(&self) -> &Invocation {
+        &self.running.invocation
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.invocation().project
+    }
+
+    pub fn session(&self) -> &Arc<Session> {
+        &self.running.session
+    }
+
+    /// What `ref()` or `source()` gives for a node.
+    pub fn relation_of(&self, node: NodeIndex) -> Result<RelationValue> {
+        self.running.relation_of(node)
+    }
+
+    pub fn compile(&self) -> Result<Arc<Compiled>> {
+        self.compile_with(Vec::new())
+    }
+
+    /// Compiles the node behind the given common table expressions, and its ephemeral parents'.
+    pub fn compile_with(&self, mut ctes: Vec<(String, String)>) -> Result<Arc<Compiled>> {
+        let body = self.render()?;
+        let mut fragments: Vec<_> =
+            ctes.drain(..).map(|(name, sql)| (name, Fragment::generated(sql))).collect();
+        let mut inlined = BTreeSet::new();
+        for parent in self.running.ephemeral_parents() {
+            self.inline(parent, &mut inlined, &mut fragments)?;
+        }
+        let compiled = Arc::new(Compiled::assemble(self.node().location(), &fragments, &body));
+        self.running.set_compiled(&compiled);
+        Ok(compiled)
+    }
+
+    /// The node's SQL, once it has been compiled.
+    pub fn compiled(&self) -> Option<Arc<Compiled>> {
+        self.running.compiled()
+    }
+
+    fn render(&self) -> Result<Fragment> {
+        let node = self.node();
+        if node.is_python() {
+            return Err(Diagnostic::error("Python models are not supported")
+                .at(&node.location())
+                .hint(format!("rewrite it in SQL, or pass `--exclude {}+`", node.name)));
+        }
+        match (node.generic_test(), &node.code) {
+            (Some(test), _) => {
+                let subject =
+                    self.relation_of(self.project().resolve(&test.subject, node.package())?)?;
+                self.context
+                    .render_generic_test(node, test, subject.into())
+                    .map(Fragment::generated)
+            }
+            (None, Some(code)) => {
+                let (sql, map) = code.render_mapped(&self.context.scope(), Mode::Run)?;
+                Ok(Fragment { sql: sql.into(), map: Arc::new(map) })
+            }
+            (None, None) => Ok(Fragment::generated(String::new())),
+        }
+    }
+
+    /// Adds an ephemeral model after those that it uses.
+    fn inline(
+        &self,
+        index: NodeIndex,
+        inlined: &mut BTreeSet<NodeIndex>,
+        ctes: &mut Vec<(String, Fragment)>,
+    ) -> Result<()> {
+        if !inlined.insert(index) {
+            return Ok(());
+        }
+        let (node, cache) = (&self.project().nodes[index], &self.invocation().ephemerals);
+        let known =
+            cache.lock().get(&index).cloned().filter(|_| self.running.overrides.batch.is_none());
+        let ephemeral = match known {
+            Some(known) => known,
+            None => {
+                let batch = self.running.overrides.batch;
+                let own = self.beside(node, Overrides { batch, ..Overrides::default() });
+                let made = Arc::new(Ephemeral {
+                    fragment: own.render()?,
+                    uses: own.running.ephemeral_parents(),
+                });
+                if batch.is_none() {
+                    cache.lock().insert(index, Arc::clone(&made));
+                }
+                made
+            }
+        };
+        ephemeral.uses.iter().try_for_each(|used| self.inline(*used, inlined, ctes))?;
+        ctes.push((phase::cte_name(node), ephemeral.fragment.clone()));
+        Ok(())
+    }
+
+    /// Calls a macro for its SQL. A fault in it is placed at the node, unless the user wrote it.
+    pub fn macro_sql(&self, name: &str, args: &[Value]) -> Result<String> {
+        self.call(&self.context.callable(name)?, args, &[]).map(|sql| template::to_text(&sql))
+    }
+
+    pub fn call(
+        &self,
+        callable: &Value,
+        positional: &[Value],
+        named: &[(&str, Value)],
+    ) -> Result<Value> {
+        template::call(callable, positional, named).map_err(|mut error| {
+            error.location.take_if(|location| location.file.starts_with("<built-in>"));
+            error.notes.retain(|note| !note.contains("<built-in>"));
+            error.at(&self.node().location())
+        })
+    }
+
+    /// Runs a statement that dabble made, which may hold the node's SQL.
+    pub fn execute(&self, statement: &str) -> Result<Table> {
+        self.session().execute(statement).map_err(|error| self.running.explain(statement, error))
+    }
+
+    /// Runs SQL that the user wrote, within the session's limits.
+    pub fn run(&self, sql: &str, limit: usize) -> Result<Table> {
+        self.session().run(sql, limit).map_err(|error| self.running.explain(sql, error))
+    }
+
+    /// The first rows that the node's SQL gives, storing nothing.
+    pub fn preview(&self, limit: usize) -> Result<Table> {
+        let compiled = self.compile()?;
+        if let Some(header) = self.node().config.text("sql_header") {
+            self.run(header, 0)?;
+        }
+        self.run(&compiled.sql, limit)
+    }
+
+    /// Places an error from `statement` in the user's files.
+    pub fn explain(&self, statement: &str, error: crate::warehouse::SqlError) -> Diagnostic {
+        self.running.explain(statement, error)
+    }
+
+    /// Runs the `pre-hook` or `post-hook` statements that belong inside, or outside, the transaction.
+    pub fn run_hooks(&self, key: &str, in_transaction: bool) -> Result<()> {
+        self.running.run_hooks(&self.context, self.node().config.hooks(key), in_transaction)
+    }
+
+    /// What a `{% call statement(name) %}` left.
+    pub fn stored_result(&self, name: &str) -> Option<Value> {
+        self.running.stored_result(name)
+    }
+
+    pub fn is_full_refresh(&self) -> Result<bool> {
+        Ok(self.context.call("should_full_refresh", &[])?.is_true())
+    }
+}

@@ -1,0 +1,66 @@
+//! Connections to the project's warehouse, waiting for it while another process has it.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{Progress, Report};
+use crate::compile::{Catalog, Session};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::warehouse::{Cancel, ConnectError, Warehouse};
+
+const RETRY_EVERY: Duration = Duration::from_millis(50);
+
+#[derive(Clone)]
+pub struct Database {
+    pub warehouse: Arc<dyn Warehouse>,
+    pub catalog: Arc<Catalog>,
+    /// How long to wait for another process to let go.
+    patience: Duration,
+    report: Report,
+}
+
+impl Database {
+    pub fn new(warehouse: &Arc<dyn Warehouse>, patience: Duration, report: Report) -> Self {
+        Self { warehouse: Arc::clone(warehouse), catalog: Arc::default(), patience, report }
+    }
+
+    /// A session in which the user's SQL may do anything.
+    pub fn session(&self, cancel: &Cancel) -> Result<Arc<Session>> {
+        self.open(cancel, false)
+    }
+
+    /// If `guarded`, the user's SQL may only read.
+    pub fn open(&self, cancel: &Cancel, guarded: bool) -> Result<Arc<Session>> {
+        let mut waiting_since = None;
+        let outcome = loop {
+            let holder = match cancel
+                .check()
+                .map_err(ConnectError::Failed)
+                .and_then(|()| self.warehouse.connect())
+            {
+                Ok(connection) => {
+                    break Ok(Session::new(connection, &self.catalog, cancel, guarded));
+                }
+                Err(ConnectError::Failed(error)) => break Err(error),
+                Err(ConnectError::Busy(holder)) => holder,
+            };
+            let since = waiting_since.get_or_insert_with(|| {
+                (self.report)(Progress::Waiting(Some(holder.clone())));
+                Instant::now()
+            });
+            if since.elapsed() >= self.patience {
+                break Err(Diagnostic::error(format!(
+                    "gave up after {:?}: {holder}",
+                    self.patience
+                ))
+                .hint("close that program, or wait longer with `--lock-timeout SECONDS`"));
+            }
+            thread::sleep(RETRY_EVERY);
+        };
+        if waiting_since.is_some() {
+            (self.report)(Progress::Waiting(None));
+        }
+        outcome
+    }
+}

@@ -1,0 +1,263 @@
+//! The engine for one command: loads the project once, does one thing, and writes dbt's artifacts.
+
+mod artifacts;
+mod clean;
+mod queries;
+mod retry;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value as Json, json};
+
+pub use self::clean::clean;
+pub use self::queries::Shown;
+pub use self::retry::Retry;
+use super::database::Database;
+use super::run::{NodeResult, Run, Work};
+use super::{Progress, Report, spawn};
+use crate::compile::{Deferral, Invocation, Message};
+use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::project::select::{Selection, State};
+use crate::project::{Loader, Node, NodeIndex, Options, Project, Resource};
+use crate::transform;
+use crate::warehouse::Cancel;
+
+/// The commands that run selected nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Build,
+    Run,
+    Test,
+    Seed,
+    Snapshot,
+    Compile,
+    Clone,
+    Freshness,
+}
+
+impl Verb {
+    const ALL: [Self; 8] = [
+        Self::Build,
+        Self::Run,
+        Self::Test,
+        Self::Seed,
+        Self::Snapshot,
+        Self::Compile,
+        Self::Clone,
+        Self::Freshness,
+    ];
+
+    /// dbt's `flags.WHICH`.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    fn covers(self, node: &Node) -> bool {
+        match self {
+            Self::Build => {
+                node.is_stored()
+                    || node.resource.is_test()
+                    || matches!(node.resource, Resource::Exposure | Resource::SavedQuery)
+            }
+            Self::Run => node.is_stored() && node.resource == Resource::Model,
+            Self::Test => node.resource.is_test(),
+            Self::Seed => node.resource == Resource::Seed,
+            Self::Snapshot => node.resource == Resource::Snapshot,
+            Self::Compile => {
+                node.code.is_some() && !node.is_python() || node.resource == Resource::Seed
+            }
+            Self::Clone => node.is_stored(),
+            Self::Freshness => transform::has_freshness(node),
+        }
+    }
+}
+
+/// What one command needs besides the project's own [`Options`].
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The artifacts of an earlier invocation, to select by.
+    pub state: Option<PathBuf>,
+    /// Those to read unselected nodes from.
+    pub defer_state: Option<PathBuf>,
+    pub favor_state: bool,
+    pub lock_timeout: Duration,
+}
+
+pub struct Engine {
+    pub project: Arc<Project>,
+    database: Database,
+    state: Option<Arc<State>>,
+    deferral: Option<Deferral>,
+    cancel: Cancel,
+    report: Report,
+    started: Instant,
+}
+
+impl Engine {
+    /// Loads the project. Its warnings are reported, and its errors keep the command from starting.
+    pub fn open(
+        options: Options,
+        settings: &Settings,
+        cancel: Cancel,
+        report: Report,
+    ) -> Result<Self, Vec<Diagnostic>> {
+        let started = Instant::now();
+        let connects = !matches!(options.flags.which.as_str(), "parse" | "list");
+        let mut loader = Loader::new(Arc::new(options)).map_err(|error| vec![error])?;
+        let database = Database::new(
+            &loader.globals().target().warehouse,
+            settings.lock_timeout,
+            report.clone(),
+        );
+        if connects {
+            let warehouse = Arc::clone(&database.warehouse);
+            spawn("warm-up", move || warehouse.warm_up());
+        }
+        let project = Arc::new(loader.load());
+        // Freeing all that it holds would take longer than some commands do.
+        std::mem::forget(loader);
+
+        let read = |folder: &Option<PathBuf>| {
+            folder.as_deref().map(|folder| State::read(folder).map(Arc::new)).transpose()
+        };
+        let state = read(&settings.state).map_err(|error| vec![error])?;
+        let deferred = if settings.defer_state == settings.state {
+            Ok(state.clone())
+        } else {
+            read(&settings.defer_state)
+        };
+        let deferral = deferred
+            .map_err(|error| vec![error])?
+            .map(|state| Deferral { state, always: settings.favor_state });
+        let engine = Self { project, database, state, deferral, cancel, report, started };
+
+        let problems = engine.project.problems.iter().cloned();
+        let errors: Vec<_> = problems.filter_map(|problem| engine.raise(problem).err()).collect();
+        if errors.is_empty() { Ok(engine) } else { Err(errors) }
+    }
+
+    /// Reports a warning, unless it is or counts as an error.
+    fn raise(&self, problem: Diagnostic) -> Result<()> {
+        if problem.is_error() || self.project.globals.options.flags.warn_error {
+            return Err(Diagnostic { severity: Severity::Error, ..problem });
+        }
+        (self.report)(Progress::Message(Message::Warning(problem)));
+        Ok(())
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub fn select(&self, selection: &Selection) -> Result<BTreeSet<NodeIndex>> {
+        let selected = selection.apply(&self.project, self.state.as_deref())?;
+        selected.warnings.into_iter().try_for_each(|warning| self.raise(warning))?;
+        Ok(selected.nodes)
+    }
+
+    fn invocation(&self, selected: BTreeSet<NodeIndex>) -> Arc<Invocation> {
+        let (mut invocation, report) =
+            (Invocation::new(Arc::clone(&self.project)), self.report.clone());
+        invocation.selected = selected;
+        invocation.deferral.clone_from(&self.deferral);
+        invocation.say = Arc::new(move |message| report(Progress::Message(message)));
+        Arc::new(invocation)
+    }
+
+    pub fn run(&self, verb: Verb, selection: &Selection) -> Result<Vec<NodeResult>> {
+        let mut steps = self.select(selection)?;
+        steps.retain(|index| verb.covers(&self.project.nodes[*index]));
+        if steps.is_empty() {
+            self.raise(Diagnostic::warning(format!(
+                "there is nothing for `{}` to do",
+                verb.name()
+            )))?;
+        }
+        self.run_steps(verb, steps, self.work(verb)?)
+    }
+
+    fn work(&self, verb: Verb) -> Result<Work> {
+        Ok(match verb {
+            Verb::Compile => Work::Compile,
+            Verb::Freshness => Work::CheckFreshness,
+            Verb::Clone => Work::CloneFrom(self.state.clone().ok_or_else(|| {
+                Diagnostic::error("there is nothing to clone from")
+                    .hint("pass the artifacts of an earlier run with `--state DIR`")
+            })?),
+            _ => Work::Build,
+        })
+    }
+
+    fn run_steps(
+        &self,
+        verb: Verb,
+        steps: BTreeSet<NodeIndex>,
+        work: Work,
+    ) -> Result<Vec<NodeResult>> {
+        let (database, cancel, report) =
+            (self.database.clone(), self.cancel.clone(), self.report.clone());
+        let run = Run {
+            invocation: self.invocation(steps),
+            work,
+            database,
+            guarded: false,
+            urgent: None,
+            cancel,
+            report,
+        };
+        let results = run.execute()?;
+        let ((), written) = rayon::join(
+            || {
+                run.record(&results);
+                self.close();
+            },
+            || match verb {
+                Verb::Freshness => artifacts::write_freshness(self, &results),
+                _ => artifacts::write_run(self, &results, self.arguments()),
+            },
+        );
+        written.map(|()| results)
+    }
+
+    /// What `retry` needs to repeat this command.
+    fn arguments(&self) -> Json {
+        let options = &self.project.globals.options;
+        let flags = &options.flags;
+        json!({
+            "which": flags.which,
+            "vars": options.vars,
+            "target": self.project.globals.target().name,
+            "full_refresh": flags.full_refresh,
+            "store_failures": flags.store_failures,
+            "empty": flags.empty,
+        })
+    }
+
+    /// Writes everything to the database file, and lets go of it.
+    pub fn close(&self) {
+        self.database.warehouse.release();
+    }
+
+    pub fn write_manifest(&self) -> Result<()> {
+        artifacts::write_manifest(self, &[])
+    }
+
+    /// `docs generate`: compiles the selection, and describes what the warehouse holds of it.
+    pub fn generate_docs(
+        &self,
+        selection: &Selection,
+        compile: bool,
+    ) -> Result<(PathBuf, Vec<NodeResult>)> {
+        let results = if compile {
+            self.run(Verb::Compile, selection)?
+        } else {
+            self.write_manifest().map(|()| Vec::new())?
+        };
+        let catalog =
+            self.database.session(&self.cancel)?.with(|connection| connection.catalog())?;
+        Ok((artifacts::write_catalog(self, &self.select(selection)?, catalog)?, results))
+    }
+}

@@ -1,0 +1,265 @@
+//! The job that builds: from a goal to a selection, a run, and the states that follow from it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::safety::{self, SavePlan};
+use super::{Shared, reads, survey};
+use crate::compile::{Invocation, Message};
+use crate::diagnostic::Result;
+use crate::engine::protocol::{Event, Level, NodeId, NodeState, Scope, Status};
+use crate::engine::run::{NodeResult, Run, Work};
+use crate::engine::{Progress, summarize};
+use crate::project::{Node, NodeIndex, Project};
+use crate::transform::Verdict;
+use crate::warehouse::Cancel;
+
+pub enum Goal {
+    /// Only finds out what the warehouse holds.
+    Survey,
+    Build {
+        scope: Scope,
+        full_refresh: bool,
+    },
+    Test {
+        scope: Scope,
+    },
+    Save {
+        cause: String,
+        changed: BTreeSet<NodeId>,
+        saved: Option<NodeId>,
+    },
+}
+
+pub struct Job {
+    pub goal: Goal,
+    pub has_consent: bool,
+    pub cancel: Cancel,
+}
+
+impl Job {
+    /// Gives the nodes that a save had yet to build when it was stopped.
+    pub fn run(self, shared: &Shared) -> BTreeSet<NodeId> {
+        let results = self.try_run(shared);
+        if let Some(error) = results.as_ref().err().filter(|_| !self.cancel.is_cancelled()) {
+            shared.board.set_surveyed(None);
+            shared.board.log(Level::Error, error);
+            shared
+                .board
+                .show_again(|_| true)
+                .inspect(|showing| shared.board.deliver(showing, Err(error.clone())));
+        }
+        match (self.goal, results) {
+            (Goal::Save { .. }, Ok(results)) => results
+                .iter()
+                .filter(|result| result.was_cancelled)
+                .map(|result| result.node.id.clone())
+                .collect(),
+            (Goal::Save { changed, .. }, Err(_)) => changed,
+            _ => BTreeSet::new(),
+        }
+    }
+
+    fn try_run(&self, shared: &Shared) -> Result<Vec<NodeResult>> {
+        let (project, board, started) = (&shared.project, &shared.board, Instant::now());
+        if matches!(self.goal, Goal::Survey) && !shared.database.warehouse.exists() {
+            return Ok(Vec::new());
+        }
+        let session = shared.database.session(&self.cancel)?;
+        if board.needs_survey(&shared.database) {
+            survey::take_stock(shared, &session)?;
+        } else if !shared.database.catalog.is_reliable() {
+            shared.database.catalog.forget();
+        }
+        let indices = |ids: &BTreeSet<NodeId>| {
+            ids.iter().filter_map(|id| project.index_of(id)).collect::<BTreeSet<_>>()
+        };
+        let explicit = |verb: &str, scope: &Scope, wanted: fn(&Node) -> bool| -> Result<_> {
+            let (label, mut steps) = select(project, scope);
+            steps.retain(|index| wanted(&project.nodes[*index]));
+            safety::add_missing_parents(project, &session, &mut steps)?;
+            Ok((format!("{verb} {label}"), SavePlan { steps, ..SavePlan::default() }))
+        };
+        let (cause, plan) = match &self.goal {
+            Goal::Survey => return Ok(Vec::new()),
+            Goal::Build { scope, .. } => explicit("build", scope, safety::is_step)?,
+            Goal::Test { scope } => explicit("test", scope, |node| node.resource.is_test())?,
+            Goal::Save { cause, changed, .. } => (
+                cause.clone(),
+                safety::plan(project, &session, &indices(changed), self.has_consent)?,
+            ),
+        };
+        announce_holds(shared, &plan);
+
+        let run = self.prepare(shared, plan.steps);
+        let steps = &run.invocation.selected;
+        board.send(Event::RunStarted { cause, steps: steps.len() });
+        let results = run.execute();
+        board.send(Event::RunFinished(summarize(
+            results.as_deref().unwrap_or_default(),
+            started.elapsed(),
+        )));
+        let results = results.inspect_err(|_| {
+            board.set(steps.iter().map(|index| interrupted(&project.nodes[*index])).collect())
+        })?;
+
+        // What is on show but was not stored, such as a preview, may read what was.
+        let is_unstored = |id: &NodeId| {
+            !results.iter().any(|result| {
+                result.node.id == *id
+                    && result.outcome.verdict != Verdict::Skipped
+                    && !result.was_refused
+            })
+        };
+        let is_affected = |index: NodeIndex| match &self.goal {
+            Goal::Save { changed, .. } if changed.contains(&project.nodes[index].id) => true,
+            _ => !project.graph.ancestors([index], usize::MAX).is_disjoint(steps),
+        };
+        if let Some(showing) =
+            board.show_again(|id| is_unstored(id) && project.index_of(id).is_some_and(is_affected))
+        {
+            shared.spawn("show", move |shared| reads::show(shared, &showing));
+        }
+        run.record(&results);
+        survey::after_run(shared, &results);
+        Ok(results)
+    }
+
+    fn prepare(&self, shared: &Shared, steps: BTreeSet<NodeIndex>) -> Run {
+        let (project, observer) = (&shared.project, shared.clone());
+        let cancel = self.cancel.clone();
+        let report: crate::engine::Report =
+            Arc::new(move |progress| observe(&observer, &cancel, progress));
+        let (mut invocation, say) = (Invocation::new(Arc::clone(project)), report.clone());
+        invocation.selected = steps;
+        invocation.flags.full_refresh = matches!(self.goal, Goal::Build { full_refresh: true, .. });
+        invocation.say = Arc::new(move |message| say(Progress::Message(message)));
+        let urgent = match &self.goal {
+            Goal::Save { saved: Some(saved), .. } => project.index_of(saved),
+            _ => None,
+        };
+        Run {
+            invocation: Arc::new(invocation),
+            work: Work::Build,
+            database: shared.database.clone(),
+            guarded: matches!(self.goal, Goal::Save { .. }) && !self.has_consent,
+            urgent,
+            cancel: self.cancel.clone(),
+            report,
+        }
+    }
+}
+
+/// The nodes of a scope with their tests, and its name in dbt's syntax.
+fn select(project: &Project, scope: &Scope) -> (String, BTreeSet<NodeIndex>) {
+    let (id, upstream, downstream) = match scope {
+        Scope::Everything => return ("everything".to_owned(), (0..project.nodes.len()).collect()),
+        Scope::Node(id) => (id, false, false),
+        Scope::WithParents(id) => (id, true, false),
+        Scope::WithChildren(id) => (id, false, true),
+    };
+    let (graph, node) = (&project.graph, project.index_of(id));
+    let depth = |wanted: bool| if wanted { usize::MAX } else { 0 };
+    let mut nodes =
+        &graph.ancestors(node, depth(upstream)) | &graph.descendants(node, depth(downstream));
+    nodes.extend(node);
+    let tests = graph
+        .descendants(nodes.clone(), 1)
+        .into_iter()
+        .filter(|child| project.nodes[*child].resource.is_test());
+    nodes.extend(tests);
+    let (name, plus) =
+        (node.map(|index| project.nodes[index].label()).unwrap_or_default(), |on: bool| {
+            if on { "+" } else { "" }
+        });
+    (format!("{}{name}{}", plus(upstream), plus(downstream)), nodes)
+}
+
+fn announce_holds(shared: &Shared, plan: &SavePlan) {
+    let mut states = Vec::new();
+    for (index, hold) in &plan.held {
+        let node = &shared.project.nodes[*index];
+        if hold.needs_consent {
+            shared.board.await_consent(&node.id, &hold.reason);
+        }
+        states.push(left_behind(shared, node, hold.reason.clone()));
+    }
+    shared.board.set(states);
+}
+
+/// The state of a node that is out of date, and that this run leaves so.
+fn left_behind(shared: &Shared, node: &Node, reason: String) -> (NodeId, NodeState) {
+    let status = if shared.board.status(&node.id) == Status::Unbuilt {
+        Status::Unbuilt
+    } else {
+        Status::Stale
+    };
+    (node.id.clone(), NodeState { status, reason: Some(reason), ..NodeState::default() })
+}
+
+fn interrupted(node: &Node) -> (NodeId, NodeState) {
+    (
+        node.id.clone(),
+        NodeState {
+            status: Status::Stale,
+            reason: Some("its run was stopped".to_owned()),
+            ..NodeState::default()
+        },
+    )
+}
+
+fn observe(shared: &Shared, cancel: &Cancel, progress: Progress<'_>) {
+    let board = &shared.board;
+    let with_status =
+        |node: &Node, status| (node.id.clone(), NodeState { status, ..NodeState::default() });
+    match progress {
+        Progress::Planned(steps) => {
+            board.set(steps.iter().map(|node| with_status(node, Status::Queued)).collect())
+        }
+        Progress::Started(node) => board.set(vec![with_status(node, Status::Running)]),
+        Progress::Message(Message::Info(text)) => board.log(Level::Info, text),
+        Progress::Message(Message::Warning(warning)) => board.log(Level::Warning, warning),
+        Progress::Waiting(holder) => board.send(Event::Waiting(holder)),
+        Progress::Finished(result) => {
+            let (id, state) = state_after(shared, result);
+            // Here, so that the rows come before the node's tests and children start.
+            if matches!(state.status, Status::Ok | Status::Warn | Status::Fail)
+                && let Some(showing) = board.show_again(|shown| *shown == id)
+            {
+                board.deliver(&showing, reads::fetch(shared, &showing, cancel, true));
+            }
+            board.set(vec![(id, state)]);
+        }
+    }
+}
+
+fn state_after(shared: &Shared, result: &NodeResult) -> (NodeId, NodeState) {
+    let (node, outcome) = (&result.node, &result.outcome);
+    if result.was_cancelled {
+        return interrupted(node);
+    }
+    if result.was_refused {
+        let reason = format!("{} runs SQL that writes", node.label());
+        shared.board.await_consent(&node.id, &reason);
+        return left_behind(shared, node, reason);
+    }
+    let status = match outcome.verdict {
+        Verdict::Success | Verdict::NoOp | Verdict::Pass => Status::Ok,
+        Verdict::Warn => Status::Warn,
+        Verdict::Fail => Status::Fail,
+        Verdict::Error | Verdict::PartialSuccess => Status::Error,
+        Verdict::Skipped => Status::Skipped,
+    };
+    let elapsed = (status != Status::Skipped).then_some(result.elapsed);
+    (
+        node.id.clone(),
+        NodeState {
+            status,
+            elapsed,
+            rows: outcome.rows,
+            reason: outcome.message.clone(),
+            error: outcome.error.clone(),
+        },
+    )
+}

@@ -1,0 +1,300 @@
+//! The engine behind the workbench: watches the project, and answers each save with a run.
+//!
+//! One thread owns the project and never touches the warehouse. It starts jobs, of which one
+//! builds at a time while others read.
+
+mod board;
+mod build;
+mod changes;
+mod consent;
+mod overview;
+mod provenance;
+mod reads;
+mod safety;
+mod survey;
+mod watch;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, at, never, select, unbounded};
+
+use self::board::Board;
+use self::build::{Goal, Job};
+use self::survey::Surveyor;
+use self::watch::Watcher;
+use super::database::Database;
+use super::protocol::{Event, FilePath, Level, NodeId, Request};
+use super::spawn;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::formats::text;
+use crate::project::{Loader, Options, Project};
+use crate::warehouse::Cancel;
+
+/// How long after the last work the database is left to other programs.
+const IDLE: Duration = Duration::from_secs(2);
+
+/// In bytes. Only a seed is ever this large.
+const LARGEST_FILE: u64 = 2 << 20;
+
+pub struct Handle {
+    pub requests: Sender<Request>,
+    pub events: Receiver<Event>,
+    /// Ends, with the database closed, once `requests` has been dropped.
+    pub thread: JoinHandle<()>,
+}
+
+/// Starts the engine. With `build_first` it begins by building everything.
+pub fn start(options: Options, build_first: bool) -> Result<Handle> {
+    let loader = Loader::new(Arc::new(options))?;
+    let warehouse = Arc::clone(&loader.globals().target().warehouse);
+    spawn("warm-up", move || warehouse.warm_up());
+    let ((requests, inbox), (outbox, events)) = (unbounded(), unbounded());
+    let thread = spawn("engine", move || Live::new(loader, outbox).serve(&inbox, build_first));
+    Ok(Handle { requests, events, thread })
+}
+
+/// What every job needs.
+#[derive(Clone)]
+struct Shared {
+    project: Arc<Project>,
+    database: Database,
+    board: Arc<Board>,
+    surveyor: Surveyor,
+    /// Told whenever a job has ended.
+    done: Sender<()>,
+}
+
+impl Shared {
+    fn spawn<T: Send + 'static>(
+        &self,
+        name: &str,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> JoinHandle<T> {
+        let shared = self.clone();
+        spawn(name, move || {
+            let value = work(&shared);
+            let _ = shared.done.send(());
+            value
+        })
+    }
+}
+
+struct Live {
+    loader: Loader,
+    shared: Shared,
+    jobs_done: Receiver<()>,
+    watcher: Watcher,
+    /// While `dbt_project.yml` or the profile is broken, what is wrong with it.
+    setup_error: Option<Diagnostic>,
+    /// The build under way or last made. It gives the nodes that it was stopped before finishing.
+    build: Option<(Cancel, JoinHandle<BTreeSet<NodeId>>)>,
+    query: Cancel,
+    open_files: BTreeSet<FilePath>,
+    has_consent: bool,
+    release_at: Option<Instant>,
+}
+
+impl Live {
+    fn new(mut loader: Loader, events: Sender<Event>) -> Self {
+        let project = Arc::new(loader.load());
+        let board = Arc::new(Board::new(events));
+        board.send(Event::Project(Arc::new(overview::of(&project, None))));
+        let (done, jobs_done) = unbounded();
+        let database = board.database(&project);
+        let shared =
+            Shared { surveyor: Surveyor::start(&board, &done), project, database, board, done };
+        let mut watcher = Watcher::new();
+        watcher.follow(&loader, &shared.board);
+        changes::announce_faults(&shared, None);
+        let has_consent = consent::is_given(&shared.project);
+        let (setup_error, build, query, open_files, release_at) = Default::default();
+        Self {
+            loader,
+            shared,
+            jobs_done,
+            watcher,
+            setup_error,
+            build,
+            query,
+            open_files,
+            has_consent,
+            release_at,
+        }
+    }
+
+    fn serve(mut self, requests: &Receiver<Request>, build_first: bool) {
+        let everything =
+            Goal::Build { scope: super::protocol::Scope::Everything, full_refresh: false };
+        self.begin(if build_first { everything } else { Goal::Survey });
+        loop {
+            select! {
+                recv(requests) -> request => match request {
+                    Ok(request) => self.answer(request),
+                    Err(_) => break,
+                },
+                recv(self.watcher.changes()) -> first => {
+                    let paths = self.watcher.gather(first.ok(), &self.project_dir());
+                    self.files_changed(&paths);
+                }
+                recv(self.jobs_done) -> _ => self.job_ended(),
+                recv(self.release_at.map_or_else(never, at)) -> _ => {
+                    self.release_at = None;
+                    self.shared.database.warehouse.release();
+                }
+            }
+        }
+        self.query.cancel();
+        self.shared.board.stop_showing();
+        self.stop_build();
+        self.shared.database.warehouse.release();
+    }
+
+    fn project_dir(&self) -> PathBuf {
+        self.shared.project.globals.options.project_dir.clone()
+    }
+
+    fn answer(&mut self, request: Request) {
+        match request {
+            Request::Build { scope, full_refresh } => {
+                self.begin(Goal::Build { scope, full_refresh })
+            }
+            Request::Test { scope } => self.begin(Goal::Test { scope }),
+            Request::Show { node, limit } => {
+                let showing = self.shared.board.show(node, Some(limit));
+                self.shared.spawn("show", move |shared| reads::show(shared, &showing));
+            }
+            Request::Query { sql, may_write } => {
+                std::mem::take(&mut self.query).cancel();
+                let cancel = self.query.clone();
+                self.shared
+                    .spawn("query", move |shared| reads::query(shared, sql, may_write, &cancel));
+            }
+            Request::Open { path } => {
+                self.send_file(&path);
+                self.open_files.insert(path);
+            }
+            Request::Save { path, text } => {
+                let outcome = text::save(&self.project_dir().join(&*path), &text);
+                let is_saved = outcome.is_ok();
+                self.shared.board.send(Event::FileSaved { path: path.clone(), outcome });
+                if is_saved {
+                    self.reload(&[path], true);
+                }
+            }
+            Request::Consent => {
+                self.has_consent = true;
+                if let Err(error) = consent::give(&self.shared.project) {
+                    self.shared.board.log(Level::Warning, &error);
+                }
+                let changed = self.shared.board.take_awaiting_consent();
+                self.begin(Goal::Save {
+                    cause: "allowed on save".to_owned(),
+                    changed,
+                    saved: None,
+                });
+            }
+            Request::Cancel => {
+                self.query.cancel();
+                self.shared.board.stop_showing();
+                self.stop_build();
+            }
+        }
+    }
+
+    fn send_file(&self, path: &FilePath) {
+        let file = self.project_dir().join(&**path);
+        let text = match file.metadata().is_ok_and(|found| found.len() > LARGEST_FILE) {
+            true => Err(Diagnostic::warning(format!(
+                "{path} is too large to edit here: over {} MB",
+                LARGEST_FILE >> 20
+            ))),
+            false => text::read(&file, path).map(|text| text.replace("\r\n", "\n")),
+        };
+        self.shared.board.send(Event::File { path: path.clone(), text });
+    }
+
+    fn files_changed(&mut self, paths: &[FilePath]) {
+        let is_touched = |file: &&FilePath| {
+            paths.iter().any(|path| std::path::Path::new(&***file).starts_with(&**path))
+        };
+        self.open_files.iter().filter(is_touched).for_each(|file| self.send_file(file));
+        self.reload(paths, false);
+    }
+
+    /// Reads the changed files and builds what they affect. A save made `here` counts even if
+    /// it changed nothing.
+    fn reload(&mut self, paths: &[FilePath], here: bool) {
+        let project_dir = self.project_dir();
+        let mut is_different = self.loader.refresh(paths);
+        if paths.iter().any(|path| self.loader.is_setup_file(&project_dir.join(&**path))) {
+            self.reload_setup();
+            is_different = true;
+        }
+        if !is_different && !here {
+            return;
+        }
+        let previous = std::mem::replace(&mut self.shared.project, Arc::new(self.loader.load()));
+        let (project, board) = (&self.shared.project, &self.shared.board);
+        board.send(Event::Project(Arc::new(overview::of(project, self.setup_error.as_ref()))));
+        changes::announce_faults(&self.shared, Some(&previous));
+        if let Some(error) = &self.setup_error {
+            board.log(Level::Error, error);
+        } else if !Arc::ptr_eq(previous.globals.target(), project.globals.target()) {
+            // Another warehouse altogether, which nobody has asked to build in.
+            self.stop_build();
+            self.shared.database.warehouse.release();
+            self.shared.database = self.shared.board.database(&self.shared.project);
+            self.has_consent = consent::is_given(&self.shared.project);
+            self.begin(Goal::Survey);
+        } else {
+            let goal = changes::goal(&self.shared, &previous, paths);
+            if let Some(goal) = goal {
+                self.begin(goal);
+            }
+        }
+        self.watcher.follow(&self.loader, &self.shared.board);
+    }
+
+    fn reload_setup(&mut self) {
+        self.setup_error = match Loader::new(Arc::clone(&self.shared.project.globals.options)) {
+            Ok(mut loader) => {
+                loader.inherit_target(&self.loader);
+                self.loader = loader;
+                None
+            }
+            Err(error) => Some(error),
+        };
+    }
+
+    /// The newest goal wins. A save takes over what an interrupted save had left to do.
+    fn begin(&mut self, mut goal: Goal) {
+        let unfinished = self.stop_build();
+        if let Goal::Save { changed, .. } = &mut goal {
+            changed.extend(unfinished);
+        }
+        let cancel = Cancel::default();
+        let job = Job { goal, has_consent: self.has_consent, cancel: cancel.clone() };
+        self.build = Some((cancel, self.shared.spawn("Thread-1", move |shared| job.run(shared))));
+        self.release_at = None;
+    }
+
+    fn stop_build(&mut self) -> BTreeSet<NodeId> {
+        let Some((cancel, thread)) = self.build.take() else { return BTreeSet::new() };
+        if !thread.is_finished() {
+            cancel.cancel();
+        }
+        thread.join().unwrap_or_default()
+    }
+
+    fn job_ended(&mut self) {
+        self.release_at = Some(Instant::now() + IDLE);
+        let is_building = self.build.as_ref().is_some_and(|(_, thread)| !thread.is_finished());
+        if !is_building && self.shared.board.is_outdated(&self.shared.database) {
+            self.begin(Goal::Survey);
+        }
+    }
+}

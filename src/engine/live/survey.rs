@@ -1,0 +1,215 @@
+//! Finds out what the warehouse holds: which nodes are current, and their columns and row counts.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use crossbeam_channel::{Sender, unbounded};
+
+use super::Shared;
+use super::board::Board;
+use super::provenance::Provenance;
+use super::reads::column_info;
+use crate::compile::Session;
+use crate::diagnostic::Result;
+use crate::engine::database::Database;
+use crate::engine::protocol::{Event, NodeState, Status, Stored};
+use crate::engine::{NodeResult, spawn};
+use crate::project::{Node, NodeIndex, Project, Resource};
+use crate::transform::Verdict;
+use crate::warehouse::{Cancel, RelationKind};
+
+/// Above this many relations, one look at the whole catalog is quicker than a look at each.
+const FEW: usize = 20;
+
+/// Works out every node's state afresh.
+pub fn take_stock(shared: &Shared, session: &Session) -> Result<()> {
+    let (project, board) = (&shared.project, &shared.board);
+    let epoch = shared.database.warehouse.epoch();
+    shared.database.catalog.forget();
+    let provenance = Provenance::read(project, session)?;
+    // For each node, when the newest data in it or above it was built, and whether it is behind.
+    let (mut built_at, mut is_behind) =
+        (vec![0; project.nodes.len()], vec![false; project.nodes.len()]);
+    let mut states = Vec::new();
+    for index in project
+        .graph
+        .order()
+        .iter()
+        .copied()
+        .filter(|index| !project.nodes[*index].resource.is_test())
+    {
+        let node = &project.nodes[index];
+        let record = node.is_stored().then(|| provenance.of(index)).flatten();
+        let inherited =
+            project.graph.parents(index).map(|parent| built_at[parent]).max().unwrap_or(0);
+        built_at[index] = record.as_ref().map_or(inherited, |record| record.built_at);
+        let newer = project
+            .graph
+            .parents(index)
+            .find(|parent| is_behind[*parent] || built_at[*parent] > built_at[index]);
+
+        let (status, reason) = match (record, newer) {
+            _ if has_relation(node) && session.kind_of(&node.relation)?.is_none() => {
+                (Status::Unbuilt, None)
+            }
+            (None, _) if node.is_stored() => {
+                (Status::Stale, Some("it was built outside dabble".to_owned()))
+            }
+            (Some(record), _) if record.fingerprint != project.fingerprint(index) => {
+                (Status::Stale, Some("it has changed since it was built".to_owned()))
+            }
+            (_, Some(parent)) => {
+                (Status::Stale, Some(format!("{} has changed", project.nodes[parent].label())))
+            }
+            _ => (Status::Ok, None),
+        };
+        is_behind[index] = status == Status::Stale;
+        if project.fault(index).is_none() && board.status(&node.id) != status {
+            states.push((node.id.clone(), NodeState { status, reason, ..NodeState::default() }));
+        }
+    }
+    board.set(states);
+    board.set_surveyed(Some(epoch));
+    shared.surveyor.describe(shared, project.indices(has_relation).collect(), false);
+    Ok(())
+}
+
+fn has_relation(node: &Node) -> bool {
+    node.is_stored() || node.resource == Resource::Source && node.field("external_sql").is_null()
+}
+
+/// Brings up to date what lies downstream of a run without having been part of it.
+pub fn after_run(shared: &Shared, results: &[NodeResult]) {
+    let (project, board) = (&shared.project, &shared.board);
+    let is_built = |result: &&NodeResult| {
+        result.node.is_stored() && result.outcome.verdict == Verdict::Success
+    };
+    let mut built: BTreeSet<_> =
+        results.iter().filter(is_built).map(|result| result.index).collect();
+    let seeded: Vec<_> = project
+        .seeded_sources()
+        .into_iter()
+        .filter(|(seed, _)| built.contains(seed))
+        .map(|(_, source)| source)
+        .collect();
+    built.extend(&seeded);
+    let ran: BTreeSet<_> = results.iter().map(|result| result.index).collect();
+    let downstream = project.graph.descendants(built.iter().copied(), usize::MAX);
+    let current = |index: NodeIndex| {
+        (project.nodes[index].id.clone(), NodeState { status: Status::Ok, ..NodeState::default() })
+    };
+
+    board.set(seeded.into_iter().map(current).collect());
+    for index in project
+        .graph
+        .order()
+        .iter()
+        .copied()
+        .filter(|index| !ran.contains(index) && project.fault(*index).is_none())
+    {
+        let node = &project.nodes[index];
+        if node.is_stored() && downstream.contains(&index) && board.status(&node.id) == Status::Ok {
+            let reason = Some("what it reads has been rebuilt".to_owned());
+            board.set(vec![(
+                node.id.clone(),
+                NodeState { status: Status::Stale, reason, ..NodeState::default() },
+            )]);
+        } else if !has_relation(node)
+            && !node.resource.is_test()
+            && board.status(&node.id) != Status::Ok
+        {
+            // With nothing of its own stored, it is as current as its parents.
+            let parents_are_current = project
+                .graph
+                .parents(index)
+                .all(|parent| board.status(&project.nodes[parent].id) == Status::Ok);
+            board.set(parents_are_current.then(|| current(index)).into_iter().collect());
+        }
+    }
+    shared.surveyor.describe(shared, built.into_iter().collect(), false);
+}
+
+/// Describes relations on one thread, so that a later description always arrives later.
+#[derive(Clone)]
+pub struct Surveyor(Sender<Order>);
+
+struct Order {
+    project: Arc<Project>,
+    database: Database,
+    nodes: Vec<NodeIndex>,
+    /// Counting a view's rows runs its query.
+    count_views: bool,
+    /// Cancelled when another view is to be counted.
+    cancel: Cancel,
+}
+
+impl Surveyor {
+    pub fn start(board: &Arc<Board>, done: &Sender<()>) -> Self {
+        let ((orders, inbox), board, done) =
+            (unbounded::<Order>(), Arc::clone(board), done.clone());
+        spawn("survey", move || {
+            for order in inbox {
+                // Columns and counts are extras, and whatever is wrong shows where rows are read.
+                let _ = order.fulfil(&board);
+                let _ = done.send(());
+            }
+        });
+        Self(orders)
+    }
+
+    pub fn describe(&self, shared: &Shared, nodes: Vec<NodeIndex>, count_views: bool) {
+        let cancel = if count_views { shared.board.showing_cancel() } else { Cancel::default() };
+        let _ = self.0.send(Order {
+            project: Arc::clone(&shared.project),
+            database: shared.database.clone(),
+            nodes,
+            count_views,
+            cancel,
+        });
+    }
+}
+
+impl Order {
+    fn fulfil(&self, board: &Board) -> Result<()> {
+        let session = self.database.open(&self.cancel, true)?;
+        let whole = if self.nodes.len() > FEW {
+            session.with(|connection| connection.catalog())?
+        } else {
+            Vec::new()
+        };
+        let mut whole: HashMap<_, _> =
+            whole.into_iter().map(|entry| (entry.listed.relation.key(), entry.columns)).collect();
+        for chunk in self.nodes.chunks(200) {
+            let mut described = Vec::new();
+            for node in chunk
+                .iter()
+                .map(|index| &self.project.nodes[*index])
+                .filter(|node| has_relation(node))
+            {
+                let stored = session.kind_of(&node.relation)?.and_then(|kind| {
+                    let columns = match whole.remove(&node.relation.key()) {
+                        Some(columns) => columns.into_iter().map(|(column, _)| column).collect(),
+                        None => session
+                            .with(|connection| {
+                                connection.describe(&format!("select * from {}", node.relation))
+                            })
+                            .ok()?,
+                    };
+                    let count = || {
+                        session
+                            .run(&format!("select count(*) from {}", node.relation), 1)
+                            .ok()?
+                            .count()
+                    };
+                    let rows =
+                        (kind == RelationKind::Table || self.count_views).then(count).flatten();
+                    Some(Stored { columns: columns.into_iter().map(column_info).collect(), rows })
+                });
+                described.push((node.id.clone(), stored));
+            }
+            self.cancel.check()?;
+            board.send(Event::Stored(described));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,6 @@
+//! Readers and writers of files.
+
+pub mod csv;
+pub mod output;
+pub mod text;
+pub mod yaml;

@@ -1,0 +1,190 @@
+//! YAML as dbt reads it, with the line of each value.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value as Json;
+use serde_saphyr::{DuplicateKeyPolicy, Spanned};
+
+use crate::diagnostic::{Diagnostic, Location, Result};
+
+#[derive(Clone, Debug, Default)]
+pub struct Yaml {
+    /// For the value of a key, the line of the key.
+    pub line: u32,
+    pub value: Shape,
+}
+
+#[derive(Clone, Debug)]
+pub enum Shape {
+    Scalar(Json),
+    List(Vec<Yaml>),
+    Map(Vec<(String, Yaml)>),
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self::Scalar(Json::Null)
+    }
+}
+
+pub fn parse(file: &Arc<str>, text: &str) -> Result<Yaml> {
+    let mut options = serde_saphyr::options! {
+        duplicate_keys: DuplicateKeyPolicy::LastWins,
+        strict_booleans: true,
+        legacy_octal_numbers: true,
+        with_snippet: false,
+    };
+    options.emit_comments = false;
+    serde_saphyr::from_str_with_options::<Option<Yaml>>(text, options)
+        .map(Option::unwrap_or_default)
+        .map_err(|error| {
+            let message = error.to_string();
+            let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+            let location = error.location().map_or(Location::file(file.clone()), |at| {
+                Location::point(file.clone(), at.line() as u32, at.column() as u32)
+            });
+            Diagnostic::error(format!("invalid YAML: {cause}")).at(&location).hint(
+                "check the indentation, and quote any value that holds `: ` or starts with `{{`",
+            )
+        })
+}
+
+impl Yaml {
+    /// The value of a key, unless it is absent or null.
+    pub fn get(&self, key: &str) -> Option<&Yaml> {
+        let (_, value) = self.entries().iter().rfind(|(name, _)| name == key)?;
+        (!value.is_null()).then_some(value)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Shape::Scalar(Json::Null))
+    }
+
+    /// A mapping's entries; anything else has none.
+    pub fn entries(&self) -> &[(String, Yaml)] {
+        if let Shape::Map(entries) = &self.value { entries } else { &[] }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Shape::Scalar(scalar) = &self.value { scalar.as_str() } else { None }
+    }
+
+    /// The list under `key`, which may be absent but not something else.
+    pub fn list(&self, file: &Arc<str>, key: &str) -> Result<&[Yaml]> {
+        match self.get(key) {
+            None => Ok(&[]),
+            Some(Yaml { value: Shape::List(items), .. }) => Ok(items),
+            Some(other) => Err(Diagnostic::error(format!("`{key}` must be a list"))
+                .at(&other.location(file))
+                .hint("start each entry with `- `")),
+        }
+    }
+
+    pub fn location(&self, file: &Arc<str>) -> Location {
+        Location::line(file.clone(), self.line.max(1))
+    }
+
+    pub fn to_json(&self) -> Json {
+        match &self.value {
+            Shape::Scalar(scalar) => scalar.clone(),
+            Shape::List(items) => items.iter().map(Self::to_json).collect(),
+            Shape::Map(entries) => {
+                entries.iter().map(|(key, value)| (key.clone(), value.to_json())).collect()
+            }
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Yaml {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Spanned { mut value, referenced, defined } =
+            Spanned::<Shape>::deserialize(deserializer)?;
+        // dbt's YAML 1.1 reads these words as booleans, but not `y` and `n` as the library's does.
+        // Quotes would make the span longer than the word.
+        if let Shape::Scalar(Json::String(word)) = &value
+            && defined.span().len() as usize == word.len()
+        {
+            match word.as_str() {
+                "yes" | "Yes" | "YES" | "on" | "On" | "ON" => value = Shape::Scalar(true.into()),
+                "no" | "No" | "NO" | "off" | "Off" | "OFF" => value = Shape::Scalar(false.into()),
+                _ => {}
+            }
+        }
+        Ok(Self { line: referenced.line() as u32, value })
+    }
+}
+
+impl<'de> Deserialize<'de> for Shape {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ShapeVisitor)
+    }
+}
+
+struct ShapeVisitor;
+
+macro_rules! visit_scalars {
+    ($($method:ident: $type:ty),*) => {$(
+        fn $method<E>(self, value: $type) -> Result<Shape, E> {
+            Ok(Shape::Scalar(value.into()))
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for ShapeVisitor {
+    type Value = Shape;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a scalar, a list or a mapping")
+    }
+
+    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+
+    fn visit_unit<E>(self) -> Result<Shape, E> {
+        Ok(Shape::default())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Shape, A::Error> {
+        std::iter::from_fn(|| access.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Shape::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Shape, A::Error> {
+        let mut entries = Vec::new();
+        while let Some((key, value)) = access.next_entry::<Spanned<Option<String>>, Yaml>()? {
+            let line = key.referenced.line() as u32;
+            entries.push((key.value.unwrap_or_default(), Yaml { line, ..value }));
+        }
+        Ok(Shape::Map(entries))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn scalars_anchors_and_merges_read_as_in_dbt() {
+        let text =
+            "base: &b {a: yes, b: 'yes', c: Y, d: 1.5, e: '1', f: True}\nuse:\n  <<: *b\n  d:\n";
+        let yaml = parse(&"f.yml".into(), text).unwrap();
+        let expected = json!({"a": true, "b": "yes", "c": "Y", "d": null, "e": "1", "f": true});
+        assert_eq!(yaml.to_json()["use"], expected);
+        assert_eq!(yaml.get("use").unwrap().line, 2);
+    }
+
+    #[test]
+    fn a_file_of_comments_is_null() {
+        assert!(parse(&"f.yml".into(), "# nothing\n").unwrap().is_null());
+    }
+
+    #[test]
+    fn an_error_names_its_line() {
+        let error = parse(&"f.yml".into(), "a: 1\nb: [\nc: }\n").unwrap_err();
+        assert_eq!(error.location.unwrap().line, Some(3));
+    }
+}

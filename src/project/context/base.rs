@@ -1,0 +1,233 @@
+//! The names that mean the same in every phase.
+
+use std::fmt;
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+
+use super::adapter::Adapter;
+use super::{Context, column, naming, relation};
+use crate::diagnostic::{Diagnostic, Result, SECRET_PREFIX};
+use crate::project::{Flags, manifest};
+use crate::template::{
+    self, Args, Error, Mode, Object, Scope, State, Value, dict, function, raise,
+};
+
+/// The release of dbt whose behaviour dabble follows.
+pub const DBT_VERSION: &str = "1.11.0";
+
+pub fn lookup(context: &Arc<Context>, name: &str) -> Option<Value> {
+    let globals = &context.globals;
+    Some(match name {
+        "var" => Value::from_object(Var(Arc::clone(context))),
+        "env_var" => context.function("env_var", env_var),
+        "doc" => context.function("doc", doc),
+        "log" => {
+            context.function("log", |context, args| say(context, args, args.flag(1, "info", false)))
+        }
+        "print" => context.function("print", |context, args| say(context, args, true)),
+        "render" => context.function("render", |context, args| {
+            let text = args.optional_text(0, "string").unwrap_or_default();
+            let rendered = context.render(&"<rendered text>".into(), 1, &text);
+            rendered.map(Value::from).map_err(|error| Diagnostic { location: None, ..error })
+        }),
+        "target" => template::from_json(&globals.target.as_ref()?.to_json()),
+        "project_name" => Value::from(&*globals.packages.first()?.name),
+        "flags" => flags(&globals.options.flags),
+        "invocation_args_dict" => dict([
+            ("which", Value::from(&globals.options.flags.which)),
+            ("full_refresh", globals.options.flags.full_refresh.into()),
+            ("vars", template::from_json(&globals.options.vars.clone().into())),
+        ]),
+        "dbt_version" => DBT_VERSION.into(),
+        "invocation_id" => Value::from(&*globals.invocation_id),
+        "run_started_at" => {
+            template::datetime(TimeZone::UTC.to_datetime(globals.started_at), Some(TimeZone::UTC))
+        }
+        "thread_id" => std::thread::current().name().unwrap_or("main").into(),
+        "dbt_metadata_envs" => template::from_json(&manifest::custom_environment()),
+        "exceptions" => Value::from_object(Exceptions(Arc::clone(context))),
+        "adapter" => Value::from_object(Adapter(Arc::clone(context))),
+        "api" => dict([("Relation", relation::class()), ("Column", column::class())]),
+        "context" => Value::from_object(Names { context: Arc::clone(context), with_macros: true }),
+        "builtins" => {
+            Value::from_object(Names { context: Arc::clone(context), with_macros: false })
+        }
+        "write" | "debug" => function("write", |_| Ok(Value::from(""))),
+        other => return naming::lookup(context, other),
+    })
+}
+
+pub fn flags(flags: &Flags) -> Value {
+    dict([
+        ("WHICH", Value::from(&flags.which)),
+        ("FULL_REFRESH", flags.full_refresh.into()),
+        ("STORE_FAILURES", flags.store_failures.into()),
+        ("FAIL_FAST", flags.fail_fast.into()),
+        ("WARN_ERROR", flags.warn_error.into()),
+        ("EMPTY", flags.empty.into()),
+    ])
+}
+
+impl Context {
+    /// A template function that needs this context.
+    pub fn function(
+        self: &Arc<Self>,
+        name: &'static str,
+        body: impl Fn(&Arc<Self>, &Args) -> Result<Value> + Send + Sync + 'static,
+    ) -> Value {
+        let context = Arc::clone(self);
+        function(name, move |args| body(&context, &args))
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.package)
+    }
+}
+
+fn say(context: &Context, args: &Args, aloud: bool) -> Result<Value> {
+    if aloud {
+        context.phase.log(args.given(0, "msg").as_ref().map(template::to_text).unwrap_or_default());
+    }
+    Ok(Value::from(""))
+}
+
+fn env_var(context: &Arc<Context>, args: &Args) -> Result<Value> {
+    let name = args.text(0, "var")?;
+    if name.starts_with(SECRET_PREFIX) && !context.phase.may_read_secrets() {
+        return Err(Diagnostic::error(format!(
+            "the secret `{name}` may be read only in profiles.yml and packages.yml"
+        )));
+    }
+    let value = context
+        .phase
+        .variable("env_var", &name)
+        .or_else(|| std::env::var(&name).ok().map(Value::from));
+    value.or_else(|| args.given(1, "default")).ok_or_else(|| {
+        Diagnostic::error(format!("the environment variable `{name}` is not set"))
+            .hint(format!("set it, add it to .env, or give a default: env_var('{name}', '...')"))
+    })
+}
+
+fn doc(context: &Arc<Context>, args: &Args) -> Result<Value> {
+    let (package, name) = match args.optional_text(1, "name") {
+        Some(name) => (args.text(0, "package")?, name),
+        None => (context.package.to_string(), args.text(0, "name")?),
+    };
+    let macros = &context.globals.macros;
+    macros.doc(&name, &[&package]).map(Value::from).ok_or_else(|| {
+        Diagnostic::error(format!("there is no docs block named `{name}`"))
+            .suggest(&name, macros.doc_names())
+    })
+}
+
+#[derive(Debug)]
+struct Var(Arc<Context>);
+
+impl Var {
+    fn get(&self, args: &Args) -> Result<Value> {
+        let (context, name) = (&self.0, args.text(0, "var_name")?);
+        if let Some(value) = context.phase.variable("var", &name) {
+            return Ok(value);
+        }
+        match (context.globals.var(&name, &context.package), args.given(1, "default")) {
+            (Some(serde_json::Value::String(text)), _) => {
+                let rendered = context.render(&format!("<var {name}>").into(), 1, text);
+                rendered.map(Value::from).map_err(|error| Diagnostic { location: None, ..error })
+            }
+            (Some(value), _) => Ok(template::from_json(value)),
+            (None, Some(default)) => Ok(default),
+            // A model that is never built may need a variable that nobody sets.
+            (None, None) if context.phase.mode() == Mode::Parse => Ok(Value::from(())),
+            (None, None) => Err(Diagnostic::error(format!("the variable `{name}` is not set"))
+                .hint(format!(
+                    "add it under `vars:` in dbt_project.yml, or pass --vars '{{{name}: ...}}'"
+                ))),
+        }
+    }
+}
+
+impl Object for Var {
+    fn call(self: &Arc<Self>, _: &mut State<'_, '_>, args: &[Value]) -> Result<Value, Error> {
+        self.get(&Args::new("var", args)).map_err(raise)
+    }
+
+    fn call_method(
+        self: &Arc<Self>,
+        _: &mut State<'_, '_>,
+        method: &str,
+        args: &[Value],
+    ) -> Result<Value, Error> {
+        match (method, args.first().and_then(Value::as_str)) {
+            ("has_var", Some(name)) => {
+                Ok(self.0.globals.var(name, &self.0.package).is_some().into())
+            }
+            _ => Err(raise(unknown_method("var", method))),
+        }
+    }
+}
+
+pub fn unknown_method(owner: &str, method: &str) -> Diagnostic {
+    Diagnostic::error(format!("`{owner}.{method}()` is unknown or not supported"))
+}
+
+#[derive(Debug)]
+struct Exceptions(Arc<Context>);
+
+impl Object for Exceptions {
+    fn call_method(
+        self: &Arc<Self>,
+        _: &mut State<'_, '_>,
+        method: &str,
+        args: &[Value],
+    ) -> Result<Value, Error> {
+        let args = Args::new(method, args);
+        let message = args.optional_text(0, "msg").unwrap_or_default();
+        let message = message.trim();
+        match method {
+            "warn" => self.0.phase.warn(Diagnostic::warning(message)).map(|()| Value::from("")),
+            _ if method.starts_with("raise_") && !message.is_empty() => {
+                Err(Diagnostic::error(message))
+            }
+            _ => Err(Diagnostic::error(format!("{}: {message}", method.replace('_', " ")))),
+        }
+        .map_err(raise)
+    }
+}
+
+/// `context`, and `builtins`, through which an overriding macro reaches the original.
+#[derive(Debug)]
+struct Names {
+    context: Arc<Context>,
+    with_macros: bool,
+}
+
+impl Object for Names {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let name = key.as_str()?;
+        if self.with_macros {
+            Arc::clone(&self.context).lookup(name)
+        } else {
+            self.context.provided(name)
+        }
+    }
+
+    fn call_method(
+        self: &Arc<Self>,
+        state: &mut State<'_, '_>,
+        method: &str,
+        args: &[Value],
+    ) -> Result<Value, Error> {
+        match (method, args) {
+            ("get", [name, rest @ ..]) => {
+                Ok(self.get_value(name).or(rest.first().cloned()).unwrap_or(Value::from(())))
+            }
+            _ => self
+                .get_value(&method.into())
+                .ok_or_else(|| raise(unknown_method("context", method)))?
+                .call(state, args),
+        }
+    }
+}

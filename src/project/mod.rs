@@ -1,0 +1,99 @@
+//! A dbt project's files as typed nodes and their graph. Nothing here opens a connection.
+
+pub mod config;
+pub mod context;
+mod files;
+mod fingerprint;
+mod graph;
+mod link;
+mod loader;
+mod macros;
+pub mod manifest;
+mod node;
+mod options;
+mod package;
+mod parse;
+mod profile;
+pub mod select;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+pub use self::config::{Config, Hook, Materialization};
+pub use self::context::Globals;
+pub use self::files::SourceFile;
+pub use self::fingerprint::md5;
+pub use self::graph::Graph;
+use self::link::Names;
+pub use self::loader::Loader;
+pub use self::node::{
+    ColumnSpec, Constraint, Detail, GenericTest, Node, Reference, Resource, UnitTest,
+};
+pub use self::options::{Flags, Options, TimeWindow};
+pub use self::package::{PROJECT_FILE, Package};
+pub use self::profile::Target;
+use crate::diagnostic::{Diagnostic, Result};
+
+/// A node's place in [`Project::nodes`] and in the graph.
+pub type NodeIndex = usize;
+
+/// What could be read of a project, along with what was wrong with it.
+pub struct Project {
+    pub globals: Arc<Globals>,
+    pub nodes: Vec<Arc<Node>>,
+    pub disabled: Vec<Arc<Node>>,
+    pub graph: Graph,
+    pub problems: Vec<Diagnostic>,
+    /// Groups by name, as the manifest shows them.
+    pub groups: Vec<Json>,
+    /// For each node that cannot be built as it stands, the reason. These are among `problems`.
+    faults: HashMap<NodeIndex, Diagnostic>,
+    names: Names,
+    fixtures: Vec<Arc<SourceFile>>,
+}
+
+impl Project {
+    pub fn name(&self) -> &str {
+        &self.globals.root().name
+    }
+
+    pub fn index_of(&self, id: &str) -> Option<NodeIndex> {
+        self.names.by_id(id)
+    }
+
+    pub fn fault(&self, node: NodeIndex) -> Option<&Diagnostic> {
+        self.faults.get(&node)
+    }
+
+    /// The node that `ref()` or `source()` means when called from `package`.
+    pub fn resolve(&self, reference: &Reference, package: &str) -> Result<NodeIndex> {
+        self.names.find(reference, package, self).ok_or_else(|| link::unknown(reference, self))
+    }
+
+    /// A unit test's rows, from a file under `tests/fixtures`.
+    pub fn fixture(&self, name: &str, package: &str) -> Option<&SourceFile> {
+        let found =
+            self.fixtures.iter().find(|file| file.stem() == name && *file.package == *package);
+        found.map(Arc::as_ref)
+    }
+
+    /// Each seed that is also declared as a source, with that source. dbt draws no edge between
+    /// them, but the seed must still be loaded first.
+    pub fn seeded_sources(&self) -> Vec<(NodeIndex, NodeIndex)> {
+        let keyed = |resource| {
+            self.indices(move |node| node.resource == resource)
+                .map(|index| (self.nodes[index].relation.key(), index))
+        };
+        let seeds: HashMap<_, _> = keyed(Resource::Seed).collect();
+        keyed(Resource::Source)
+            .filter_map(|(key, source)| Some((*seeds.get(&key)?, source)))
+            .collect()
+    }
+
+    /// The indices of the nodes that satisfy `test`.
+    pub fn indices(&self, test: impl Fn(&Node) -> bool) -> impl Iterator<Item = NodeIndex> {
+        (0..self.nodes.len()).filter(move |index| test(&self.nodes[*index]))
+    }
+}

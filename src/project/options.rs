@@ -1,0 +1,65 @@
+//! What the command line says about how to read and run a project.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use serde_json::{Map, Value as Json};
+
+use crate::diagnostic::{Diagnostic, Result};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Absolute.
+    pub project_dir: PathBuf,
+    /// The folders to search for `profiles.yml`, in order.
+    pub profiles_dirs: Vec<PathBuf>,
+    pub profile: Option<String>,
+    pub target: Option<String>,
+    pub target_path: Option<String>,
+    pub threads: Option<usize>,
+    pub vars: Map<String, Json>,
+    pub flags: Flags,
+}
+
+/// The switches of one invocation, which templates see as `flags`.
+#[derive(Clone, Debug, Default)]
+pub struct Flags {
+    /// The verb: `build`, `run`, ...
+    pub which: String,
+    pub full_refresh: bool,
+    pub store_failures: bool,
+    pub fail_fast: bool,
+    pub warn_error: bool,
+    /// Reads no rows from any `ref` or `source`.
+    pub empty: bool,
+    /// Reads only this window from whatever has an `event_time`.
+    pub sample: Option<TimeWindow>,
+    /// The window of microbatch models to build.
+    pub event_time: Option<TimeWindow>,
+}
+
+/// From `start` up to but not including `end`, in UTC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimeWindow {
+    pub start: DateTime,
+    pub end: DateTime,
+}
+
+impl TimeWindow {
+    /// Reads a date, or a date and a time, as UTC unless it has an offset.
+    pub fn parse_time(text: &str) -> Result<DateTime> {
+        let instant = text.parse::<Timestamp>().map(|at| TimeZone::UTC.to_datetime(at));
+        instant.or_else(|_| text.parse()).map_err(|_| {
+            Diagnostic::error(format!("`{text}` is not a date or a time"))
+                .hint("write 2024-01-31 or 2024-01-31 12:00:00")
+        })
+    }
+
+    /// The SQL condition that `column` lies in the window.
+    pub fn condition(&self, column: &str) -> String {
+        let spell = |at: DateTime| format!("'{} {}+00:00'", at.date(), at.time());
+        format!("{column} >= {} and {column} < {}", spell(self.start), spell(self.end))
+    }
+}

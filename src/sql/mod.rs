@@ -1,0 +1,136 @@
+//! What can be told about SQL from its tokens alone.
+
+mod tokens;
+
+use self::tokens::{Token, TokenKind, tokens};
+
+/// What running some SQL could do, from the mildest up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// There are only comments and white space.
+    Nothing,
+    Reads,
+    WritesRows,
+    /// It may change what exists, or the state of the connection.
+    Other,
+}
+
+pub fn effect(sql: &str) -> Effect {
+    statements(sql).iter().map(|tokens| statement_effect(tokens)).max().unwrap_or(Effect::Nothing)
+}
+
+fn statement_effect(tokens: &[Token<'_>]) -> Effect {
+    const READS: [&str; 11] = [
+        "select",
+        "from",
+        "values",
+        "table",
+        "describe",
+        "desc",
+        "show",
+        "summarize",
+        "pivot",
+        "unpivot",
+        "with",
+    ];
+    const WRITES: [&str; 5] = ["insert", "update", "delete", "merge", "truncate"];
+    let skipped = |token: &&Token<'_>| token.text == "(" || token.is_any(&["explain", "analyze"]);
+    // A `with` clause may lead into a write, or hold one.
+    let hidden_write = || {
+        tokens.windows(3).any(|run| {
+            matches!(run[0].text, "(" | ")")
+                && (run[1].is_any(&["insert", "merge"]) && run[2].is_any(&["into", "or"])
+                    || run[1].is_any(&["delete"]) && run[2].is_any(&["from"])
+                    || run[1].is_any(&["update", "copy"])
+                        && matches!(run[2].kind, TokenKind::Word | TokenKind::Quoted)
+                        && !run[2].is_any(&["from", "as"]))
+        })
+    };
+    match tokens.iter().find(|token| !skipped(token)) {
+        Some(first) if first.is_any(&READS) && !hidden_write() => Effect::Reads,
+        Some(first) if first.is_any(&WRITES) || first.is_any(&READS) => Effect::WritesRows,
+        _ => Effect::Other,
+    }
+}
+
+/// Whether a transaction is open after `sql`, if `sql` itself opens or ends one.
+pub fn leaves_transaction_open(sql: &str) -> Option<bool> {
+    statements(sql).iter().rev().find_map(|tokens| match &tokens[0] {
+        first if first.is_any(&["begin", "start"]) => Some(true),
+        first if first.is_any(&["commit", "rollback", "end", "abort"]) => Some(false),
+        _ => None,
+    })
+}
+
+/// Whether `sql` is as short as `commit;`.
+pub fn is_one_word(sql: &str) -> bool {
+    tokens(sql).filter(|token| token.text != ";").count() == 1
+}
+
+pub fn starts_with(sql: &str, keyword: &str) -> bool {
+    tokens(sql).next().is_some_and(|token| token.is_any(&[keyword]))
+}
+
+pub fn first_semicolon(sql: &str) -> Option<usize> {
+    tokens(sql).find(|token| token.text == ";").map(|token| token.start)
+}
+
+/// The tokens of each statement that has any.
+fn statements(sql: &str) -> Vec<Vec<Token<'_>>> {
+    let all: Vec<_> = tokens(sql).collect();
+    all.split(|token| token.text == ";").filter(|run| !run.is_empty()).map(<[_]>::to_vec).collect()
+}
+
+/// The byte just past a leading `with` or `with recursive`.
+pub fn after_leading_with(sql: &str) -> Option<usize> {
+    let mut tokens = tokens(sql);
+    let with = tokens.next().filter(|token| token.is_any(&["with"]))?;
+    let last = tokens.next().filter(|token| token.is_any(&["recursive"])).unwrap_or(with);
+    Some(last.start + last.text.len())
+}
+
+/// The same text for two pieces of SQL that differ only in comments and white space.
+pub fn essence(sql: &str) -> String {
+    let mut essence = String::with_capacity(sql.len());
+    let mut end = 0;
+    for token in tokens(sql) {
+        if token.start > end && !essence.is_empty() {
+            essence.push(' ');
+        }
+        essence.push_str(token.text);
+        end = token.start + token.text.len();
+    }
+    essence
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn effects_are_read_past_comments_and_strings() {
+        for (sql, expected) in [
+            ("-- drop table t\n/* a /* nested */ ; */", Effect::Nothing),
+            ("(select ';drop table t', $x$;delete$x$, e'\\';drop');", Effect::Reads),
+            ("with a as (select max(x) update from t) from a", Effect::Reads),
+            ("with a as (select 1) delete from t", Effect::WritesRows),
+            ("explain analyze insert into t values (1)", Effect::WritesRows),
+            ("select 1; commit; drop table t", Effect::Other),
+            ("copy t to 'f.csv'", Effect::Other),
+        ] {
+            assert_eq!(effect(sql), expected, "{sql}");
+        }
+    }
+
+    #[test]
+    fn essence_ignores_only_comments_and_spacing() {
+        assert_eq!(essence("-- why\nselect  1 /* one */ , '--  x'\n"), "select 1 , '--  x'");
+        assert_ne!(essence("select 1 - -1"), essence("select 1 --1"));
+    }
+
+    #[test]
+    fn leading_with_is_found_after_comments() {
+        assert_eq!(after_leading_with("/**/ WITH recursive a"), Some(19));
+        assert_eq!(after_leading_with("select 'with'"), None);
+    }
+}

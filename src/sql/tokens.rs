@@ -1,0 +1,92 @@
+//! A forgiving SQL lexer: an unclosed string or comment runs to the end.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TokenKind {
+    Word,
+    /// A quoted identifier.
+    Quoted,
+    Text,
+    Symbol,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token<'a> {
+    pub kind: TokenKind,
+    pub text: &'a str,
+    pub start: usize,
+}
+
+impl Token<'_> {
+    pub fn is_any(&self, keywords: &[&str]) -> bool {
+        keywords.iter().any(|keyword| self.text.eq_ignore_ascii_case(keyword))
+    }
+}
+
+/// Every token but comments and white space.
+pub fn tokens(sql: &str) -> impl Iterator<Item = Token<'_>> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        while at < sql.len() {
+            let (kind, length) = next(&sql[at..]);
+            let start = at;
+            at += length;
+            if let Some(kind) = kind {
+                return Some(Token { kind, text: &sql[start..at], start });
+            }
+        }
+        None
+    })
+}
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// The kind and length of what `rest` starts with. Comments and white space have no kind.
+fn next(rest: &str) -> (Option<TokenKind>, usize) {
+    let until = |from: usize, end: &str| {
+        rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len())
+    };
+    let first = rest.chars().next().unwrap_or_default();
+    match first {
+        '-' if rest.starts_with("--") => (None, rest.find(['\n', '\r']).unwrap_or(rest.len())),
+        '/' if rest.starts_with("/*") => (None, block_comment(rest.as_bytes())),
+        '\'' => (Some(TokenKind::Text), until(1, "'")),
+        '"' => (Some(TokenKind::Quoted), until(1, "\"")),
+        'e' | 'E' if rest[1..].starts_with('\'') => {
+            (Some(TokenKind::Text), escape_string(rest.as_bytes()))
+        }
+        '$' => match rest[1..].find(|c| !is_word(c)).filter(|at| rest[at + 1..].starts_with('$')) {
+            Some(at) => (Some(TokenKind::Text), until(at + 2, &rest[..at + 2])),
+            None => (Some(TokenKind::Symbol), 1),
+        },
+        c if is_word(c) => {
+            (Some(TokenKind::Word), rest.find(|c| !is_word(c) && c != '$').unwrap_or(rest.len()))
+        }
+        c => ((!c.is_whitespace()).then_some(TokenKind::Symbol), c.len_utf8()),
+    }
+}
+
+fn block_comment(bytes: &[u8]) -> usize {
+    let (mut at, mut depth) = (2, 1);
+    while at < bytes.len() && depth > 0 {
+        (at, depth) = match &bytes[at..] {
+            [b'/', b'*', ..] => (at + 2, depth + 1),
+            [b'*', b'/', ..] => (at + 2, depth - 1),
+            _ => (at + 1, depth),
+        };
+    }
+    at
+}
+
+fn escape_string(bytes: &[u8]) -> usize {
+    let mut at = 2;
+    while at < bytes.len() {
+        match &bytes[at..] {
+            [b'\\', ..] | [b'\'', b'\'', ..] => at += 2,
+            [b'\'', ..] => return at + 1,
+            _ => at += 1,
+        }
+    }
+    bytes.len()
+}

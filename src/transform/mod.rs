@@ -1,0 +1,130 @@
+//! What building a node means: materializations and tests, written once over the warehouse.
+
+mod external;
+mod freshness;
+mod incremental;
+mod microbatch;
+mod seed;
+mod snapshot;
+mod store;
+mod test;
+mod unit_test;
+
+use serde_json::Value as Json;
+
+pub use self::freshness::{check_freshness, has_freshness};
+pub use self::microbatch::build as build_batches;
+pub use self::store::clone_from;
+pub use self::test::{can_be_screened, screen, stores_failures};
+use crate::compile::NodeContext;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::project::{Materialization, Resource};
+use crate::warehouse::RelationKind;
+
+/// dbt's statuses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Verdict {
+    #[default]
+    Success,
+    /// Some batches of a microbatch model failed.
+    PartialSuccess,
+    /// There is nothing to build.
+    NoOp,
+    Pass,
+    Warn,
+    Fail,
+    Error,
+    Skipped,
+}
+
+impl Verdict {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Success => "success",
+            Self::PartialSuccess => "partial success",
+            Self::NoOp => "no-op",
+            Self::Pass => "pass",
+            Self::Warn => "warn",
+            Self::Fail => "fail",
+            Self::Error => "error",
+            Self::Skipped => "skipped",
+        }
+    }
+
+    /// Whether what depends on the node must not run.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::PartialSuccess | Self::Fail | Self::Error | Self::Skipped)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// The rows written; for a test, the rows that failed.
+    pub rows: Option<u64>,
+    pub message: Option<String>,
+    pub error: Option<Diagnostic>,
+    /// Further fields for the node's entry in an artifact.
+    pub details: Json,
+}
+
+impl Outcome {
+    pub fn of(verdict: Verdict) -> Self {
+        Self { verdict, ..Self::default() }
+    }
+
+    fn built(rows: Option<u64>) -> Self {
+        Self { rows, ..Self::default() }
+    }
+}
+
+impl From<Diagnostic> for Outcome {
+    fn from(error: Diagnostic) -> Self {
+        Self { error: Some(error), ..Self::of(Verdict::Error) }
+    }
+}
+
+/// Does to a node what `dabble build` does.
+pub fn build(cx: &NodeContext) -> Result<Outcome> {
+    match cx.node().resource {
+        Resource::Test => test::run(cx),
+        Resource::UnitTest => unit_test::run(cx),
+        Resource::Seed | Resource::Model | Resource::Snapshot => materialize(cx),
+        _ => Ok(Outcome::of(Verdict::NoOp)),
+    }
+}
+
+fn materialize(cx: &NodeContext) -> Result<Outcome> {
+    let (node, globals) = (cx.node(), &cx.project().globals);
+    let materialization = node.materialization();
+    let is_built_in = !matches!(materialization, Materialization::Custom(_));
+    if let Some(definition) = globals.materialization(node.materialized(), is_built_in) {
+        cx.compile()?;
+        cx.session().atomically(|| cx.call(&cx.context.bind(definition), &[], &[]))?;
+        let response = cx.stored_result("main").and_then(|result| result.get_attr("response").ok());
+        let rows =
+            response.and_then(|response| response.get_attr("rows_affected").ok()?.as_usize());
+        return Ok(Outcome::built(rows.map(|rows| rows as u64)));
+    }
+    match materialization {
+        Materialization::View => plain(cx, RelationKind::View),
+        Materialization::Table => plain(cx, RelationKind::Table),
+        Materialization::Seed => seed::load(cx),
+        Materialization::Incremental if node.is_microbatch() => microbatch::build(cx, None),
+        Materialization::Incremental => incremental::build(cx),
+        Materialization::Snapshot => snapshot::take(cx),
+        Materialization::External => external::build(cx),
+        Materialization::Ephemeral => cx.compile().map(|_| Outcome::of(Verdict::NoOp)),
+        Materialization::Custom(name) => {
+            Err(Diagnostic::error(format!("there is no materialization named `{name}`"))
+                .at(&node.locate(name))
+                .hint(format!("use one of {}, or define it", Materialization::BUILT_IN.join(", ")))
+                .suggest(name, Materialization::BUILT_IN))
+        }
+    }
+}
+
+fn plain(cx: &NodeContext, kind: RelationKind) -> Result<Outcome> {
+    let sql = store::compile_query(cx)?;
+    store::with_hooks(cx, kind, || store::replace(cx, kind, &sql)).map(Outcome::built)
+}

@@ -1,0 +1,296 @@
+//! Snapshots: each version of a row is kept, with the times between which it was current.
+
+use serde_json::Value as Json;
+
+use super::Outcome;
+use super::store::{self, Staged, columns_of, lacking};
+use crate::compile::NodeContext;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::project::config;
+use crate::project::context::ColumnValue;
+use crate::template::{self, Value, from_json, list};
+use crate::warehouse::{Column, RelationKind, quote_identifier};
+
+/// The aliases that a strategy's SQL uses for the stored rows and the query's.
+const OLD: &str = "snapshotted_data";
+const NEW: &str = "source_data";
+
+pub fn take(cx: &NodeContext) -> Result<Outcome> {
+    let sql = store::compile_query(cx)?;
+    let relation = &cx.node().relation;
+    let existing = cx.session().kind_of(relation)?;
+    if existing == Some(RelationKind::View) {
+        return Err(Diagnostic::error(format!(
+            "{relation} is a view, but a snapshot needs a table"
+        ))
+        .hint("drop the view"));
+    }
+    store::with_hooks(cx, RelationKind::Table, || {
+        let columns = store::describe(cx, &sql)?;
+        let stored = existing.map(|_| columns_of(cx, relation)).transpose()?;
+        let snapshot = Snapshot::new(cx, &sql, stored.as_deref())?;
+        match stored {
+            Some(stored) => snapshot.extend(&sql, &columns, &stored),
+            None => store::replace(cx, RelationKind::Table, &snapshot.first_versions(&sql)),
+        }
+    })
+    .map(Outcome::built)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum HardDeletes {
+    Ignore,
+    /// A vanished row's version is closed.
+    Invalidate,
+    /// It is closed, and a version marked as deleted is opened.
+    NewRecord,
+}
+
+/// All but `cx` and `hard_deletes` are SQL.
+struct Snapshot<'a> {
+    cx: &'a NodeContext,
+    keys: Vec<String>,
+    updated_at: String,
+    row_changed: String,
+    scd_id: String,
+    now: String,
+    hard_deletes: HardDeletes,
+}
+
+impl<'a> Snapshot<'a> {
+    /// `stored` are the columns of the table, if it exists.
+    fn new(cx: &'a NodeContext, sql: &str, stored: Option<&[Column]>) -> Result<Self> {
+        let config = &cx.node().config;
+        let hard_deletes = match config.text("hard_deletes") {
+            Some("new_record") => HardDeletes::NewRecord,
+            Some("invalidate") => HardDeletes::Invalidate,
+            None if config.flag("invalidate_hard_deletes") == Some(true) => HardDeletes::Invalidate,
+            _ => HardDeletes::Ignore,
+        };
+        let now = cx.macro_sql("snapshot_get_time", &[])?;
+        let (keys, updated_at) =
+            (config.strings("unique_key"), config.text("updated_at").unwrap_or(&now).to_owned());
+        let scd_id = hash(cx, keys.iter().chain([&updated_at]))?;
+        let mut snapshot =
+            Self { cx, keys, updated_at, row_changed: String::new(), scd_id, now, hard_deletes };
+        match config.text("strategy").unwrap_or_default() {
+            "timestamp" => {
+                snapshot.row_changed =
+                    format!("{OLD}.{} < {NEW}.dbt_changed_at", snapshot.meta("dbt_valid_from"))
+            }
+            "check" => {
+                snapshot.row_changed =
+                    snapshot.any_column_differs(sql, stored.unwrap_or_default())?
+            }
+            custom => snapshot.adopt_strategy(custom, stored.is_some())?,
+        }
+        Ok(snapshot)
+    }
+
+    fn any_column_differs(&self, sql: &str, stored: &[Column]) -> Result<String> {
+        let listed = self.cx.node().config.strings("check_cols");
+        let selected = if listed == ["all"] { "*".to_owned() } else { listed.join(", ") };
+        let checked = store::describe(
+            self.cx,
+            &format!("select {selected} from (\n{sql}\n) as snapshot_query"),
+        )?;
+        // As in dbt, starting to check a column that the table lacks changes every row.
+        if !lacking(&checked, stored).is_empty() {
+            return Ok("true".to_owned());
+        }
+        let names = checked.iter().map(|column| quote_identifier(&column.name));
+        Ok(names
+            .map(|name| format!("{OLD}.{name} is distinct from {NEW}.{name}"))
+            .collect::<Vec<_>>()
+            .join(" or "))
+    }
+
+    /// Takes its SQL from the user's `snapshot_<name>_strategy` macro.
+    fn adopt_strategy(&mut self, name: &str, exists: bool) -> Result<()> {
+        let (cx, node) = (self.cx, self.cx.node());
+        let (package, bare) = name
+            .rsplit_once('.')
+            .map_or((String::new(), name), |(package, bare)| (format!("{package}."), bare));
+        let strategy =
+            cx.context.callable(&format!("{package}snapshot_{bare}_strategy")).map_err(|_| {
+                Diagnostic::error(format!("`{name}` is not a snapshot strategy"))
+                    .at(&node.locate(name))
+                    .hint("use timestamp or check")
+            })?;
+        let config = from_json(&node.config.with_defaults(node.resource).into());
+        let args = [cx.context.callable("model")?, OLD.into(), NEW.into(), config, exists.into()];
+        let chosen = template::to_json(&cx.call(&strategy, &args, &[])?);
+        self.keys = config::strings(&chosen["unique_key"]);
+        [self.updated_at, self.row_changed, self.scd_id] =
+            ["updated_at", "row_changed", "scd_id"].map(|key| config::text(&chosen[key]));
+        Ok(())
+    }
+
+    /// The name of one of the snapshot's own columns.
+    fn meta(&self, column: &'a str) -> &'a str {
+        self.cx
+            .node()
+            .config
+            .get("snapshot_meta_column_names")
+            .get(column)
+            .and_then(Json::as_str)
+            .unwrap_or(column)
+    }
+
+    /// What `dbt_valid_to` holds while a version is current.
+    fn open_end(&self) -> &str {
+        self.cx.node().config.text("dbt_valid_to_current").unwrap_or("null")
+    }
+
+    /// The snapshot's own columns, each with its value for a new version.
+    fn bookkeeping(&self, scd_id: &str, at: &str, is_deleted: &str) -> Vec<(&'a str, String)> {
+        let mut columns = vec![
+            (self.meta("dbt_scd_id"), scd_id.to_owned()),
+            (self.meta("dbt_updated_at"), at.to_owned()),
+            (self.meta("dbt_valid_from"), at.to_owned()),
+            // The branch that is never taken gives the column the type of the times.
+            (
+                self.meta("dbt_valid_to"),
+                format!("case when false then {at} else {} end", self.open_end()),
+            ),
+        ];
+        columns.extend(
+            (self.hard_deletes == HardDeletes::NewRecord)
+                .then(|| (self.meta("dbt_is_deleted"), format!("'{is_deleted}'"))),
+        );
+        columns
+    }
+
+    fn first_versions(&self, sql: &str) -> String {
+        let own = self.bookkeeping(&self.scd_id, &self.updated_at, "False").into_iter();
+        let own: Vec<_> = own.map(|(name, value)| format!("{value} as {name}")).collect();
+        format!("select *, {} from (\n{sql}\n) as snapshot_query", own.join(", "))
+    }
+
+    /// Closes the versions that are no longer current, and adds the new ones.
+    fn extend(&self, sql: &str, columns: &[Column], stored: &[Column]) -> Result<Option<u64>> {
+        let (cx, table) = (self.cx, &self.cx.node().relation);
+        self.check_bookkeeping(stored)?;
+        let this = store::value(table, RelationKind::Table);
+        cx.macro_sql(
+            "alter_relation_add_remove_columns",
+            &[this, ColumnValue::list(lacking(columns, stored))],
+        )?;
+
+        let (scd_id, valid_to) = (self.meta("dbt_scd_id"), self.meta("dbt_valid_to"));
+        let key_names: Vec<_> =
+            (1..=self.keys.len()).map(|number| format!("dbt_key_{number}")).collect();
+        let keys: Vec<_> = self
+            .keys
+            .iter()
+            .zip(&key_names)
+            .map(|(key, name)| format!("{key} as {name}"))
+            .collect();
+        let same_key: Vec<_> = key_names
+            .iter()
+            .map(|name| format!("{OLD}.{name} is not distinct from {NEW}.{name}"))
+            .collect();
+        let (keys, same_key) = (keys.join(", "), same_key.join(" and "));
+        let is_open = format!("({valid_to} is null or {valid_to} = {})", self.open_end());
+        let current = format!("(select *, {keys} from {table} where {is_open}) as {OLD}");
+        let is_deleted = match self.hard_deletes {
+            HardDeletes::NewRecord => {
+                format!("coalesce({OLD}.{} = 'True', false)", self.meta("dbt_is_deleted"))
+            }
+            _ => "false".to_owned(),
+        };
+
+        let (at, id) = (&self.updated_at, &self.scd_id);
+        let source = Staged::new(
+            cx,
+            &format!(
+                "select *, {keys}, {at} as dbt_changed_at, {id} as dbt_new_id from (\n{sql}\n) as snapshot_query"
+            ),
+        )?;
+        let incoming = format!("{} as {NEW}", source.relation);
+        let changed = Staged::verbatim(cx, "dbt_changed", &format!(
+            "select {NEW}.*, {OLD}.{scd_id} as dbt_old_id from {incoming} left join {current} on {same_key}
+            where {OLD}.{scd_id} is null or ({}) or {is_deleted}",
+            self.row_changed
+        ))?;
+        self.check_keys(&changed, &key_names.join(", "))?;
+        let vanished = Staged::verbatim(cx, "dbt_vanished", &format!(
+            "select *, {} as dbt_changed_at, {scd_id} as dbt_old_id from {current}
+            where {} and not {is_deleted} and not exists (select 1 from {incoming} where {same_key})",
+            self.now,
+            self.hard_deletes != HardDeletes::Ignore
+        ))?;
+
+        cx.execute(&format!(
+            "update {table} set {valid_to} = closed.dbt_changed_at
+            from (select dbt_old_id, dbt_changed_at from {} union all select dbt_old_id, dbt_changed_at from {}) as closed
+            where {scd_id} = closed.dbt_old_id and {is_open}",
+            changed.relation, vanished.relation
+        ))?;
+        let mut added = self.insert(columns, &changed, "dbt_new_id", "False")?;
+        if self.hard_deletes == HardDeletes::NewRecord {
+            added += self.insert(
+                columns,
+                &vanished,
+                &hash(cx, [&scd_id.to_owned(), &self.now])?,
+                "True",
+            )?;
+        }
+        [source, changed, vanished].into_iter().try_for_each(Staged::discard)?;
+        Ok(Some(added))
+    }
+
+    fn insert(
+        &self,
+        columns: &[Column],
+        rows: &Staged<'_>,
+        scd_id: &str,
+        is_deleted: &str,
+    ) -> Result<u64> {
+        let copied = columns
+            .iter()
+            .map(|column| (quote_identifier(&column.name), quote_identifier(&column.name)));
+        let own = self
+            .bookkeeping(scd_id, "dbt_changed_at", is_deleted)
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value));
+        let (names, values): (Vec<_>, Vec<_>) = copied.chain(own).unzip();
+        let table = &self.cx.node().relation;
+        self.cx.execute(&format!(
+            "insert into {table} ({}) select {} from {}",
+            names.join(", "),
+            values.join(", "),
+            rows.relation
+        ))?;
+        Ok(rows.rows.unwrap_or(0))
+    }
+
+    fn check_bookkeeping(&self, stored: &[Column]) -> Result<()> {
+        let mut own = self.bookkeeping("", "", "").into_iter().map(|(name, _)| name);
+        own.find(|name| !stored.iter().any(|column| column.is_named(name.trim_matches('"')))).map_or(Ok(()), |name| {
+            Err(Diagnostic::error(format!("{} lacks the snapshot column `{name}`", self.cx.node().relation))
+                .hint("add or rename it in the table, or restore `snapshot_meta_column_names` and `hard_deletes`"))
+        })
+    }
+
+    /// With two changes to one key, there is no telling which version follows which.
+    fn check_keys(&self, changed: &Staged<'_>, keys: &str) -> Result<()> {
+        let query = format!(
+            "select {keys} from {} where dbt_old_id is not null group by {keys} having count(*) > 1 limit 1",
+            changed.relation
+        );
+        self.cx.execute(&query)?.rows.first().map_or(Ok(()), |key| {
+            let key: Vec<_> = key.iter().map(ToString::to_string).collect();
+            Err(Diagnostic::error(format!(
+                "the snapshot's `unique_key` is not unique: {} has several rows",
+                key.join(", ")
+            ))
+            .at(&self.cx.node().locate("unique_key"))
+            .hint("remove the duplicates, or add columns to the key"))
+        })
+    }
+}
+
+fn hash<'s>(cx: &NodeContext, parts: impl IntoIterator<Item = &'s String>) -> Result<String> {
+    cx.macro_sql("snapshot_hash_arguments", &[list(parts.into_iter().map(Value::from))])
+}

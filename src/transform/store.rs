@@ -1,0 +1,229 @@
+//! The steps that all materializations share: hooks, one transaction, and replacing a relation.
+
+use std::sync::Arc;
+
+use super::{Outcome, Verdict};
+use crate::compile::NodeContext;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::project::context::RelationValue;
+use crate::project::{Materialization, Node};
+use crate::sql::{self, Effect};
+use crate::template::{Value, from_json};
+use crate::warehouse::{Column, Relation, RelationKind};
+
+pub fn value(relation: &Relation, kind: RelationKind) -> Value {
+    RelationValue::new(relation.clone(), Some(kind)).into()
+}
+
+/// The node's SQL, which is about to be wrapped in a statement of ours.
+pub fn compile_query(cx: &NodeContext) -> Result<Arc<str>> {
+    let compiled = cx.compile()?;
+    let at_node = |error: Diagnostic| error.at(&cx.node().location());
+    if sql::effect(&compiled.sql) == Effect::Nothing {
+        return Err(at_node(
+            Diagnostic::error(format!("`{}` has no SQL", cx.node().name)).hint("write a `select`"),
+        ));
+    }
+    // A second statement would run outside our own.
+    if let Some(position) = sql::first_semicolon(&compiled.sql) {
+        let message = "a model is one `select`, with no semicolon".to_owned();
+        let hint = Some("remove the `;`, and move any other statement into a hook".to_owned());
+        return Err(cx.explain(
+            &compiled.sql,
+            crate::warehouse::SqlError { message, hint, position: Some(position) },
+        ));
+    }
+    Ok(Arc::clone(&compiled.sql))
+}
+
+/// Runs `write` in one transaction with the node's hooks and comments.
+pub fn with_hooks<T>(
+    cx: &NodeContext,
+    kind: RelationKind,
+    write: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    with_some_hooks(cx, kind, (true, true), write)
+}
+
+pub fn with_some_hooks<T>(
+    cx: &NodeContext,
+    kind: RelationKind,
+    (pre, post): (bool, bool),
+    write: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let (node, session) = (cx.node(), cx.session());
+    let hooks = |wanted: bool, key, in_transaction| {
+        if wanted { cx.run_hooks(key, in_transaction) } else { Ok(()) }
+    };
+    hooks(pre, "pre-hook", false)?;
+    // Asked before the transaction starts, which may be too early to see other threads' work.
+    session.kind_of(&node.relation)?;
+    let written = session.atomically(|| {
+        hooks(pre, "pre-hook", true)?;
+        let written = write()?;
+        let this = value(&node.relation, kind);
+        if node.config.has("grants") {
+            cx.macro_sql("apply_grants", &[this.clone(), from_json(node.config.get("grants"))])?;
+        }
+        if node.config.has("persist_docs") {
+            session.trusting(|| {
+                cx.macro_sql("persist_docs", &[this, cx.context.callable("model")?])
+            })?;
+        }
+        hooks(post, "post-hook", true).map(|()| written)
+    })?;
+    session.catalog.record(&node.relation, kind);
+    hooks(post, "post-hook", false).map(|()| written)
+}
+
+/// Makes the node's relation hold `query`, whatever stood there before. Gives a table's row count.
+pub fn replace(cx: &NodeContext, kind: RelationKind, query: &str) -> Result<Option<u64>> {
+    let (node, globals) = (cx.node(), &cx.project().globals);
+    let this = value(&node.relation, kind);
+    let (name, is_table) = match kind {
+        RelationKind::Table => ("create_table_as", true),
+        RelationKind::View => ("create_view_as", false),
+    };
+    // Otherwise the old relation is gone before the query runs, though the query may read it.
+    let in_one_step = !globals.is_overridden(name) && !node.config.enforces_contract();
+    let reads_itself = is_table && !in_one_step && query.contains(&node.relation.to_string());
+    let staged = reads_itself.then(|| Staged::new(cx, query)).transpose()?;
+    let query = staged
+        .as_ref()
+        .map_or(query.to_owned(), |staged| format!("select * from {}", staged.relation));
+
+    clear_the_way(cx, in_one_step.then_some(kind))?;
+    let args = if is_table {
+        vec![false.into(), this.clone(), query.into()]
+    } else {
+        vec![this.clone(), query.into()]
+    };
+    let created = cx.execute(&cx.macro_sql(name, &args)?)?;
+    if is_table && node.config.has("indexes") {
+        cx.session().trusting(|| cx.macro_sql("create_indexes", &[this]))?;
+    }
+    staged.map(Staged::discard).transpose()?;
+    Ok(created.count().filter(|_| is_table))
+}
+
+/// Drops what stands under the node's name, unless a `create or replace` of this kind will do.
+pub fn clear_the_way(cx: &NodeContext, replacing: Option<RelationKind>) -> Result<()> {
+    let relation = &cx.node().relation;
+    let Some(existing) = cx.session().kind_of(relation)? else { return Ok(()) };
+    if existing == RelationKind::Table && is_foreign_key_target(cx) {
+        release_foreign_keys(cx)?;
+    }
+    if replacing != Some(existing) {
+        cx.execute(&format!("drop {existing} if exists {relation}"))?;
+    }
+    Ok(())
+}
+
+fn is_foreign_key_target(cx: &NodeContext) -> bool {
+    cx.node()
+        .constraints()
+        .any(|constraint| matches!(constraint.kind.as_str(), "primary_key" | "unique"))
+}
+
+/// A table cannot be replaced while foreign keys point at it. The tables that hold them keep their
+/// rows but lose their constraints, until this same run rebuilds them.
+fn release_foreign_keys(cx: &NodeContext) -> Result<()> {
+    let (project, invocation, relation) = (cx.project(), cx.invocation(), &cx.node().relation);
+    for holder in cx.session().with(|connection| connection.referencing(relation))? {
+        let is_rebuilt = |node: &Node| {
+            let from_scratch =
+                node.config.flag("full_refresh").unwrap_or(invocation.flags.full_refresh);
+            node.relation.key() == holder.key()
+                && (node.materialization() == Materialization::Table || from_scratch)
+        };
+        if !invocation.selected.iter().any(|index| is_rebuilt(&project.nodes[*index])) {
+            return Err(Diagnostic::error(format!(
+                "{relation} cannot be replaced while a foreign key of {holder} points at it"
+            ))
+            .hint("select that model too, with `--full-refresh` if it is incremental"));
+        }
+        let staged = Staged::verbatim(cx, "dbt_referencing", &format!("select * from {holder}"))?;
+        cx.execute(&format!(
+            "drop table {holder}; create table {holder} as select * from {}",
+            staged.relation
+        ))?;
+        staged.discard()?;
+    }
+    Ok(())
+}
+
+/// Rows held in a temporary table.
+pub struct Staged<'a> {
+    cx: &'a NodeContext,
+    pub relation: Relation,
+    pub rows: Option<u64>,
+}
+
+impl<'a> Staged<'a> {
+    /// Stages the node's own query, under its contract and its header.
+    pub fn new(cx: &'a NodeContext, query: &str) -> Result<Self> {
+        let relation =
+            Relation::new("", "", &format!("{}__dbt_tmp", cx.node().relation.identifier()));
+        let statement = cx.macro_sql(
+            "create_table_as",
+            &[true.into(), value(&relation, RelationKind::Table), query.into()],
+        )?;
+        Ok(Self { cx, rows: cx.execute(&statement)?.count(), relation })
+    }
+
+    pub fn verbatim(cx: &'a NodeContext, name: &str, query: &str) -> Result<Self> {
+        let relation = Relation::new("", "", name);
+        let rows = cx
+            .execute(&format!("create or replace temporary table {relation} as {query}"))?
+            .count();
+        Ok(Self { cx, relation, rows })
+    }
+
+    /// After a failure there is no need, as the connection is closed.
+    pub fn discard(self) -> Result<()> {
+        self.cx.execute(&format!("drop table {}", self.relation)).map(drop)
+    }
+}
+
+pub fn columns_of(cx: &NodeContext, relation: &Relation) -> Result<Vec<Column>> {
+    describe(cx, &format!("select * from {relation}"))
+}
+
+pub fn describe(cx: &NodeContext, query: &str) -> Result<Vec<Column>> {
+    cx.session()
+        .with(|connection| connection.describe(query))
+        .map_err(|error| cx.explain(query, error))
+}
+
+/// Those of `columns` whose names are not among `others`.
+pub fn lacking(columns: &[Column], others: &[Column]) -> Vec<Column> {
+    columns
+        .iter()
+        .filter(|column| !others.iter().any(|other| other.is_named(&column.name)))
+        .cloned()
+        .collect()
+}
+
+/// `dabble clone`: a view of where an earlier invocation built the node.
+pub fn clone_from(cx: &NodeContext, original: Option<Relation>) -> Result<Outcome> {
+    let relation = &cx.node().relation;
+    let left_alone =
+        |why: &str| Ok(Outcome { message: Some(why.to_owned()), ..Outcome::of(Verdict::Success) });
+    match original {
+        None => left_alone("not in the state to clone from"),
+        Some(original) if original.key() == relation.key() => left_alone("is its own original"),
+        Some(_)
+            if cx.session().kind_of(relation)?.is_some() && !cx.invocation().flags.full_refresh =>
+        {
+            left_alone("already exists")
+        }
+        Some(original) => {
+            cx.session().atomically(|| {
+                clear_the_way(cx, None)?;
+                cx.execute(&format!("create view {relation} as select * from {original}"))
+            })?;
+            cx.session().catalog.record(relation, RelationKind::View);
+            Ok(Outcome::default())
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Data tests: a query whose rows are failures.
+
+use super::{Outcome, Verdict, store};
+use crate::compile::NodeContext;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::project::context::Globals;
+use crate::project::{Flags, Node, config};
+use crate::template::{Value, from_json};
+use crate::warehouse::{Cell, RelationKind};
+
+pub fn run(cx: &NodeContext) -> Result<Outcome> {
+    let node = cx.node();
+    let compiled = cx.compile()?;
+    let sql = compiled.sql.trim_end().trim_end_matches(';');
+    let mut failures =
+        cx.macro_sql("get_limit_subquery_sql", &[sql.into(), from_json(node.setting("limit"))])?;
+    if stores_failures(node, &cx.invocation().flags) {
+        store_failures(cx, &failures)?;
+        failures = format!("select * from {}", node.relation);
+    }
+    let [fail_calc, warn_if, error_if] =
+        ["fail_calc", "warn_if", "error_if"].map(|key| from_json(node.setting(key)));
+    let verdicts = cx.run(
+        &cx.macro_sql(
+            "get_test_sql",
+            &[failures.into(), fail_calc, warn_if, error_if, Value::from(())],
+        )?,
+        2,
+    )?;
+    let [row] = verdicts.rows.as_slice() else {
+        return Err(Diagnostic::error("the test's `fail_calc` must give exactly one row")
+            .hint("use an aggregate, such as count(*)"));
+    };
+    let count = row
+        .first()
+        .filter(|count| **count != Cell::Null)
+        .and_then(|count| count.to_string().parse::<f64>().ok());
+    let count = count.ok_or_else(|| {
+        Diagnostic::error("the test's `fail_calc` did not give a number")
+            .hint("wrap it in coalesce(..., 0)")
+    })?;
+    let holds = |index| row.get(index) == Some(&Cell::Bool(true));
+    let is_strict = config::text(node.setting("severity")).eq_ignore_ascii_case("error");
+    let (verdict, rule) = match (is_strict && holds(2), holds(1)) {
+        (true, _) => (Verdict::Fail, "error_if"),
+        (false, true) if cx.invocation().flags.warn_error => (Verdict::Fail, "warn_if"),
+        (false, true) => (Verdict::Warn, "warn_if"),
+        (false, false) => (Verdict::Pass, ""),
+    };
+    let message = (verdict != Verdict::Pass).then(|| {
+        let action = if verdict == Verdict::Fail { "fail" } else { "warn" };
+        let results = if count == 1.0 { "result" } else { "results" };
+        format!(
+            "Got {count} {results}, configured to {action} if {}",
+            config::text(node.setting(rule))
+        )
+    });
+    Ok(Outcome { rows: Some(count.abs().ceil() as u64), message, ..Outcome::of(verdict) })
+}
+
+pub fn stores_failures(test: &Node, flags: &Flags) -> bool {
+    test.config.flag("store_failures").unwrap_or(flags.store_failures)
+}
+
+fn store_failures(cx: &NodeContext, failures: &str) -> Result<()> {
+    let node = cx.node();
+    let kind = match node.config.text("store_failures_as") {
+        None | Some("table") => RelationKind::Table,
+        Some("view") => RelationKind::View,
+        Some(other) => {
+            return Err(Diagnostic::error(format!("`store_failures_as` cannot be `{other}`"))
+                .hint("use table, view or ephemeral"));
+        }
+    };
+    cx.session().admit(failures)?;
+    cx.session().atomically(|| store::replace(cx, kind, failures))?;
+    cx.session().catalog.record(&node.relation, kind);
+    Ok(())
+}
+
+/// Whether finding no offending row is enough to know that a test passes.
+pub fn can_be_screened(globals: &Globals, flags: &Flags, node: &Node) -> bool {
+    let Some(test) =
+        node.generic_test().filter(|test| test.namespace.is_none() && test.column.is_some())
+    else {
+        return false;
+    };
+    let is_literal = |value| !config::text(value).contains(['{', '(']);
+    let is_plain = match test.name.as_str() {
+        "not_null" | "unique" => test.arguments.len() == 1,
+        "accepted_values" => {
+            test.arguments.get("values").is_some_and(|values| values.is_array())
+                && test.arguments.values().all(is_literal)
+        }
+        _ => false,
+    };
+    is_plain
+        && !stores_failures(node, flags)
+        && !["where", "fail_calc", "warn_if", "error_if"].iter().any(|key| node.config.has(key))
+        && ![&test.macro_name(), "get_where_subquery", "get_test_sql"]
+            .iter()
+            .any(|name| globals.is_overridden(name))
+}
+
+/// Checks built-in tests of one node in a single scan, and gives the outcome of those that pass.
+///
+/// It only ever clears a test. One that it does not clear is run on its own, so the test's macro
+/// stays the one definition of its result.
+pub fn screen(tests: &[NodeContext]) -> Vec<Option<Outcome>> {
+    let counts = count_offences(tests).unwrap_or_default();
+    let passed = || Outcome { rows: Some(0), ..Outcome::of(Verdict::Pass) };
+    (0..tests.len())
+        .map(|index| (counts.get(index) == Some(&Cell::Integer(0))).then(passed))
+        .collect()
+}
+
+fn count_offences(tests: &[NodeContext]) -> Result<Vec<Cell>> {
+    let (mut counts, mut subject) = (Vec::new(), String::new());
+    for cx in tests {
+        let Some(test) = cx.node().generic_test() else { return Ok(Vec::new()) };
+        // For the artifacts, and so that a test with wrong arguments is never cleared.
+        cx.compile()?;
+        subject =
+            cx.relation_of(cx.project().resolve(&test.subject, cx.node().package())?)?.to_string();
+        let column = test.column.as_deref().unwrap_or_default();
+        counts.push(match test.name.as_str() {
+            "not_null" => format!("count(*) - count({column})"),
+            "unique" => format!("count({column}) - count(distinct {column})"),
+            _ => {
+                let quote = test.arguments.get("quote").map_or(true.into(), from_json);
+                let args = [column.into(), from_json(&test.arguments["values"]), quote];
+                format!(
+                    "count(case when {} then 1 end)",
+                    cx.macro_sql("accepted_values_violation", &args)?
+                )
+            }
+        });
+    }
+    let Some(cx) = tests.first() else { return Ok(Vec::new()) };
+    Ok(cx
+        .run(&format!("select {} from {subject}", counts.join(", ")), 1)?
+        .rows
+        .pop()
+        .unwrap_or_default())
+}

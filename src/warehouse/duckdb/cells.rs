@@ -1,0 +1,136 @@
+//! Arrow batches from DuckDB as plain values.
+
+use duckdb::arrow::array::{Array, AsArray, StructArray};
+use duckdb::arrow::datatypes::{
+    DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type, IntervalMonthDayNanoType, IntervalUnit, Time64MicrosecondType, Time64NanosecondType,
+    TimeUnit, TimestampMicrosecondType, TimestampMillisecondType, TimestampNanosecondType,
+    TimestampSecondType, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
+};
+use duckdb::arrow::util::display::array_value_to_string;
+use duckdb::core::{LogicalTypeHandle, LogicalTypeId};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, civil};
+
+use crate::warehouse::Cell;
+
+const EPOCH: civil::DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
+
+pub fn rows(batch: &StructArray) -> Vec<Vec<Cell>> {
+    let row = |index| batch.columns().iter().map(|column| cell(column, index)).collect();
+    (0..batch.len()).map(row).collect()
+}
+
+fn cell(array: &dyn Array, index: usize) -> Cell {
+    macro_rules! value {
+        ($type:ty) => {
+            array.as_primitive::<$type>().value(index)
+        };
+    }
+    let list = |items: &dyn Array| Cell::List((0..items.len()).map(|at| cell(items, at)).collect());
+    if array.is_null(index) {
+        return Cell::Null;
+    }
+    match array.data_type() {
+        DataType::Null => Cell::Null,
+        DataType::Boolean => Cell::Bool(array.as_boolean().value(index)),
+        DataType::Int8 => Cell::Integer(value!(Int8Type).into()),
+        DataType::Int16 => Cell::Integer(value!(Int16Type).into()),
+        DataType::Int32 => Cell::Integer(value!(Int32Type).into()),
+        DataType::Int64 => Cell::Integer(value!(Int64Type).into()),
+        DataType::UInt8 => Cell::Integer(value!(UInt8Type).into()),
+        DataType::UInt16 => Cell::Integer(value!(UInt16Type).into()),
+        DataType::UInt32 => Cell::Integer(value!(UInt32Type).into()),
+        DataType::UInt64 => Cell::Integer(value!(UInt64Type).into()),
+        // HUGEINT, the type of an integer sum, arrives in this form.
+        DataType::Decimal128(38, 0) => Cell::Integer(value!(Decimal128Type)),
+        DataType::Decimal128(..) | DataType::Decimal64(..) | DataType::Decimal32(..) => {
+            Cell::Decimal(printed(array, index))
+        }
+        // By way of text, so that 0.1 does not become 0.10000000149.
+        DataType::Float32 => {
+            Cell::Float(value!(Float32Type).to_string().parse().unwrap_or(f64::NAN))
+        }
+        DataType::Float64 => Cell::Float(value!(Float64Type)),
+        DataType::Utf8 => Cell::Text(array.as_string::<i32>().value(index).to_owned()),
+        DataType::Binary => Cell::Text(escaped(array.as_binary::<i32>().value(index))),
+        DataType::Date32 => {
+            let since = SignedDuration::from_hours(i64::from(value!(Date32Type)) * 24);
+            moment(since, |at| Cell::Date(at.date()))
+        }
+        DataType::Time64(unit) => Cell::Time(civil::Time::midnight().saturating_add(match unit {
+            TimeUnit::Nanosecond => SignedDuration::from_nanos(value!(Time64NanosecondType)),
+            _ => SignedDuration::from_micros(value!(Time64MicrosecondType)),
+        })),
+        DataType::Timestamp(unit, zone) => {
+            let since = match unit {
+                TimeUnit::Second => SignedDuration::from_secs(value!(TimestampSecondType)),
+                TimeUnit::Millisecond => {
+                    SignedDuration::from_millis(value!(TimestampMillisecondType))
+                }
+                TimeUnit::Microsecond => {
+                    SignedDuration::from_micros(value!(TimestampMicrosecondType))
+                }
+                TimeUnit::Nanosecond => SignedDuration::from_nanos(value!(TimestampNanosecondType)),
+            };
+            moment(since, |at| match zone.as_deref().zip(TimeZone::UTC.to_timestamp(at).ok()) {
+                Some((zone, at)) => Cell::Instant(
+                    at.to_zoned_datetime(TimeZone::get(zone).unwrap_or(TimeZone::UTC)),
+                ),
+                None => Cell::Timestamp(at),
+            })
+        }
+        DataType::Interval(IntervalUnit::MonthDayNano) => {
+            let span = value!(IntervalMonthDayNanoType);
+            Cell::Interval { months: span.months, days: span.days, micros: span.nanoseconds / 1000 }
+        }
+        DataType::List(_) => list(&array.as_list::<i32>().value(index)),
+        DataType::FixedSizeList(..) => list(&array.as_fixed_size_list().value(index)),
+        DataType::Struct(fields) => {
+            let values = fields.iter().zip(array.as_struct().columns());
+            Cell::Struct(
+                values.map(|(field, values)| (field.name().clone(), cell(values, index))).collect(),
+            )
+        }
+        DataType::Map(..) => {
+            let entries = rows(&array.as_map().value(index)).into_iter();
+            Cell::Struct(entries.map(|entry| (entry[0].to_string(), entry[1].clone())).collect())
+        }
+        DataType::Union(..) => cell(&array.as_union().value(index), 0),
+        _ => Cell::Text(printed(array, index)),
+    }
+}
+
+/// DuckDB's calendar runs past the year 9999, and keeps its last value for `infinity`.
+fn moment(since_epoch: SignedDuration, make: impl FnOnce(civil::DateTime) -> Cell) -> Cell {
+    EPOCH.checked_add(since_epoch).map_or_else(
+        |_| Cell::Text(if since_epoch.is_negative() { "-infinity" } else { "infinity" }.to_owned()),
+        make,
+    )
+}
+
+fn printed(array: &dyn Array, index: usize) -> String {
+    array_value_to_string(array, index).unwrap_or_else(|error| format!("<{error}>"))
+}
+
+fn escaped(bytes: &[u8]) -> String {
+    let spell = |byte: &u8| match byte {
+        b' '..=b'~' if !b"\\'\"".contains(byte) => char::from(*byte).to_string(),
+        _ => format!("\\x{byte:02X}"),
+    };
+    bytes.iter().map(spell).collect()
+}
+
+pub fn type_name(logical: &LogicalTypeHandle) -> String {
+    if let Some(alias) = logical.get_alias() {
+        return alias;
+    }
+    match logical.id() {
+        LogicalTypeId::Decimal => {
+            format!("DECIMAL({},{})", logical.decimal_width(), logical.decimal_scale())
+        }
+        LogicalTypeId::List | LogicalTypeId::Array => format!("{}[]", type_name(&logical.child(0))),
+        LogicalTypeId::SqlNull => "NULL".to_owned(),
+        other => format!("{other:?}").to_uppercase(),
+    }
+}

@@ -1,0 +1,157 @@
+//! One connection to DuckDB, and the catalog queries that it answers.
+
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use duckdb::appender_params_from_iter;
+
+use super::cells;
+use super::errors::translate;
+use crate::warehouse::{
+    Catalogued, Cell, Column, Connection, Interrupt, Listed, Relation, RelationKind, SqlError,
+    Table, quote_literal,
+};
+
+const RELATIONS: &str = "
+    select database_name, schema_name, table_name as name, false as is_view, comment
+    from duckdb_tables() where not internal
+    union all
+    select database_name, schema_name, view_name, true, comment from duckdb_views() where not internal";
+
+pub struct DuckDbConnection {
+    inner: duckdb::Connection,
+    interrupt: Interrupt,
+    /// Declared last, so that the file stays attached until `inner` has closed.
+    _lease: Arc<()>,
+}
+
+impl DuckDbConnection {
+    pub fn new(inner: duckdb::Connection, lease: Arc<()>) -> Self {
+        let handle = inner.interrupt_handle();
+        Self { inner, interrupt: Arc::new(move || handle.interrupt()), _lease: lease }
+    }
+}
+
+fn listed(row: &[Cell]) -> Listed {
+    let [database, schema, name] = [0, 1, 2].map(|index| row[index].to_string());
+    let kind = if row[3] == Cell::Bool(true) { RelationKind::View } else { RelationKind::Table };
+    Listed { relation: Relation::new(&database, &schema, &name), kind }
+}
+
+impl Connection for DuckDbConnection {
+    fn execute(&mut self, sql: &str) -> Result<(), SqlError> {
+        self.inner.execute_batch(sql).map_err(|error| translate(&error))
+    }
+
+    fn stream(
+        &mut self,
+        sql: &str,
+        receive: &mut dyn FnMut(Table) -> ControlFlow<()>,
+    ) -> Result<(), SqlError> {
+        let mut run = || {
+            let mut statement = self.inner.prepare(sql)?;
+            drop(statement.stream_arrow([])?);
+            let columns: Vec<_> = (statement.column_names().into_iter().enumerate())
+                .map(|(index, name)| Column {
+                    name,
+                    data_type: cells::type_name(&statement.column_logical_type(index)),
+                })
+                .collect();
+            let mut flow = receive(Table { columns: columns.clone(), rows: Vec::new() });
+            while flow.is_continue()
+                && let Some(batch) = statement.step()?
+            {
+                flow = receive(Table { columns: columns.clone(), rows: cells::rows(&batch) });
+            }
+            Ok(())
+        };
+        run().map_err(|error| translate(&error))
+    }
+
+    fn begin_read_only(&mut self) -> Result<(), SqlError> {
+        self.execute("begin transaction read only")
+    }
+
+    fn describe(&mut self, query: &str) -> Result<Vec<Column>, SqlError> {
+        const PREFIX: &str = "describe (";
+        let described =
+            self.query(&format!("{PREFIX}{query}\n)"), usize::MAX).map_err(|error| SqlError {
+                position: error.position.and_then(|at| at.checked_sub(PREFIX.len())),
+                ..error
+            })?;
+        let column =
+            |row: &Vec<Cell>| Column { name: row[0].to_string(), data_type: row[1].to_string() };
+        Ok(described.rows.iter().map(column).collect())
+    }
+
+    fn relations(&mut self, only: Option<&Relation>) -> Result<Vec<Listed>, SqlError> {
+        let filter = only.map_or("true".to_owned(), |relation| {
+            format!("lower(name) = lower({})", quote_literal(relation.identifier()))
+        });
+        let found = self.query(&format!("from ({RELATIONS}) where {filter}"), usize::MAX)?;
+        let mut found: Vec<_> = found.rows.iter().map(|row| listed(row)).collect();
+        found.retain(|listed| only.is_none_or(|only| only.key() == listed.relation.key()));
+        Ok(found)
+    }
+
+    fn catalog(&mut self) -> Result<Vec<Catalogued>, SqlError> {
+        let sql = format!(
+            "select r.*, c.column_name, c.data_type, c.comment
+            from ({RELATIONS}) r join duckdb_columns() c
+              on (r.database_name, r.schema_name, r.name) = (c.database_name, c.schema_name, c.table_name)
+            order by 1, 2, 3, c.column_index"
+        );
+        let rows = self.query(&sql, usize::MAX)?.rows;
+        let column = |row: &Vec<Cell>| {
+            let column = Column { name: row[5].to_string(), data_type: row[6].to_string() };
+            (column, row[7].clone().into_text())
+        };
+        let relation = |rows: &[Vec<Cell>]| Catalogued {
+            listed: listed(&rows[0]),
+            comment: rows[0][4].clone().into_text(),
+            columns: rows.iter().map(column).collect(),
+        };
+        Ok(rows.chunk_by(|a, b| a[..3] == b[..3]).map(relation).collect())
+    }
+
+    fn referencing(&mut self, relation: &Relation) -> Result<Vec<Relation>, SqlError> {
+        // DuckDB's foreign keys cannot leave their schema, nor form a cycle of several tables.
+        let [database, schema, name] = relation.parts.each_ref().map(|part| quote_literal(part));
+        let sql = format!(
+            "with recursive keys as (
+                select table_name, lower(referenced_table) as referenced from duckdb_constraints()
+                where constraint_type = 'FOREIGN KEY' and lower(table_name) <> referenced
+                  and lower(database_name) = lower({database}) and lower(schema_name) = lower({schema})
+            ), reached(name, distance) as (
+                select {name}, 0
+                union
+                select table_name, distance + 1 from keys join reached on referenced = lower(name)
+            )
+            select name from reached where distance > 0 group by name order by max(distance) desc"
+        );
+        let names = self.query(&sql, usize::MAX)?.rows;
+        Ok(names.iter().map(|row| relation.sibling(&row[0].to_string())).collect())
+    }
+
+    fn append(
+        &mut self,
+        relation: &Relation,
+        rows: &mut dyn Iterator<Item = Vec<Option<Cow<'_, str>>>>,
+    ) -> Result<(), (Option<usize>, SqlError)> {
+        let [database, schema, name] = &relation.parts;
+        let whole = |error| (None, translate(&error));
+        let mut appender =
+            self.inner.appender_to_catalog_and_db(name, database, schema).map_err(whole)?;
+        for (index, row) in rows.enumerate() {
+            appender
+                .append_row(appender_params_from_iter(row.iter().map(Option::as_deref)))
+                .map_err(|error| (Some(index), translate(&error)))?;
+        }
+        appender.flush().map_err(whole)
+    }
+
+    fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
+    }
+}

@@ -1,0 +1,86 @@
+{# The SQL that DuckDB spells in its own way. Each macro is reached by dispatch. #}
+
+{% macro duckdb__create_table_as(temporary, relation, compiled_code, language='sql') -%}
+{%- set name = relation.include(database=not temporary, schema=not temporary) -%}
+{%- set enforced = config.get('contract', {}).get('enforced') -%}
+{%- if enforced %}{% do get_assert_columns_equivalent(compiled_code) %}{% endif -%}
+{{ config.get('sql_header') or '' }}
+create or replace {% if temporary %}temporary {% endif %}table {{ name }}
+{%- if enforced and not temporary %} {{ get_table_columns_and_constraints() }};
+insert into {{ name }} {{ get_select_subquery(compiled_code) }}
+{%- else %} as (
+{{ compiled_code }}
+)
+{%- endif %};
+{%- endmacro %}
+
+{% macro duckdb__create_view_as(relation, sql) -%}
+{%- if config.get('contract', {}).get('enforced') %}{% do get_assert_columns_equivalent(sql) %}{% endif -%}
+{{ config.get('sql_header') or '' }}
+create or replace view {{ relation }} as (
+{{ sql }}
+);
+{%- endmacro %}
+
+{% macro duckdb__make_temp_relation(base_relation, suffix='__dbt_tmp') %}
+  {{ return(api.Relation.create(identifier=base_relation.identifier ~ suffix, type='table')) }}
+{% endmacro %}
+
+{% macro duckdb__list_schemas(database) %}
+  {{ return(run_query("select distinct schema_name from duckdb_schemas() where lower(database_name) = lower("
+    ~ string_literal(escape_single_quotes((database or target.database) | trim('"'))) ~ ")")) }}
+{% endmacro %}
+
+{% macro duckdb__current_timestamp() -%} now() {%- endmacro %}
+{% macro duckdb__current_timestamp_in_utc_backcompat() -%} timezone('utc', {{ current_timestamp() }}) {%- endmacro %}
+{% macro duckdb__snapshot_get_time() -%} cast({{ current_timestamp() }} as timestamp) {%- endmacro %}
+{% macro duckdb__date(year, month, day) -%} make_date({{ year }}, {{ month }}, {{ day }}) {%- endmacro %}
+{% macro duckdb__safe_cast(field, type) -%} try_cast({{ field }} as {{ type }}) {%- endmacro %}
+{% macro duckdb__any_value(expression) -%} arbitrary({{ expression }}) {%- endmacro %}
+
+{% macro duckdb__split_part(string_text, delimiter_text, part_number) -%}
+  string_split({{ string_text }}, {{ delimiter_text }})[{{ part_number }}]
+{%- endmacro %}
+
+{% macro duckdb__generate_series(upper_bound) -%}
+  select generated_number from generate_series(1, {{ upper_bound }}) as series(generated_number)
+{%- endmacro %}
+
+{% macro duckdb__dateadd(datepart, interval, from_date_or_timestamp) -%}
+  ({{ from_date_or_timestamp }} + interval 1 {{ datepart }} * cast({{ interval }} as bigint))
+{%- endmacro %}
+
+{# To dbt a week starts on Sunday, a day before DuckDB's. #}
+{% macro duckdb__datediff(first_date, second_date, datepart) -%}
+  {%- set first = 'cast(' ~ first_date ~ ' as timestamp)' -%}
+  {%- set second = 'cast(' ~ second_date ~ ' as timestamp)' -%}
+  {%- if datepart == 'week' -%}
+    (date_diff('day', date_trunc('week', {{ first }} + interval 1 day), date_trunc('week', {{ second }} + interval 1 day)) // 7)
+  {%- else -%}
+    date_diff('{{ datepart }}', {{ first }}, {{ second }})
+  {%- endif -%}
+{%- endmacro %}
+
+{% macro duckdb__listagg(measure, delimiter_text="','", order_by_clause=none, limit_num=none) -%}
+  {%- if limit_num -%}
+    list_aggregate(list_slice(list({{ measure }} {{ order_by_clause or '' }}), 1, {{ limit_num }}), 'string_agg', {{ delimiter_text }})
+  {%- else -%}
+    string_agg({{ measure }}, {{ delimiter_text }} {{ order_by_clause or '' }})
+  {%- endif -%}
+{%- endmacro %}
+
+{% materialization table_function, adapter='duckdb' %}
+  {% set parameters = config.get('parameters') or [] %}
+  {% do run_hooks(pre_hooks, inside_transaction=false) %}
+  {% do run_hooks(pre_hooks) %}
+  {% call statement('main') %}
+    create or replace function {{ this }}({{ parameters if parameters is string else parameters | join(', ') }})
+    as table (
+{{ sql }}
+    )
+  {% endcall %}
+  {% do run_hooks(post_hooks) %}
+  {% do adapter.commit() %}
+  {% do run_hooks(post_hooks, inside_transaction=false) %}
+  {{ return({'relations': []}) }}
+{% endmaterialization %}

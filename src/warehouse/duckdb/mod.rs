@@ -1,0 +1,164 @@
+//! Embedded DuckDB.
+//!
+//! Starting an instance costs ten times as much as attaching a file, so there is one in-memory
+//! instance for the life of the process, and the project's files are attached only while in use.
+
+mod cells;
+mod connection;
+mod errors;
+mod profile;
+
+use std::fs;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use serde_json::{Map, Value as Json};
+
+use self::connection::DuckDbConnection;
+use self::profile::{Attachment, Profile};
+use super::{ConnectError, Connection, Dialect, Warehouse, quote_identifier, quote_literal};
+use crate::diagnostic::{Diagnostic, Result};
+
+static DIALECT: Dialect = Dialect { name: "duckdb", macros: include_str!("macros.sql") };
+
+/// The name that DuckDB gives an instance's own database.
+const MEMORY: &str = "memory";
+
+pub struct DuckDb {
+    profile: Profile,
+    state: Mutex<State>,
+    /// Each open connection holds a clone.
+    leases: Arc<()>,
+}
+
+#[derive(Default)]
+struct State {
+    instance: Option<duckdb::Connection>,
+    attached: Vec<Attachment>,
+    /// The files as they were when last released.
+    stamps: Vec<Option<(SystemTime, u64)>>,
+    epoch: u64,
+}
+
+impl DuckDb {
+    pub fn new(output: &Map<String, Json>) -> Result<Self> {
+        Ok(Self {
+            profile: Profile::parse(output)?,
+            state: Mutex::default(),
+            leases: Arc::default(),
+        })
+    }
+
+    fn start(&self) -> Result<duckdb::Connection> {
+        let profile = &self.profile;
+        let failed = |error| Diagnostic::from(errors::translate(&error));
+        let mut config = duckdb::Config::default();
+        for (key, value) in profile.instance_options() {
+            config = config.with(key, value).map_err(failed)?;
+        }
+        let instance = duckdb::Connection::open_in_memory_with_flags(config).map_err(failed)?;
+        if profile.attachments().iter().any(|attachment| attachment.name() == MEMORY) {
+            let vacate = "attach ':memory:' as _dabble_home; use _dabble_home; detach memory";
+            instance.execute_batch(vacate).map_err(failed)?;
+        }
+        instance.execute_batch("set errors_as_json = true").map_err(failed)?;
+        for statement in profile.start_statements() {
+            instance.execute_batch(&statement).map_err(failed)?;
+        }
+        Ok(instance)
+    }
+
+    fn stamps(&self) -> Vec<Option<(SystemTime, u64)>> {
+        let stamp = |path: &str| fs::metadata(path).and_then(|m| Ok((m.modified()?, m.len()))).ok();
+        let files = self.profile.attachments();
+        files
+            .iter()
+            .flat_map(|file| [stamp(&file.path), stamp(&format!("{}.wal", file.path))])
+            .collect()
+    }
+
+    fn open(&self, state: &mut State) -> Result<duckdb::Connection, ConnectError> {
+        let instance = match state.instance.take() {
+            Some(instance) => instance,
+            None => self.start().map_err(ConnectError::Failed)?,
+        };
+        let instance = state.instance.insert(instance);
+        let mut detached = self.profile.attachments();
+        detached.retain(|wanted| state.attached.iter().all(|had| had.name() != wanted.name()));
+        if !detached.is_empty() && state.stamps != self.stamps() {
+            state.epoch += 1;
+        }
+        for attachment in detached {
+            instance
+                .execute_batch(&attachment.statement())
+                .map_err(|error| errors::attaching(&attachment.path, &error))?;
+            state.attached.push(attachment);
+        }
+        instance.try_clone().map_err(|error| ConnectError::Failed(errors::translate(&error).into()))
+    }
+}
+
+impl Warehouse for DuckDb {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn home(&self) -> (&str, &str) {
+        (self.profile.database(), &self.profile.schema)
+    }
+
+    fn warm_up(&self) {
+        let mut state = self.state.lock();
+        // Extensions and secrets may download or write, so they wait until they are needed.
+        if state.instance.is_none() && self.profile.start_statements().is_empty() {
+            state.instance = self.start().ok();
+        }
+    }
+
+    fn exists(&self) -> bool {
+        self.profile.file().is_none_or(|file| self.is_remote() || fs::exists(file).unwrap_or(true))
+    }
+
+    fn is_remote(&self) -> bool {
+        self.profile.file().is_some_and(profile::is_remote)
+    }
+
+    fn connect(&self) -> Result<Box<dyn Connection>, ConnectError> {
+        let mut state = self.state.lock();
+        let opened = self.open(&mut state)?;
+        let mut connection = DuckDbConnection::new(opened, Arc::clone(&self.leases));
+        drop(state);
+        let mut setup = format!(
+            "set errors_as_json = true; use {};",
+            quote_identifier(self.profile.database())
+        );
+        for (key, value) in self.profile.settings() {
+            setup += &format!("set {} = {};", quote_identifier(key), quote_literal(&value));
+        }
+        connection.execute(&setup).map_err(|error| {
+            ConnectError::Failed(
+                Diagnostic::from(error).note("while applying the profile's settings"),
+            )
+        })?;
+        Ok(Box::new(connection))
+    }
+
+    fn release(&self) {
+        let state = &mut *self.state.lock();
+        let Some(instance) = state.instance.as_ref() else { return };
+        if Arc::strong_count(&self.leases) > 1 || state.attached.is_empty() {
+            return;
+        }
+        // Detaching an in-memory database would lose it.
+        state.attached.retain(|attachment| {
+            let detach = format!("detach {}", quote_identifier(attachment.name()));
+            attachment.is_in_memory() || instance.execute_batch(&detach).is_err()
+        });
+        state.stamps = self.stamps();
+    }
+
+    fn epoch(&self) -> u64 {
+        self.state.lock().epoch
+    }
+}

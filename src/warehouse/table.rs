@@ -1,0 +1,129 @@
+//! Query results as plain values.
+
+use std::fmt;
+
+use jiff::{ZonedDateTime, civil};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+impl Table {
+    /// The first value of the first row, as a count.
+    pub fn count(&self) -> Option<u64> {
+        self.rows.first()?.first()?.as_count()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    pub name: String,
+    /// As the warehouse spells it: `DECIMAL(18,3)`.
+    pub data_type: String,
+}
+
+impl Column {
+    pub fn is_numeric(&self) -> bool {
+        let base = self.data_type.split('(').next().unwrap_or_default();
+        !self.data_type.ends_with(']')
+            && (base.ends_with("INT") && base != "POINT"
+                || matches!(base, "INTEGER" | "UINTEGER" | "FLOAT" | "DOUBLE" | "DECIMAL"))
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cell {
+    Null,
+    Bool(bool),
+    Integer(i128),
+    Float(f64),
+    /// Exact digits.
+    Decimal(String),
+    Text(String),
+    Date(civil::Date),
+    Time(civil::Time),
+    Timestamp(civil::DateTime),
+    Instant(ZonedDateTime),
+    Interval {
+        months: i32,
+        days: i32,
+        micros: i64,
+    },
+    List(Vec<Cell>),
+    Struct(Vec<(String, Cell)>),
+}
+
+impl Cell {
+    /// The text to show, or `None` for NULL.
+    pub fn into_text(self) -> Option<String> {
+        match self {
+            Self::Null => None,
+            Self::Text(text) | Self::Decimal(text) => Some(text),
+            other => Some(other.to_string()),
+        }
+    }
+
+    pub fn as_count(&self) -> Option<u64> {
+        match self {
+            Self::Integer(number) => u64::try_from(*number).ok(),
+            _ => None,
+        }
+    }
+}
+
+/// Prints a value as DuckDB does.
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("NULL"),
+            Self::Bool(value) => value.fmt(f),
+            Self::Integer(value) => value.fmt(f),
+            Self::Float(value) if value.is_nan() => f.write_str("nan"),
+            Self::Float(value) => write!(f, "{value:?}"),
+            Self::Decimal(text) | Self::Text(text) => f.write_str(text),
+            Self::Date(date) => date.fmt(f),
+            Self::Time(time) => time.fmt(f),
+            Self::Timestamp(at) => write!(f, "{} {}", at.date(), at.time()),
+            Self::Instant(at) => write!(f, "{} {}{}", at.date(), at.time(), at.offset()),
+            Self::Interval { months, days, micros } => write_interval(f, *months, *days, *micros),
+            Self::List(items) => {
+                let items: Vec<_> = items.iter().map(Self::to_string).collect();
+                write!(f, "[{}]", items.join(", "))
+            }
+            Self::Struct(fields) => {
+                let fields: Vec<_> =
+                    fields.iter().map(|(name, value)| format!("'{name}': {value}")).collect();
+                write!(f, "{{{}}}", fields.join(", "))
+            }
+        }
+    }
+}
+
+fn write_interval(f: &mut fmt::Formatter<'_>, months: i32, days: i32, micros: i64) -> fmt::Result {
+    let mut parts: Vec<_> = [(months / 12, "year"), (months % 12, "month"), (days, "day")]
+        .into_iter()
+        .filter(|(count, _)| *count != 0)
+        .map(|(count, unit)| {
+            format!("{count} {unit}{}", if count.unsigned_abs() == 1 { "" } else { "s" })
+        })
+        .collect();
+    if micros != 0 || parts.is_empty() {
+        let (sign, micros) = (if micros < 0 { "-" } else { "" }, micros.unsigned_abs());
+        let seconds = micros / 1_000_000;
+        let fraction = format!(".{:06}", micros % 1_000_000);
+        parts.push(format!(
+            "{sign}{:02}:{:02}:{:02}{}",
+            seconds / 3600,
+            seconds / 60 % 60,
+            seconds % 60,
+            fraction.trim_end_matches('0').trim_end_matches('.')
+        ));
+    }
+    f.write_str(&parts.join(" "))
+}
