@@ -14,6 +14,8 @@ pub mod project;
 
 pub mod compile;
 
+pub mod ingest;
+pub mod inspect;
 pub mod transform;
 
 pub mod engine;

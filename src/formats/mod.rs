@@ -1,6 +1,7 @@
 //! Readers and writers of files.
 
 pub mod csv;
+pub mod export;
 pub mod output;
 pub mod text;
 pub mod yaml;

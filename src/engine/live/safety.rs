@@ -92,9 +92,7 @@ pub fn plan(
         };
         match held {
             Some(held) => drop(plan.held.insert(index, held)),
-            None if is_step(node) || project.fault(index).is_some() => {
-                drop(plan.steps.insert(index))
-            }
+            None if is_step(node) || project.fault(index).is_some() => _ = plan.steps.insert(index),
             None => {}
         }
     }

@@ -1,0 +1,1 @@
+//! A whole result written to a file.

@@ -1,0 +1,1 @@
+//! Loads: extract, normalize, load.

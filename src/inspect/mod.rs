@@ -1,0 +1,1 @@
+//! Looking at data and SQL without changing anything.
