@@ -184,7 +184,7 @@ mod tests {
 
     #[test]
     fn an_error_names_its_line() {
-        let error = parse(&"f.yml".into(), "a: 1\nb: [\nc: }\n").unwrap_err();
+        let error = parse(&"f.yml".into(), "a: 1\nb: 2\nc: [}\n").unwrap_err();
         assert_eq!(error.location.unwrap().line, Some(3));
     }
 }
