@@ -36,6 +36,10 @@ pub enum Request {
     Open {
         path: FilePath,
     },
+    /// Ends what [`Request::Open`] began.
+    Close {
+        path: FilePath,
+    },
     /// Writes a file and rebuilds what it affects.
     Save {
         path: FilePath,
@@ -92,9 +96,8 @@ pub enum Event {
         outcome: Result<()>,
     },
     /// A save left nodes stale because building them needs the user's consent, for this reason.
-    NeedsConsent {
-        reason: String,
-    },
+    /// `None` once no node waits for it any more.
+    NeedsConsent(Option<String>),
     /// Another process holds the database, as the text says; `None` once the wait is over.
     Waiting(Option<String>),
     Log {

@@ -131,6 +131,10 @@ impl Project {
         is_test(self.node(node).kind)
     }
 
+    pub fn has_rows(&self, node: usize) -> bool {
+        !matches!(self.node(node).kind, Kind::Exposure | Kind::UnitTest)
+    }
+
     pub fn row_count(&self, node: usize) -> Option<u64> {
         self.stored(node).and_then(|stored| stored.rows).or(self.state(node).rows)
     }

@@ -1,6 +1,6 @@
 //! What the workbench has been told, shared by the jobs that tell it more.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,9 +27,19 @@ pub struct Board {
 struct Inner {
     statuses: HashMap<NodeId, Status>,
     showing: Option<Showing>,
-    awaiting_consent: BTreeSet<NodeId>,
-    /// The warehouse's epoch when the states were last worked out from it.
-    surveyed_epoch: Option<u64>,
+    /// With the reason for each.
+    awaiting_consent: BTreeMap<NodeId, String>,
+    surveyed: Surveyed,
+}
+
+/// When the states were last worked out from the warehouse.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Surveyed {
+    #[default]
+    Never,
+    AtEpoch(u64),
+    /// Before a query that may have made, changed or dropped anything.
+    BeforeAWrite,
 }
 
 /// One request for a node's rows. A newer one cancels it.
@@ -56,7 +66,8 @@ impl Board {
 
     /// The project's database, waited for as long as it takes. Nothing is known of it yet.
     pub fn database(self: &Arc<Self>, project: &Project) -> Database {
-        self.inner.lock().surveyed_epoch = None;
+        self.set_surveyed(Surveyed::Never);
+        self.withdraw_consent(|_| true);
         let board = Arc::clone(self);
         let report = move |progress: Progress<'_>| {
             if let Progress::Waiting(holder) = progress {
@@ -92,8 +103,11 @@ impl Board {
 
     /// A fresh request for the node on show, if that is one whose rows have `changed`.
     pub fn show_again(&self, changed: impl FnOnce(&NodeId) -> bool) -> Option<Showing> {
+        // Unlocked meanwhile, so that `changed` may ask for statuses.
+        let node = self.inner.lock().showing.as_ref()?.node.clone();
+        let node = Some(node).filter(changed)?;
         let mut inner = self.inner.lock();
-        let showing = inner.showing.as_mut().filter(|showing| changed(&showing.node))?;
+        let showing = inner.showing.as_mut().filter(|showing| showing.node == node)?;
         std::mem::take(&mut showing.cancel).cancel();
         Some(showing.clone())
     }
@@ -116,26 +130,33 @@ impl Board {
     }
 
     pub fn await_consent(&self, node: &NodeId, reason: &str) {
-        self.inner.lock().awaiting_consent.insert(node.clone());
-        self.send(Event::NeedsConsent { reason: reason.to_owned() });
+        let mut inner = self.inner.lock();
+        inner.awaiting_consent.insert(node.clone(), reason.to_owned());
+        self.send(Event::NeedsConsent(Some(reason.to_owned())));
     }
 
-    pub fn take_awaiting_consent(&self) -> BTreeSet<NodeId> {
-        std::mem::take(&mut self.inner.lock().awaiting_consent)
+    /// Stops asking on behalf of the nodes that are `settled`, and gives those that were waiting.
+    pub fn withdraw_consent(&self, settled: impl Fn(&NodeId) -> bool) -> BTreeSet<NodeId> {
+        let waiting = &mut self.inner.lock().awaiting_consent;
+        let withdrawn: BTreeSet<_> = waiting.keys().filter(|id| settled(id)).cloned().collect();
+        if !withdrawn.is_empty() {
+            waiting.retain(|id, _| !withdrawn.contains(id));
+            self.send(Event::NeedsConsent(waiting.values().next().cloned()));
+        }
+        withdrawn
     }
 
-    /// Whether another program has changed the database since the last survey.
+    /// Whether something other than a build has changed the database since the last survey.
     pub fn is_outdated(&self, database: &Database) -> bool {
-        let epoch = database.warehouse.epoch();
-        self.inner.lock().surveyed_epoch.is_some_and(|surveyed| surveyed != epoch)
+        self.needs_survey(database) && self.inner.lock().surveyed != Surveyed::Never
     }
 
     pub fn needs_survey(&self, database: &Database) -> bool {
-        let epoch = database.warehouse.epoch();
-        self.inner.lock().surveyed_epoch != Some(epoch)
+        let now = Surveyed::AtEpoch(database.warehouse.epoch());
+        self.inner.lock().surveyed != now
     }
 
-    pub fn set_surveyed(&self, epoch: Option<u64>) {
-        self.inner.lock().surveyed_epoch = epoch;
+    pub fn set_surveyed(&self, surveyed: Surveyed) {
+        self.inner.lock().surveyed = surveyed;
     }
 }

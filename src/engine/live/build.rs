@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::board::Surveyed;
 use super::safety::{self, SavePlan};
 use super::{Shared, reads, survey};
 use crate::compile::{Invocation, Message};
@@ -43,7 +44,7 @@ impl Job {
     pub fn run(self, shared: &Shared) -> BTreeSet<NodeId> {
         let results = self.try_run(shared);
         if let Some(error) = results.as_ref().err().filter(|_| !self.cancel.is_cancelled()) {
-            shared.board.set_surveyed(None);
+            shared.board.set_surveyed(Surveyed::Never);
             shared.board.log(Level::Error, error);
             shared
                 .board
@@ -66,9 +67,13 @@ impl Job {
         if matches!(self.goal, Goal::Survey) && !shared.database.warehouse.exists() {
             return Ok(Vec::new());
         }
+        let _only_writer = shared.take_turn(&self.cancel)?;
         let session = shared.database.session(&self.cancel)?;
         if board.needs_survey(&shared.database) {
             survey::take_stock(shared, &session)?;
+            if matches!(self.goal, Goal::Survey) {
+                reads::show_again(shared, |_| true);
+            }
         } else if !shared.database.catalog.is_reliable() {
             shared.database.catalog.forget();
         }
@@ -116,11 +121,9 @@ impl Job {
             Goal::Save { changed, .. } if changed.contains(&project.nodes[index].id) => true,
             _ => !project.graph.ancestors([index], usize::MAX).is_disjoint(steps),
         };
-        if let Some(showing) =
-            board.show_again(|id| is_unstored(id) && project.index_of(id).is_some_and(is_affected))
-        {
-            shared.spawn("show", move |shared| reads::show(shared, &showing));
-        }
+        reads::show_again(shared, |id| {
+            is_unstored(id) && project.index_of(id).is_some_and(is_affected)
+        });
         run.record(&results);
         survey::after_run(shared, &results);
         Ok(results)
@@ -177,6 +180,8 @@ fn select(project: &Project, scope: &Scope) -> (String, BTreeSet<NodeIndex>) {
 }
 
 fn announce_holds(shared: &Shared, plan: &SavePlan) {
+    let is_planned = |index| plan.steps.contains(&index) || plan.held.contains_key(&index);
+    shared.board.withdraw_consent(|id| shared.project.index_of(id).is_some_and(is_planned));
     let mut states = Vec::new();
     for (index, hold) in &plan.held {
         let node = &shared.project.nodes[*index];

@@ -20,7 +20,8 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, at, never, select, unbounded};
+use crossbeam_channel::{Receiver, Sender, at, bounded, never, select, unbounded};
+use parking_lot::{Mutex, MutexGuard};
 
 use self::board::Board;
 use self::build::{Goal, Job};
@@ -36,6 +37,9 @@ use crate::warehouse::Cancel;
 
 /// How long after the last work the database is left to other programs.
 const IDLE: Duration = Duration::from_secs(2);
+
+/// How often a job that waits for its turn to write looks whether it has been cancelled.
+const TURN_CHECK: Duration = Duration::from_millis(10);
 
 /// In bytes. Only a seed is ever this large.
 const LARGEST_FILE: u64 = 2 << 20;
@@ -64,22 +68,28 @@ struct Shared {
     database: Database,
     board: Arc<Board>,
     surveyor: Surveyor,
+    /// Held by a build or a query that writes, so that neither makes the other's catalog wrong.
+    writer: Arc<Mutex<()>>,
     /// Told whenever a job has ended.
     done: Sender<()>,
 }
 
 impl Shared {
-    fn spawn<T: Send + 'static>(
-        &self,
-        name: &str,
-        work: impl FnOnce(&Self) -> T + Send + 'static,
-    ) -> JoinHandle<T> {
+    fn spawn(&self, name: &str, work: impl FnOnce(&Self) + Send + 'static) {
         let shared = self.clone();
         spawn(name, move || {
-            let value = work(&shared);
+            work(&shared);
             let _ = shared.done.send(());
-            value
-        })
+        });
+    }
+
+    fn take_turn(&self, cancel: &Cancel) -> Result<MutexGuard<'_, ()>> {
+        loop {
+            cancel.check()?;
+            if let Some(turn) = self.writer.try_lock_for(TURN_CHECK) {
+                return Ok(turn);
+            }
+        }
     }
 }
 
@@ -91,7 +101,7 @@ struct Live {
     /// While `dbt_project.yml` or the profile is broken, what is wrong with it.
     setup_error: Option<Diagnostic>,
     /// The build under way or last made. It gives the nodes that it was stopped before finishing.
-    build: Option<(Cancel, JoinHandle<BTreeSet<NodeId>>)>,
+    build: Option<(Cancel, Receiver<BTreeSet<NodeId>>)>,
     query: Cancel,
     open_files: BTreeSet<FilePath>,
     has_consent: bool,
@@ -105,8 +115,8 @@ impl Live {
         board.send(Event::Project(Arc::new(overview::of(&project, None))));
         let (done, jobs_done) = unbounded();
         let database = board.database(&project);
-        let shared =
-            Shared { surveyor: Surveyor::start(&board, &done), project, database, board, done };
+        let (surveyor, writer) = (Surveyor::start(&board, &done), Arc::default());
+        let shared = Shared { project, database, board, surveyor, writer, done };
         let mut watcher = Watcher::new();
         watcher.follow(&loader, &shared.board);
         changes::announce_faults(&shared, None);
@@ -177,6 +187,7 @@ impl Live {
                 self.send_file(&path);
                 self.open_files.insert(path);
             }
+            Request::Close { path } => _ = self.open_files.remove(&path),
             Request::Save { path, text } => {
                 let outcome = text::save(&self.project_dir().join(&*path), &text);
                 let is_saved = outcome.is_ok();
@@ -190,7 +201,7 @@ impl Live {
                 if let Err(error) = consent::give(&self.shared.project) {
                     self.shared.board.log(Level::Warning, &error);
                 }
-                let changed = self.shared.board.take_awaiting_consent();
+                let changed = self.shared.board.withdraw_consent(|_| true);
                 self.begin(Goal::Save {
                     cause: "allowed on save".to_owned(),
                     changed,
@@ -240,6 +251,7 @@ impl Live {
         let previous = std::mem::replace(&mut self.shared.project, Arc::new(self.loader.load()));
         let (project, board) = (&self.shared.project, &self.shared.board);
         board.send(Event::Project(Arc::new(overview::of(project, self.setup_error.as_ref()))));
+        board.withdraw_consent(|id| project.index_of(id).is_none());
         changes::announce_faults(&self.shared, Some(&previous));
         if let Some(error) = &self.setup_error {
             board.log(Level::Error, error);
@@ -278,21 +290,23 @@ impl Live {
         }
         let cancel = Cancel::default();
         let job = Job { goal, has_consent: self.has_consent, cancel: cancel.clone() };
-        self.build = Some((cancel, self.shared.spawn("Thread-1", move |shared| job.run(shared))));
+        let (finish, unfinished) = bounded(1);
+        self.shared.spawn("Thread-1", move |shared| _ = finish.send(job.run(shared)));
+        self.build = Some((cancel, unfinished));
         self.release_at = None;
     }
 
     fn stop_build(&mut self) -> BTreeSet<NodeId> {
-        let Some((cancel, thread)) = self.build.take() else { return BTreeSet::new() };
-        if !thread.is_finished() {
+        let Some((cancel, unfinished)) = self.build.take() else { return BTreeSet::new() };
+        if unfinished.is_empty() {
             cancel.cancel();
         }
-        thread.join().unwrap_or_default()
+        unfinished.recv().unwrap_or_default()
     }
 
     fn job_ended(&mut self) {
         self.release_at = Some(Instant::now() + IDLE);
-        let is_building = self.build.as_ref().is_some_and(|(_, thread)| !thread.is_finished());
+        let is_building = self.build.as_ref().is_some_and(|(_, unfinished)| unfinished.is_empty());
         if !is_building && self.shared.board.is_outdated(&self.shared.database) {
             self.begin(Goal::Survey);
         }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Shared;
-use super::board::Showing;
+use super::board::{Showing, Surveyed};
 use crate::compile::{Invocation, Message, NodeContext, Overrides, Session};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::protocol::{ColumnInfo, Event, Level, Rows, SCRATCH, Status};
+use crate::engine::protocol::{ColumnInfo, Event, Level, NodeId, Rows, SCRATCH, Status};
 use crate::project::{Node, Resource};
 use crate::warehouse::{Cancel, Cell, Column, Table};
 
@@ -15,9 +15,16 @@ use crate::warehouse::{Cancel, Cell, Column, Table};
 const SCRATCH_ROWS: usize = 10_000;
 
 pub fn show(shared: &Shared, showing: &Showing) {
-    let is_current = !matches!(shared.board.status(&showing.node), Status::Stale | Status::Unbuilt);
+    let is_current = shared.board.status(&showing.node) != Status::Stale;
     let rows = fetch(shared, showing, &showing.cancel, is_current);
     shared.board.deliver(showing, rows);
+}
+
+/// Fetches the rows on show once more, if they are those of a node that has `changed`.
+pub fn show_again(shared: &Shared, changed: impl FnOnce(&NodeId) -> bool) {
+    if let Some(showing) = shared.board.show_again(changed) {
+        shared.spawn("show", move |shared| show(shared, &showing));
+    }
 }
 
 /// The stored rows if they are `current`, and otherwise what the node's SQL gives now.
@@ -62,7 +69,7 @@ pub fn fetch(
     } else if matches!(node.resource, Resource::Seed | Resource::Source) {
         return Err(unbuilt());
     } else {
-        return Err(Diagnostic::warning(format!("{}s have no rows", node.resource)));
+        return Ok(Arc::default());
     };
     let rows = into_rows(table, showing.limit, preview, started);
     if is_stored && !preview {
@@ -87,8 +94,10 @@ fn context(shared: &Shared, session: &Arc<Session>, node: &Arc<Node>) -> NodeCon
 }
 
 pub fn query(shared: &Shared, sql: String, may_write: bool, cancel: &Cancel) {
-    let session = match shared.database.open(cancel, !may_write) {
-        Ok(session) => session,
+    let turn = may_write.then(|| shared.take_turn(cancel)).transpose();
+    let opened = turn.and_then(|turn| Ok((turn, shared.database.open(cancel, !may_write)?)));
+    let (_turn, session) = match opened {
+        Ok(opened) => opened,
         Err(error) => return shared.board.send(Event::QueryFinished(Err(error))),
     };
     let started = Instant::now();
@@ -98,8 +107,7 @@ pub fn query(shared: &Shared, sql: String, may_write: bool, cancel: &Cancel) {
         Ok(into_rows(table, SCRATCH_ROWS, false, started))
     });
     if may_write {
-        // It may have made, changed or dropped anything.
-        shared.board.set_surveyed(Some(u64::MAX));
+        shared.board.set_surveyed(Surveyed::BeforeAWrite);
     }
     shared.board.send(match rows {
         Err(_) if session.refused_a_write() => Event::QueryWrites { sql },

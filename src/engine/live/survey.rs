@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crossbeam_channel::{Sender, unbounded};
 
 use super::Shared;
-use super::board::Board;
+use super::board::{Board, Surveyed};
 use super::provenance::Provenance;
 use super::reads::column_info;
 use crate::compile::Session;
@@ -64,12 +64,15 @@ pub fn take_stock(shared: &Shared, session: &Session) -> Result<()> {
             _ => (Status::Ok, None),
         };
         is_behind[index] = status == Status::Stale;
-        if project.fault(index).is_none() && board.status(&node.id) != status {
+        // Why a build failed says more than that its table is old.
+        let known = board.status(&node.id);
+        let has_failed = known == Status::Error && status != Status::Ok;
+        if project.fault(index).is_none() && known != status && !has_failed {
             states.push((node.id.clone(), NodeState { status, reason, ..NodeState::default() }));
         }
     }
     board.set(states);
-    board.set_surveyed(Some(epoch));
+    board.set_surveyed(Surveyed::AtEpoch(epoch));
     shared.surveyor.describe(shared, project.indices(has_relation).collect(), false);
     Ok(())
 }

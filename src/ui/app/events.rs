@@ -33,7 +33,7 @@ impl App {
             }
             Event::File { path, text } => self.on_file(&path, text),
             Event::FileSaved { path, outcome } => self.on_file_saved(&path, outcome),
-            Event::NeedsConsent { reason } => self.consent = Some(reason),
+            Event::NeedsConsent(reason) => self.consent = reason,
             Event::Waiting(holder) => self.waiting = holder,
             Event::Log { level, text } => self.log(level, text),
         }

@@ -166,6 +166,11 @@ impl App {
             buffer.document.settle(editor);
             self.effects.extend(buffer.highlight_job().map(Effect::Highlight));
         }
+        for path in std::mem::take(&mut self.editor.closed) {
+            if self.editor.buffer(&path).is_none() {
+                self.send(Request::Close { path });
+            }
+        }
         if self.results.wants_more() {
             self.request_rows();
         }

@@ -72,7 +72,7 @@ impl App {
 
     pub(super) fn request_rows(&mut self) {
         let node = self.results.node.map(|node| self.project.node(node));
-        if let Some(node) = node.filter(|node| node.kind != Kind::Exposure) {
+        if let Some(node) = node {
             self.send(Request::Show { node: node.id.clone(), limit: self.results.limit });
         }
     }

@@ -22,6 +22,8 @@ pub struct Editor {
     /// The file that was opened last. It keeps its tab even when it is saved and not active.
     followed: Option<FilePath>,
     clipboard: String,
+    /// The files whose buffers have gone since the engine was last told.
+    pub closed: Vec<FilePath>,
 }
 
 impl Editor {
@@ -53,7 +55,7 @@ impl Editor {
         if self.buffer(path).is_none() {
             let mut hidden = (0..self.buffers.len()).filter(|&at| !self.has_tab(&self.buffers[at]));
             if let Some(oldest) = hidden.next().filter(|_| hidden.count() >= REMEMBERED) {
-                self.buffers.remove(oldest);
+                self.closed.push(self.buffers.remove(oldest).path);
             }
             self.buffers.push(Buffer::new(path.clone(), Origin::Loading, ""));
         }
@@ -76,6 +78,7 @@ impl Editor {
     /// Drops a buffer with whatever it holds.
     pub fn close(&mut self, path: &str) {
         self.buffers.retain(|buffer| &*buffer.path != path);
+        self.closed.push(path.into());
         if self.active().is_none() {
             self.activate(self.tabbed().last().map(|buffer| buffer.path.clone()));
         }

@@ -193,7 +193,7 @@ fn a_query_that_writes_asks_first() {
 #[test]
 fn consent_waits_for_its_key() {
     let mut session = Session::shop();
-    session.press("e").hear(Event::NeedsConsent { reason: "stg_orders has hooks.".into() });
+    session.press("e").hear(Event::NeedsConsent(Some("stg_orders has hooks.".into())));
     assert_eq!(session.write("ay").shows("F4 review").sent(), []);
     assert_eq!(
         session.press("F4").shows("has hooks").press("y").hides("consent").sent(),

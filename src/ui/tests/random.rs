@@ -96,7 +96,7 @@ fn event() -> impl Strategy<Value = Event> {
         (select(&PATHS), outcome(text()))
             .prop_map(|(path, text)| Event::File { path: path.into(), text }),
         outcome(Just(())).prop_map(|outcome| Event::FileSaved { path: PATHS[0].into(), outcome }),
-        text().prop_map(|reason| Event::NeedsConsent { reason }),
+        prop::option::of(text()).prop_map(Event::NeedsConsent),
         prop::option::of(text()).prop_map(Event::Waiting),
         text().prop_map(|text| Event::Log { level: Level::Error, text }),
     ]

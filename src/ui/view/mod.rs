@@ -108,7 +108,7 @@ fn mark(app: &App, node: usize) -> (&'static str, Style) {
     match (app.project.node(node).kind, app.project.state(node).status) {
         (Kind::Source, Status::Unbuilt | Status::Ok) => ("◆", theme.accent),
         (Kind::Exposure | Kind::Analysis, Status::Unbuilt | Status::Ok) => ("◇", theme.muted),
-        (_, Status::Unbuilt) if ephemeral => ("◇", theme.muted),
+        (_, Status::Unbuilt | Status::Ok) if ephemeral => ("◇", theme.muted),
         (_, status) => {
             let (glyph, tone) = status_mark(status, app.tick);
             (glyph, theme.tone(tone))

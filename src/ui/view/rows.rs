@@ -23,7 +23,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
         None => return Trim::default(),
     };
     let left = span(name, theme.muted);
-    let Some(grid) = &sheet.grid else {
+    let has_rows = node.is_none_or(|node| app.project.has_rows(node));
+    let Some(grid) = sheet.grid.as_ref().filter(|_| has_rows) else {
         if results.explanation.is_empty() {
             canvas.placeholder(absence(app, node), theme);
         }
@@ -46,6 +47,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
 fn absence(app: &App, node: Option<usize>) -> &'static str {
     match node.map(|node| (app.project.node(node).kind, app.project.state(node).status)) {
         Some((Kind::Exposure, _)) => "It reads from the project, and has no rows of its own.",
+        Some((Kind::UnitTest, Status::Ok)) => "The model gives the expected rows.",
+        Some((Kind::UnitTest, Status::Unbuilt)) => "It has not run yet.",
         Some((_, Status::Queued)) => "Queued…",
         Some((_, Status::Running)) | None => "Running…",
         Some(_) => "Loading…",

@@ -1,5 +1,6 @@
 //! The binary on a pseudo-terminal, seen through a terminal emulator.
 
+use std::fs::File;
 use std::io::{Read, Write};
 use std::process::Command;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
@@ -10,12 +11,20 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+const FRAME_START: &[u8] = b"\x1b[?2026h";
+const FRAME_END: &[u8] = b"\x1b[?2026l";
+/// What a terminal is asked last when it is asked for its colours, and the plainest answer.
+const ATTRIBUTES: (&[u8], &str) = (b"\x1b[c", "\x1b[?62c");
+
 pub struct Terminal {
     parser: vt100::Parser,
+    /// All that has been printed, and how much of it is on the screen.
+    printed: Vec<u8>,
+    shown: usize,
     output: Receiver<Vec<u8>>,
     input: Box<dyn Write + Send>,
     child: Box<dyn Child + Send + Sync>,
-    _master: Box<dyn MasterPty + Send>,
+    master: Box<dyn MasterPty + Send>,
 }
 
 impl Terminal {
@@ -41,11 +50,39 @@ impl Terminal {
         let input = pty.master.take_writer().unwrap();
         Self {
             parser: vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0),
+            printed: Vec::new(),
+            shown: 0,
             output,
             input,
             child,
-            _master: pty.master,
+            master: pty.master,
         }
+    }
+
+    /// Like a real terminal, it never shows half of a frame.
+    fn take(&mut self, bytes: &[u8]) {
+        let last = |bytes: &[u8], mark: &[u8]| bytes.windows(mark.len()).rposition(|it| it == mark);
+        if last(bytes, ATTRIBUTES.0).is_some() {
+            self.press(ATTRIBUTES.1);
+        }
+        self.printed.extend(bytes);
+        let new = &self.printed[self.shown..];
+        let open = last(new, FRAME_START).filter(|start| last(new, FRAME_END) < Some(*start));
+        let whole = &new[..open.unwrap_or(new.len())];
+        self.parser.process(whole);
+        self.shown += whole.len();
+    }
+
+    /// Whether this has been printed at any time, escape sequences included.
+    pub fn has_printed(&self, text: &str) -> bool {
+        String::from_utf8_lossy(&self.printed).contains(text)
+    }
+
+    /// Whether keys are echoed and lines edited, as a shell leaves things.
+    pub fn is_cooked(&self) -> bool {
+        let device = self.master.tty_name().unwrap();
+        let settings = Command::new("stty").arg("-a").stdin(File::open(device).unwrap()).output();
+        String::from_utf8(settings.unwrap().stdout).unwrap().contains(" icanon")
     }
 
     pub fn screen(&self) -> &vt100::Screen {
@@ -69,11 +106,16 @@ impl Terminal {
     }
 
     #[track_caller]
+    pub fn wait_for_no(&mut self, text: &str) {
+        self.wait_until(&format!("the end of {text}"), |terminal| !terminal.text().contains(text));
+    }
+
+    #[track_caller]
     pub fn wait_until(&mut self, what: &str, holds: impl Fn(&Self) -> bool) {
         let deadline = Instant::now() + PATIENCE;
         while !holds(self) {
             match self.output.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-                Ok(bytes) => self.parser.process(&bytes),
+                Ok(bytes) => self.take(&bytes),
                 Err(RecvTimeoutError::Timeout) => panic!("never saw {what:?} in:\n{}", self.text()),
                 Err(RecvTimeoutError::Disconnected) => {
                     panic!("it ended before {what:?} with:\n{}", self.text())
@@ -82,15 +124,27 @@ impl Terminal {
         }
     }
 
+    /// Stopping prints nothing, so this has to keep looking.
+    pub fn wait_until_stopped(&self) {
+        let (pid, deadline) = (self.pid(), Instant::now() + PATIENCE);
+        let state = || Command::new("ps").args(["-o", "stat=", "-p", &pid]).output().unwrap();
+        while !state().stdout.trim_ascii().starts_with(b"T") {
+            assert!(Instant::now() < deadline, "it never stopped");
+        }
+    }
+
+    fn pid(&self) -> String {
+        self.child.process_id().unwrap().to_string()
+    }
+
     pub fn signal(&self, name: &str) {
-        let pid = self.child.process_id().unwrap().to_string();
-        assert!(Command::new("kill").args(["-s", name, &pid]).status().unwrap().success());
+        assert!(Command::new("kill").args(["-s", name, &self.pid()]).status().unwrap().success());
     }
 
     /// Reads all that is left to print, and gives the exit code.
     pub fn finish(&mut self) -> u32 {
         while let Ok(bytes) = self.output.recv_timeout(PATIENCE) {
-            self.parser.process(&bytes);
+            self.take(&bytes);
         }
         self.child.try_wait().unwrap().unwrap_or_else(|| self.child.wait().unwrap()).exit_code()
     }
