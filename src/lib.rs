@@ -13,6 +13,7 @@ pub mod template;
 pub mod project;
 
 pub mod compile;
+pub mod packages;
 
 pub mod ingest;
 pub mod inspect;

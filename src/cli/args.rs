@@ -28,7 +28,13 @@ pub enum Command {
     /// Run data tests and unit tests
     Test(Running),
     /// Load seeds
-    Seed(Running),
+    Seed {
+        #[command(flatten)]
+        running: Running,
+        /// Print the first rows of each
+        #[arg(long)]
+        show: bool,
+    },
     /// Take snapshots
     Snapshot(Running),
     /// Run again whatever the last command failed or skipped
@@ -91,6 +97,15 @@ pub enum Command {
     Docs(DocsCommand),
     /// Make views of what the run in `--state` built
     Clone(Running),
+    /// Install the packages that packages.yml lists
+    Deps {
+        /// Take the newest versions allowed, whatever package-lock.yml says
+        #[arg(long)]
+        upgrade: bool,
+        /// Only write package-lock.yml
+        #[arg(long)]
+        lock: bool,
+    },
     /// Check the project, its profile and the connection
     Debug,
     /// Delete the project's `clean-targets`
@@ -124,7 +139,7 @@ pub enum DocsCommand {
     Generate {
         #[command(flatten)]
         running: Running,
-        /// Leave compiled SQL out of the manifest
+        /// Write only the catalog
         #[arg(long)]
         no_compile: bool,
     },
@@ -282,7 +297,7 @@ impl Command {
             Self::Build(running)
             | Self::Run(running)
             | Self::Test(running)
-            | Self::Seed(running)
+            | Self::Seed { running, .. }
             | Self::Snapshot(running)
             | Self::Clone(running)
             | Self::Compile { running, .. }

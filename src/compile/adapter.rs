@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 
 use super::phase::Running;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::formats::{json, output};
 use crate::project::context::{ColumnValue, RelationValue};
 use crate::template::{self, Args, Value, dict, list};
 use crate::warehouse::{Cell, Column, Listed, Relation, RelationKind, Table, quote_literal};
@@ -160,8 +161,19 @@ fn listed_value(listed: Listed) -> Value {
 }
 
 fn table_value(table: Table) -> Value {
-    let rows = table.rows.into_iter().map(|row| row.into_iter().map(cell_value).collect());
-    template::table(table.columns.into_iter().map(|column| column.name).collect(), rows.collect())
+    let value = |(cell, column): (Cell, &Column)| match cell {
+        // Python has only doubles, and shows all the digits that widening adds.
+        Cell::Float(value) if column.data_type == "FLOAT" => {
+            cell_value(Cell::Float((value as f32).into()))
+        }
+        other => cell_value(other),
+    };
+    let rows = table
+        .rows
+        .into_iter()
+        .map(|row| row.into_iter().zip(&table.columns).map(value).collect())
+        .collect();
+    template::table(table.columns.into_iter().map(|column| column.name).collect(), rows)
 }
 
 /// A value as dbt's tables hold it: fractions as decimals, and nested values as JSON.
@@ -186,22 +198,6 @@ fn cell_value(cell: Cell) -> Value {
                 SignedDuration::from_hours(hours) + SignedDuration::from_micros(micros),
             )
         }
-        Cell::List(_) | Cell::Struct(_) => python_json(&crate::formats::output::json(&cell)).into(),
-    }
-}
-
-/// JSON spaced as Python writes it.
-fn python_json(value: &serde_json::Value) -> String {
-    match value {
-        serde_json::Value::Array(items) => {
-            format!("[{}]", items.iter().map(python_json).collect::<Vec<_>>().join(", "))
-        }
-        serde_json::Value::Object(fields) => {
-            let fields = fields
-                .iter()
-                .map(|(key, value)| format!("{}: {}", serde_json::json!(key), python_json(value)));
-            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
-        }
-        scalar => scalar.to_string(),
+        Cell::List(_) | Cell::Struct(_) => json::as_python_writes(&output::json(&cell)).into(),
     }
 }

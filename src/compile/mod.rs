@@ -132,7 +132,8 @@ impl NodeContext {
             ctes.drain(..).map(|(name, sql)| (name, Fragment::generated(sql))).collect();
         let mut inlined = BTreeSet::new();
         for parent in self.running.ephemeral_parents() {
-            self.inline(parent, &mut inlined, &mut fragments)?;
+            self.inline(parent, &mut inlined, &mut fragments)
+                .inspect_err(|_| self.running.blame_parent())?;
         }
         let compiled = Arc::new(Compiled::assemble(self.node().location(), &fragments, &body));
         self.running.set_compiled(&compiled);
@@ -142,6 +143,11 @@ impl NodeContext {
     /// The node's SQL, once it has been compiled.
     pub fn compiled(&self) -> Option<Arc<Compiled>> {
         self.running.compiled()
+    }
+
+    /// Whether compiling failed in an ephemeral parent, rather than in the node itself.
+    pub fn parent_failed(&self) -> bool {
+        self.running.parent_failed()
     }
 
     fn render(&self) -> Result<Fragment> {
@@ -231,10 +237,8 @@ impl NodeContext {
     /// The first rows that the node's SQL gives, storing nothing.
     pub fn preview(&self, limit: usize) -> Result<Table> {
         let compiled = self.compile()?;
-        if let Some(header) = self.node().config.text("sql_header") {
-            self.run(header, 0)?;
-        }
-        self.run(&compiled.sql, limit)
+        let header = self.node().config.text("sql_header").map(|header| format!("{header}\n"));
+        self.run(&(header.unwrap_or_default() + &compiled.sql), limit)
     }
 
     /// Places an error from `statement` in the user's files.

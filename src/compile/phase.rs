@@ -26,6 +26,7 @@ pub struct Running {
 #[derive(Default)]
 struct Progress {
     ephemeral_parents: Vec<NodeIndex>,
+    parent_failed: bool,
     compiled: Option<Arc<Compiled>>,
     results: HashMap<String, Value>,
 }
@@ -60,6 +61,14 @@ impl Running {
 
     pub fn ephemeral_parents(&self) -> Vec<NodeIndex> {
         self.progress.lock().ephemeral_parents.clone()
+    }
+
+    pub fn blame_parent(&self) {
+        self.progress.lock().parent_failed = true;
+    }
+
+    pub fn parent_failed(&self) -> bool {
+        self.progress.lock().parent_failed
     }
 
     pub fn set_compiled(&self, compiled: &Arc<Compiled>) {

@@ -2,6 +2,7 @@
 
 pub mod csv;
 pub mod export;
+pub mod json;
 pub mod output;
 pub mod text;
 pub mod yaml;

@@ -37,8 +37,8 @@ pub fn parse(file: &Arc<str>, text: &str) -> Result<Yaml> {
         with_snippet: false,
     };
     options.emit_comments = false;
-    serde_saphyr::from_str_with_options::<Option<Yaml>>(text, options)
-        .map(Option::unwrap_or_default)
+    serde_saphyr::from_str_with_options::<Option<Yaml>>(text.trim_end(), options)
+        .map(|document| document.unwrap_or_default().ending_as(text.trim_end()))
         .map_err(|error| {
             let message = error.to_string();
             let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
@@ -56,6 +56,24 @@ impl Yaml {
     pub fn get(&self, key: &str) -> Option<&Yaml> {
         let (_, value) = self.entries().iter().rfind(|(name, _)| name == key)?;
         (!value.is_null()).then_some(value)
+    }
+
+    /// dbt trims a file before reading it, so a block of text that ends one has no last line break.
+    fn ending_as(mut self, text: &str) -> Self {
+        let mut last = Some(&mut self.value);
+        while let Some(shape) = last.take() {
+            match shape {
+                Shape::List(items) => last = items.last_mut().map(|item| &mut item.value),
+                Shape::Map(entries) => last = entries.last_mut().map(|(_, item)| &mut item.value),
+                Shape::Scalar(Json::String(block))
+                    if block.lines().last().is_some_and(|line| text.ends_with(line)) =>
+                {
+                    block.truncate(block.trim_end_matches('\n').len());
+                }
+                Shape::Scalar(_) => {}
+            }
+        }
+        self
     }
 
     pub fn is_null(&self) -> bool {
@@ -109,11 +127,18 @@ impl<'de> Deserialize<'de> for Yaml {
             match word.as_str() {
                 "yes" | "Yes" | "YES" | "on" | "On" | "ON" => value = Shape::Scalar(true.into()),
                 "no" | "No" | "NO" | "off" | "Off" | "OFF" => value = Shape::Scalar(false.into()),
-                _ => {}
+                _ => value = Shape::Scalar(with_whole_offset(word).into()),
             }
         }
         Ok(Self { line: referenced.line() as u32, value })
     }
+}
+
+/// YAML lets a timestamp's offset have one digit, which nothing else reads.
+fn with_whole_offset(word: &str) -> String {
+    let padded = word.rfind(['+', '-']).filter(|at| at + 2 == word.len());
+    let padded = padded.map(|at| format!("{}0{}:00", &word[..=at], &word[at + 1..]));
+    padded.filter(|text| text.parse::<jiff::Timestamp>().is_ok()).unwrap_or_else(|| word.to_owned())
 }
 
 impl<'de> Deserialize<'de> for Shape {

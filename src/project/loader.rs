@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::context::{Context, Credentials, Globals, Settings};
+use super::context::{Context, Globals, Settings};
 use super::files::{Files, IGNORE_FILE, Role, SourceFile};
 use super::macros::Macros;
 use super::package::{PROJECT_FILE, Package};
@@ -47,16 +47,8 @@ impl Loader {
     /// Reads `dbt_project.yml` and the profile, without which there is no project.
     pub fn new(options: Arc<Options>) -> Result<Self> {
         let folder = &options.project_dir;
-        if !folder.join(PROJECT_FILE).exists() {
-            return Err(Diagnostic::error(format!(
-                "{} is not a project: it has no {PROJECT_FILE}",
-                folder.display()
-            ))
-            .hint("pass `--project-dir`, start one with `dabble init`, or try `dabble demo`"));
-        }
-        let mut globals = Globals::bare(Arc::clone(&options));
-        let credentials =
-            Context::new(&Arc::new(globals.clone()), &"".into(), Arc::new(Credentials));
+        let credentials = Context::for_credentials(Arc::clone(&options))?;
+        let mut globals = Globals::clone(&credentials.globals);
         let (file, raw) = Package::read_raw(folder, "")?;
         let name = Package::name_in(&file, &raw, &credentials)?;
         let profile = raw
@@ -200,7 +192,7 @@ impl Loader {
         let index = PatchIndex::new(patches, &files, problems);
         let parse = |file: &Arc<SourceFile>| {
             let resource = file.role.resource()?;
-            let patches = index.for_file(resource, file);
+            let patches = index.for_file(&self.globals, resource, file);
             let known = self.units.get(&file.path);
             if let Some(known) = known.filter(|known| {
                 Arc::ptr_eq(&known.file, file) && are_same(&known.patches, &patches)
@@ -250,8 +242,8 @@ impl Loader {
 struct PatchIndex<'a> {
     by_stem: HashMap<&'a str, Vec<&'a Arc<Patch>>>,
     snapshots: Vec<Arc<Patch>>,
-    /// Each file's package and stem.
-    defined: HashSet<(&'a str, &'a str)>,
+    /// Each file by its package and stem.
+    defined: HashMap<(&'a str, &'a str), &'a Arc<SourceFile>>,
 }
 
 impl<'a> PatchIndex<'a> {
@@ -260,13 +252,14 @@ impl<'a> PatchIndex<'a> {
         files: &'a [Arc<SourceFile>],
         problems: &mut Vec<Diagnostic>,
     ) -> Self {
-        let defined: HashSet<_> = files.iter().map(|file| (&*file.package, file.stem())).collect();
+        let defined: HashMap<_, _> =
+            files.iter().map(|file| ((&*file.package, file.stem()), file)).collect();
         let mut by_stem: HashMap<_, Vec<&Arc<Patch>>> = HashMap::with_capacity(patches.len());
         for patch in patches {
             let stem = patch
                 .stems
                 .iter()
-                .find(|stem| defined.contains(&(&*patch.file.package, stem.as_str())));
+                .find(|stem| defined.contains_key(&(&*patch.file.package, stem.as_str())));
             let same_stem = by_stem.entry(stem.unwrap_or(&patch.stems[0]).as_str()).or_default();
             let is_twin = |other: &&&Arc<Patch>| {
                 (other.resource, &other.file.package) == (patch.resource, &patch.file.package)
@@ -287,7 +280,12 @@ impl<'a> PatchIndex<'a> {
         Self { by_stem, snapshots: snapshots.map(|patch| Arc::clone(patch)).collect(), defined }
     }
 
-    fn for_file(&self, resource: Resource, file: &SourceFile) -> Vec<Arc<Patch>> {
+    fn for_file(
+        &self,
+        globals: &Globals,
+        resource: Resource,
+        file: &SourceFile,
+    ) -> Vec<Arc<Patch>> {
         // A snapshot's name is known only once its file has been parsed.
         if resource == Resource::Snapshot {
             return self.snapshots.clone();
@@ -298,11 +296,15 @@ impl<'a> PatchIndex<'a> {
         };
         let candidates = self.by_stem.get(file.stem()).into_iter().flatten().filter(fits);
         let own = candidates.clone().find(|patch| patch.file.package == file.package);
-        let foreign = || {
-            candidates
-                .clone()
-                .find(|patch| !self.defined.contains(&(&*patch.file.package, file.stem())))
+        // A package's YAML passes to a node that replaces one that the root project has disabled.
+        let is_free = |patch: &&&Arc<Patch>| {
+            self.defined.get(&(&*patch.file.package, file.stem())).is_none_or(|described| {
+                let mut node = Node::new(patch.resource, file.stem(), described, 1);
+                globals.root().configure(&mut node.config, node.resource, &node.fqn);
+                !node.config.is_enabled()
+            })
         };
+        let foreign = || candidates.clone().find(is_free);
         own.or_else(foreign).map(|patch| Arc::clone(patch)).into_iter().collect()
     }
 }

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use rayon::prelude::*;
 use serde_json::{Map, Value as Json, json};
 
 use super::context::{DBT_VERSION, Globals};
-use super::{Detail, Node, NodeIndex, Project, Reference, Resource};
+use super::{Constraint, Detail, Node, NodeIndex, Project, Reference, Resource};
 
 pub const FILE: &str = "manifest.json";
 
@@ -102,23 +104,26 @@ pub fn draft(globals: &Globals, node: &Node) -> Json {
     }
     if node.resource == Resource::Model {
         set("constraints", json!(properties.constraints));
+        set("time_spine", properties.time_spine.clone());
         set("version", json!(properties.version));
         set("latest_version", json!(properties.latest_version));
-        set("deprecation_date", json!(properties.deprecation_date));
+        set("deprecation_date", json!(properties.deprecation_date.as_deref().map(with_offset)));
     }
     if node.resource != Resource::Source {
-        let (mut refs, mut sources) = (Vec::new(), Vec::new());
+        let (mut refs, mut sources, mut metrics) = (Vec::new(), Vec::new(), Vec::new());
         for reference in &node.references {
             match reference {
                 Reference::Ref { package, name, version } => {
                     refs.push(json!({"name": name, "package": package, "version": version}))
                 }
                 Reference::Source { source, table } => sources.push(json!([source, table])),
-                Reference::Metric(_) | Reference::Measure(_) => {}
+                Reference::Metric(name) => metrics.push(json!([name])),
+                Reference::Measure(_) => {}
             }
         }
         set("refs", refs.into());
         set("sources", sources.into());
+        set("metrics", metrics.into());
         set("depends_on", json!({"macros": node.macros, "nodes": []}));
     }
     match &node.detail {
@@ -144,6 +149,9 @@ pub fn node(project: &Project, index: NodeIndex) -> Json {
     if node.resource != Resource::Source {
         fields["depends_on"]["nodes"] = ids(project, project.graph.parents(index));
     }
+    if node.resource == Resource::Model {
+        fields["primary_key"] = json!(primary_key(project, index));
+    }
     if let Some(test) = node.generic_test() {
         let subject = project
             .resolve(&test.subject, node.package())
@@ -154,6 +162,36 @@ pub fn node(project: &Project, index: NodeIndex) -> Json {
         fields["group"] = json!(attached.and_then(|attached| attached.config.text("group")));
     }
     fields
+}
+
+/// The columns that a constraint names, or else those that are tested to be unique.
+fn primary_key(project: &Project, model: NodeIndex) -> Vec<&str> {
+    let properties = &project.nodes[model].properties;
+    let is_key = |constraint: &Constraint| constraint.kind == "primary_key";
+    if let Some(declared) = properties.constraints.iter().find(|constraint| is_key(constraint)) {
+        return declared.columns.iter().map(String::as_str).collect();
+    }
+    if let Some(column) =
+        properties.columns.iter().find(|column| column.constraints.iter().any(is_key))
+    {
+        return vec![&column.name];
+    }
+    let tested = |name: &'static str| {
+        let tests =
+            project.graph.children(model).filter_map(|child| project.nodes[child].generic_test());
+        tests.filter(move |test| test.name == name).filter_map(|test| test.column.as_deref())
+    };
+    let sure: Vec<_> = tested("unique")
+        .filter(|column| tested("not_null").any(|other| other == *column))
+        .collect();
+    if sure.is_empty() { tested("unique").collect() } else { sure }
+}
+
+/// A date or a time in full. As in dbt, one with no offset is local.
+fn with_offset(written: &str) -> String {
+    let local = written.parse::<DateTime>().ok().filter(|_| written.parse::<Timestamp>().is_err());
+    let local = local.and_then(|at| TimeZone::system().to_zoned_datetime(at).ok());
+    local.map_or(written.to_owned(), |at| at.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string())
 }
 
 fn ids(project: &Project, nodes: impl Iterator<Item = NodeIndex>) -> Json {

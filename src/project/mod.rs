@@ -24,7 +24,7 @@ use serde_json::Value as Json;
 pub use self::config::{Config, Hook, Materialization};
 pub use self::context::Globals;
 pub use self::files::SourceFile;
-pub use self::fingerprint::md5;
+pub use self::fingerprint::{hex, md5};
 pub use self::graph::Graph;
 use self::link::Names;
 pub use self::loader::Loader;

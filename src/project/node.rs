@@ -144,6 +144,7 @@ pub struct Properties {
     pub version: Option<Json>,
     pub latest_version: Option<Json>,
     pub deprecation_date: Option<String>,
+    pub time_spine: Json,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

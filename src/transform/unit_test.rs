@@ -34,7 +34,11 @@ pub fn run(cx: &NodeContext) -> Result<Outcome> {
             overrides.names.insert("this".to_owned(), RelationValue::cte(&name).into());
         }
         inputs.insert(input, RelationValue::cte(&name));
-        ctes.push((name, fixture(cx, given)?.into_sql(|| input_columns(cx, input), false)?));
+        ctes.push((
+            name,
+            fixture(cx, given)?
+                .into_sql(|| input_columns(cx, input), Some(&project.nodes[input].name))?,
+        ));
     }
     overrides.inputs = Some(inputs);
 
@@ -42,7 +46,7 @@ pub fn run(cx: &NodeContext) -> Result<Outcome> {
     let actual = under_test.compile_with(ctes)?;
     cx.session().admit(&actual.sql)?;
     let expected =
-        fixture(cx, &test.expect)?.into_sql(|| store::describe(&under_test, &actual.sql), true)?;
+        fixture(cx, &test.expect)?.into_sql(|| store::describe(&under_test, &actual.sql), None)?;
     let names: Vec<_> = store::describe(cx, &expected)?
         .iter()
         .map(|column| quote_identifier(&column.name))
@@ -158,11 +162,12 @@ fn fixture(cx: &NodeContext, written: &Json) -> Result<Fixture> {
 }
 
 impl Fixture {
-    /// A query for the rows. It has all of `columns`, or `only_named` those that the rows mention.
+    /// A query for the rows. An `input` has all of `columns`, and the expected rows those that
+    /// they mention.
     fn into_sql(
         self,
         columns: impl FnOnce() -> Result<Vec<Column>>,
-        only_named: bool,
+        input: Option<&str>,
     ) -> Result<String> {
         let rows = match self {
             Self::Sql(sql) => return Ok(sql),
@@ -174,14 +179,14 @@ impl Fixture {
             named().find(|name| !columns.iter().any(|column| column.is_named(name)))
         {
             let known: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
-            let side = if only_named { "expected" } else { "given" };
+            let side = input.map_or("expected".to_owned(), |name| format!("given for `{name}`"));
             return Err(Diagnostic::error(format!(
-                "the {side} rows have the column `{unknown}`, which is not among: {}",
+                "the rows {side} have the column `{unknown}`, which is not among: {}",
                 known.join(", ")
             ))
             .suggest(unknown, known));
         }
-        if only_named && named().next().is_some() {
+        if input.is_none() && named().next().is_some() {
             columns.retain(|column| named().any(|name| column.is_named(name)));
         }
         let select = |row: &Map<String, Json>| {
@@ -190,8 +195,12 @@ impl Fixture {
                     .iter()
                     .find(|(name, _)| column.is_named(name.trim_matches('"')))
                     .map_or(&Json::Null, |(_, value)| value);
+                // As in dbt, a value that does not fit is NULL. An expected one must not pass for it.
+                let is_blank =
+                    value.as_str().is_some_and(|text| ["", "null"].contains(&text.trim()));
+                let cast = if input.is_some() || is_blank { "try_cast" } else { "cast" };
                 format!(
-                    "cast({} as {}) as {}",
+                    "{cast}({} as {}) as {}",
                     literal(value),
                     column.data_type,
                     quote_identifier(&column.name)

@@ -10,7 +10,7 @@ use crate::cli::Exit;
 use crate::cli::args::Listing;
 use crate::cli::printer::{count, duration, lines};
 use crate::diagnostic::Diagnostic;
-use crate::engine::headless::Verb;
+use crate::engine::headless::{Engine, Verb};
 use crate::formats::output::{Format, RowWriter, json_rows};
 use crate::project::select::Selection;
 use crate::project::{NodeIndex, Project, Resource, manifest};
@@ -124,7 +124,26 @@ impl Client<'_> {
         if let Some(sql) = inline {
             return show_table(None, engine.show_inline(sql, limit)?, format);
         }
-        for shown in engine.show(&selection, limit)? {
+        self.show_nodes(&engine, &selection, limit, format)
+    }
+
+    pub fn seed_and_show(&self) -> Outcome {
+        let engine = self.open(&Verb::Seed.name())?;
+        let selection = Selection { resource_types: vec![Resource::Seed], ..self.selection() };
+        match self.conclude(&engine, &engine.run(Verb::Seed, &selection)?) {
+            Exit::Success => self.show_nodes(&engine, &selection, 10, Format::Table),
+            failure => Ok(failure),
+        }
+    }
+
+    fn show_nodes(
+        &self,
+        engine: &Engine,
+        selection: &Selection,
+        limit: usize,
+        format: Format,
+    ) -> Outcome {
+        for shown in engine.show(selection, limit)? {
             if format == Format::Table {
                 self.printer.info(&lines(&shown.node.label()));
             }

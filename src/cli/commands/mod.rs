@@ -15,6 +15,7 @@ use super::printer::{Printer, count, duration};
 use super::{Exit, Stopped, setup};
 use crate::engine::headless::{self, Engine, Retry, Settings, Verb};
 use crate::engine::{self, NodeResult, summarize};
+use crate::packages;
 use crate::project::Options;
 use crate::project::select::Selection;
 use crate::warehouse::Cancel;
@@ -40,7 +41,8 @@ pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
         Command::Build(_) => client.run(Verb::Build),
         Command::Run(_) => client.run(Verb::Run),
         Command::Test(_) => client.run(Verb::Test),
-        Command::Seed(_) => client.run(Verb::Seed),
+        Command::Seed { show: false, .. } => client.run(Verb::Seed),
+        Command::Seed { show: true, .. } => client.seed_and_show(),
         Command::Snapshot(_) => client.run(Verb::Snapshot),
         Command::Clone(_) => client.run(Verb::Clone),
         Command::Source(SourceCommand::Freshness(_)) => client.run(Verb::Freshness),
@@ -54,6 +56,9 @@ pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
             client.generate_docs(!no_compile)
         }
         Command::Clean => client.clean(),
+        Command::Deps { upgrade, lock } => {
+            client.install_packages(packages::Settings { upgrade: *upgrade, lock_only: *lock })
+        }
         Command::Compile { inline, .. } => client.compile(inline.as_deref()),
         Command::Ls { selecting, output, output_keys } => {
             client.list(&selecting.selection(), *output, output_keys)
@@ -144,6 +149,22 @@ impl Client<'_> {
             .filter_map(NodeResult::problem)
             .inspect(|problem| self.printer.diagnostic(problem));
         if problems.count() == 0 { Exit::Success } else { Exit::CouldNotStart }
+    }
+
+    fn install_packages(&self, settings: packages::Settings) -> Outcome {
+        let pinned = packages::install(self.options("deps")?.0, settings)?;
+        for package in &pinned {
+            self.printer.info(
+                format!("{} {}", package.name, package.version.as_deref().unwrap_or_default())
+                    .trim_end(),
+            );
+        }
+        self.printer.info(&format!(
+            "{} {}",
+            count(pinned.len() as u64, "package"),
+            if settings.lock_only { "locked" } else { "installed" }
+        ));
+        Ok(Exit::Success)
     }
 
     fn clean(&self) -> Outcome {

@@ -5,12 +5,13 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Map, Value as Json, json};
+use walkdir::WalkDir;
 
 use super::Engine;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::NodeResult;
 use crate::formats::text;
-use crate::project::{Node, NodeIndex, Resource, manifest};
+use crate::project::{Node, NodeIndex, Resource, config, manifest};
 use crate::warehouse::{Catalogued, RelationKind};
 
 pub const RUN_RESULTS: &str = "run_results.json";
@@ -61,7 +62,11 @@ fn compiled_path(node: &Node) -> PathBuf {
             if node.generic_test().is_some() { node.relation.identifier() } else { &node.name };
         path.push(format!("{name}.sql"));
     }
-    // No name may lead out of the folder.
+    confined(&path)
+}
+
+/// `path` without the parts that could lead out of the folder that it is joined to.
+fn confined(path: &Path) -> PathBuf {
     path.components().filter(|part| matches!(part, Component::Normal(_))).collect()
 }
 
@@ -82,6 +87,25 @@ pub fn write_freshness(engine: &Engine, results: &[NodeResult]) -> Result<()> {
     let artifact = json!({"metadata": metadata, "results": checked, "elapsed_time": engine.elapsed().as_secs_f64()});
     write(engine, "sources.json", &artifact.to_string())?;
     write_manifest(engine, &[])
+}
+
+/// Copies the project's `asset-paths`, such as the images that descriptions link to.
+pub fn copy_assets(engine: &Engine) -> Result<()> {
+    let globals = &engine.project.globals;
+    let project_dir = &globals.options.project_dir;
+    for folder in config::strings(globals.root().setting("asset-paths")) {
+        let files = WalkDir::new(project_dir.join(&folder))
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
+        for file in files.collect::<Vec<_>>() {
+            let contents = fs::read(file.path())
+                .map_err(|error| Diagnostic::io("read", file.path(), error))?;
+            let inner = confined(file.path().strip_prefix(project_dir).unwrap_or(file.path()));
+            text::replace(&globals.target_dir().join(inner), &contents)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn write_catalog(

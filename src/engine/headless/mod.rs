@@ -57,6 +57,7 @@ impl Verb {
 
     fn covers(self, node: &Node) -> bool {
         match self {
+            _ if node.code.as_ref().is_some_and(|code| code.text().trim().is_empty()) => false,
             Self::Build => {
                 node.is_stored()
                     || node.resource.is_test()
@@ -134,7 +135,14 @@ impl Engine {
             .map(|state| Deferral { state, always: settings.favor_state });
         let engine = Self { project, database, state, deferral, cancel, report, started };
 
-        let problems = engine.project.problems.iter().cloned();
+        // Someone who asked for rows has no use for the project's warnings.
+        let wants_rows = engine.project.globals.options.flags.which == "show";
+        let problems = engine
+            .project
+            .problems
+            .iter()
+            .filter(|problem| problem.is_error() || !wants_rows)
+            .cloned();
         let errors: Vec<_> = problems.filter_map(|problem| engine.raise(problem).err()).collect();
         if errors.is_empty() { Ok(engine) } else { Err(errors) }
     }
@@ -251,11 +259,8 @@ impl Engine {
         selection: &Selection,
         compile: bool,
     ) -> Result<(PathBuf, Vec<NodeResult>)> {
-        let results = if compile {
-            self.run(Verb::Compile, selection)?
-        } else {
-            self.write_manifest().map(|()| Vec::new())?
-        };
+        let results = if compile { self.run(Verb::Compile, selection)? } else { Vec::new() };
+        artifacts::copy_assets(self)?;
         let catalog =
             self.database.session(&self.cancel)?.with(|connection| connection.catalog())?;
         Ok((artifacts::write_catalog(self, &self.select(selection)?, catalog)?, results))

@@ -37,8 +37,12 @@ pub fn run(run: &Run, key: &str, so_far: &[NodeResult]) -> Result<Vec<NodeResult
             }
         } else {
             (run.report)(Progress::Started(node));
-            let ran = cx
-                .compile()
+            let compiled = match cx.compile() {
+                // As in dbt: with nothing built yet, this is a failure to start.
+                Err(error) if so_far.is_empty() => return Err(error),
+                compiled => compiled,
+            };
+            let ran = compiled
                 .and_then(|compiled| cx.run(&compiled.sql, 0))
                 .and_then(|_| Ok(session.commit()?));
             ran.map_or_else(Outcome::from, |()| Outcome::default())

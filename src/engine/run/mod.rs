@@ -183,6 +183,10 @@ impl Run {
                 ..Outcome::of(Verdict::Skipped)
             };
         }
+        if cx.is_some_and(NodeContext::parent_failed) && !was_cancelled {
+            outcome.verdict = Verdict::Skipped;
+            outcome.message = Some("an ephemeral parent failed".to_owned());
+        }
         outcome.error = outcome.error.map(|error| error.at(&node.location()));
         let result = NodeResult {
             index,

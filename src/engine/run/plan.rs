@@ -45,7 +45,14 @@ impl Plan {
             // A unit test runs before its model, but needs the model's parents for their types.
             (Resource::UnitTest, [model]) => {
                 self.followers[*model].retain(|follower| *follower != test);
-                self.followers[test].push(*model);
+                // As in dbt, a model's unit tests run in turn and stop at the first failure.
+                let is_later = |other: &NodeIndex| {
+                    *other > test
+                        && self.is_step[*other]
+                        && project.nodes[*other].resource == Resource::UnitTest
+                };
+                let next = graph.children(*model).filter(is_later).min();
+                self.followers[test].push(next.unwrap_or(*model));
                 graph.parents(*model).for_each(|parent| self.followers[parent].push(test));
             }
             (Resource::Test, [parent]) => {

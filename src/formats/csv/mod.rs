@@ -44,13 +44,16 @@ impl Csv {
                 .at(&Location::file(file.clone()))
                 .hint("give it a header row"));
         };
-        // With one column, an empty row is the only way to write NULL.
-        let records = records.filter(|record| header.len() == 1 || !is_blank(record)).collect();
+        // As in dbt, a row of bare separators is a row of NULLs. Only an empty line is no row.
+        let records =
+            records.filter(|record| record.len() >= header.len() || !is_blank(record)).collect();
         let decimal_separator = options.decimal_separator;
         let mut csv =
             Self { file: file.clone(), names: Vec::new(), records, decimal_separator, delimiter };
         csv.names = csv.column_names(&header)?;
         csv.check_widths(text, header.len())?;
+        csv.check_separator(&header, options)?;
+        csv.strip_single_quotes(text);
         Ok(csv)
     }
 
@@ -101,6 +104,45 @@ impl Csv {
                     .hint("close it, and write a quote inside a value as \"\""))
             }
             _ => Ok(()),
+        }
+    }
+
+    /// A declared separator that splits nothing, in a file full of another, is a mistake.
+    fn check_separator(&self, header: &StringRecord, options: &Options) -> Result<()> {
+        let is_everywhere = |other: &&u8| {
+            std::iter::once(header)
+                .chain(&self.records)
+                .all(|row| row.as_slice().as_bytes().contains(other))
+        };
+        let other = SEPARATORS
+            .iter()
+            .filter(|_| header.len() == 1 && options.delimiter.is_some())
+            .find(is_everywhere);
+        other.filter(|other| **other != self.delimiter).map_or(Ok(()), |other| {
+            let (declared, found) = (char::from(self.delimiter), char::from(*other));
+            Err(Diagnostic::error(format!(
+                "the `delimiter` is {declared:?}, but the file is separated by {found:?}"
+            ))
+            .at(&self.location(header))
+            .hint("correct it, or leave it out"))
+        })
+    }
+
+    /// dbt takes `'` as the quote in a file that has no `"` and never leaves one unclosed.
+    fn strip_single_quotes(&mut self, text: &str) {
+        fn inner(value: &str) -> Option<&str> {
+            value.strip_prefix('\'')?.strip_suffix('\'').filter(|inner| !inner.contains('\''))
+        }
+        let is_closed = |value: &str| !value.starts_with('\'') || inner(value).is_some();
+        if text.contains('\'')
+            && !text.contains('"')
+            && self.records.iter().flatten().all(is_closed)
+        {
+            for record in &mut self.records {
+                let position = record.position().cloned();
+                *record = record.iter().map(|value| inner(value).unwrap_or(value)).collect();
+                record.set_position(position);
+            }
         }
     }
 
@@ -226,7 +268,7 @@ mod tests {
             "id,price\n1,1200.5\n2,\n",
             "id;price\r\n1;1.200,5\r\n2;\r\n",
             "sep=;\nid;price\n1;1200,5\n2;null\n",
-            "Price list\n\n id \tprice\n1\t1200.5\n\t\n2\t\n",
+            "Price list\n\n id \tprice\n1\t1200.5\n \n2\t\n",
             "Price list,,\n,,\nid,price,\n1,\"1,200.5\",\n2,,\n",
         ] {
             assert_eq!(
@@ -243,6 +285,15 @@ mod tests {
         let types =
             "a integer, b text, c bigint, d integer, e text, f boolean, g date, h timestamp";
         assert!(load(text).unwrap().starts_with(types), "{}", load(text).unwrap());
+    }
+
+    #[test]
+    fn seeds_keep_dbts_null_rows_and_single_quotes() {
+        assert_eq!(
+            load("a,b\n'x',it's\n,\n'',y\n").unwrap(),
+            "a text, b text, x|it's, NULL|NULL, NULL|y"
+        );
+        assert_eq!(load("a,b\n'x','tis\n").unwrap(), "a text, b text, 'x'|'tis");
     }
 
     #[test]

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Context, Globals};
+use super::{Context, Globals, Phase};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::config::{items, strings};
 use crate::project::macros::{BUILT_IN, Definition};
-use crate::template::{Error, Object, State, Value, raise};
+use crate::template::{Error, Object, ObjectRepr, State, Value, raise};
 
 impl Globals {
     /// The prefixes of a dispatched macro's implementations, the preferred one first.
@@ -58,10 +58,25 @@ impl Globals {
 
 impl Context {
     pub fn bind(self: &Arc<Self>, definition: &Definition) -> Value {
-        if self.for_macros.is_some() {
-            self.phase.used_macro(&definition.id);
+        self.noting(
+            || definition.id.clone(),
+            definition.compiled.bind(self.for_macros.as_ref().unwrap_or(self).scope()),
+        )
+    }
+
+    /// Makes a macro that a node's own text calls tell the phase of it.
+    fn noting(&self, id: impl FnOnce() -> Arc<str>, callable: Value) -> Value {
+        match self.for_macros {
+            Some(_) => {
+                Value::from_object(Noted { id: id(), callable, phase: Arc::clone(&self.phase) })
+            }
+            None => callable,
         }
-        definition.compiled.bind(self.for_macros.as_ref().unwrap_or(self).scope())
+    }
+
+    /// Tells the phase of a macro without calling it.
+    pub(in crate::project) fn note_macro(&self, callable: &Value) {
+        callable.downcast_object_ref::<Noted>().inspect(|noted| self.phase.used_macro(&noted.id));
     }
 
     pub(super) fn macro_or_namespace(self: &Arc<Self>, name: &str) -> Option<Value> {
@@ -86,13 +101,10 @@ impl Context {
         if let Some(found) = macros.get(BUILT_IN, name) {
             return Some(self.bind(found));
         }
-        if macros.is_dispatched(name) {
-            if self.for_macros.is_some() {
-                self.phase.used_macro(&format!("macro.{BUILT_IN}.{name}").into());
-            }
-            return self.for_macros.as_ref().unwrap_or(self).dispatch(name, Some(BUILT_IN)).ok();
-        }
-        None
+        let context = self.for_macros.as_ref().unwrap_or(self);
+        let implementation =
+            macros.is_dispatched(name).then(|| context.dispatch(name, Some(BUILT_IN)))?.ok()?;
+        Some(self.noting(|| format!("macro.{BUILT_IN}.{name}").into(), implementation))
     }
 
     pub(super) fn in_package(self: &Arc<Self>, package: &str, name: &str) -> Option<Value> {
@@ -131,6 +143,29 @@ impl Context {
                 implementations.join(" or ")
             ))
         })
+    }
+}
+
+struct Noted {
+    id: Arc<str>,
+    callable: Value,
+    phase: Arc<dyn Phase>,
+}
+
+impl fmt::Debug for Noted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.callable.fmt(f)
+    }
+}
+
+impl Object for Noted {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
+    fn call(self: &Arc<Self>, state: &mut State<'_, '_>, args: &[Value]) -> Result<Value, Error> {
+        self.phase.used_macro(&self.id);
+        self.callable.call(state, args)
     }
 }
 

@@ -19,7 +19,7 @@ use super::config;
 use super::macros::Macros;
 use super::node::{GenericTest, Node};
 use super::options::Options;
-use super::package::Package;
+use super::package::{PROJECT_FILE, Package};
 use super::profile::Target;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::yaml::{Shape, Yaml};
@@ -40,7 +40,7 @@ pub struct Globals {
 
 impl Globals {
     /// Knows only the command line, which is all that `profiles.yml` may use.
-    pub(super) fn bare(options: Arc<Options>) -> Self {
+    fn bare(options: Arc<Options>) -> Self {
         let (macros, invocation_id) = (Arc::default(), uuid::Uuid::new_v4().to_string().into());
         Self {
             options,
@@ -113,7 +113,7 @@ pub trait Phase: Send + Sync + 'static {
         Mode::Run
     }
 
-    /// Hears of each macro that a node's own text names.
+    /// Hears of each macro that a node's own text calls.
     fn used_macro(&self, _id: &Arc<str>) {}
 
     fn log(&self, _text: String) {}
@@ -132,7 +132,7 @@ pub trait Phase: Send + Sync + 'static {
 }
 
 /// The phase of `profiles.yml` and `packages.yml`, the only files that may read secrets.
-pub struct Credentials;
+struct Credentials;
 
 impl Phase for Credentials {
     fn may_read_secrets(&self) -> bool {
@@ -164,7 +164,23 @@ impl Context {
         })
     }
 
-    /// A context that tells the phase which macros are named in it.
+    /// For the files that are read before the project is, and that alone may read secrets.
+    pub fn for_credentials(options: Arc<Options>) -> Result<Arc<Self>> {
+        let folder = &options.project_dir;
+        if !folder.join(PROJECT_FILE).exists() {
+            let message =
+                format!("{} is not a project: it has no {PROJECT_FILE}", folder.display());
+            return Err(Diagnostic::error(message)
+                .hint("pass `--project-dir`, start one with `dabble init`, or try `dabble demo`"));
+        }
+        Ok(Self::new(&Arc::new(Globals::bare(options)), &"".into(), Arc::new(Credentials)))
+    }
+
+    pub fn without_secrets(&self) -> Arc<Self> {
+        Self::new(&self.globals, &self.package, Arc::new(Settings))
+    }
+
+    /// A context that tells the phase which macros are called in it.
     pub(super) fn outermost(self: &Arc<Self>) -> Arc<Self> {
         let (globals, package, phase) =
             (self.globals.clone(), self.package.clone(), self.phase.clone());
@@ -282,6 +298,8 @@ impl Context {
             hint: error.hint.map(|hint| hint.replace("`test_", "`")),
             ..error
         })?;
+        // dbt lists the test's own macro first.
+        self.note_macro(&callable);
         let mut named = vec![("model", self.call("get_where_subquery", &[subject])?)];
         for (key, value) in &test.arguments {
             let value = if key == "column_name" {

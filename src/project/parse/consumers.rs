@@ -58,6 +58,10 @@ impl Reader<'_> {
         parameters["metrics"] =
             config::items(&parameters["metrics"]).iter().map(|used| input(&metric, used)).collect();
 
+        for path in ["/window", "/cumulative_type_params/window"] {
+            parameters.pointer_mut(path).into_iter().for_each(|written| *written = window(written));
+        }
+
         let name = |input: &Json| input.as_str().or(input["name"].as_str()).map(str::to_owned);
         let conversion = &parameters["conversion_type_params"];
         let measures = [
@@ -125,6 +129,17 @@ fn input(shape: &Json, written: &Json) -> Json {
             &json!({"filter": filter(&written["filter"])}),
         ),
     }
+}
+
+/// `30 days` as a count and a unit.
+fn window(written: &Json) -> Json {
+    let parts = written.as_str().and_then(|text| text.split_once(' '));
+    let parsed = parts.and_then(|(count, unit)| {
+        Some(
+            json!({"count": count.parse::<u64>().ok()?, "granularity": unit.trim_end_matches('s')}),
+        )
+    });
+    parsed.unwrap_or_else(|| written.clone())
 }
 
 fn filter(written: &Json) -> Json {

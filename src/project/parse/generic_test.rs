@@ -154,7 +154,7 @@ pub fn render(context: &Arc<Context>, node: &Node, test: &GenericTest) -> Result
         && test.arguments.len() == 1
         && test.column.is_some()
     {
-        return context.callable(&test.macro_name()).map(drop);
+        return context.callable(&test.macro_name()).map(|found| context.note_macro(&found));
     }
     context
         .render_generic_test(node, test, RelationValue::new(node.relation.clone(), None).into())

@@ -308,6 +308,7 @@ impl Reader<'_> {
             columns: columns.map(column).collect::<Result<_>>()?,
             constraints: self.typed(entry, "constraints")?,
             deprecation_date: entry.text("deprecation_date"),
+            time_spine: entry.fields["time_spine"].clone(),
             ..Properties::default()
         })
     }

@@ -33,6 +33,22 @@ impl DuckDbConnection {
     }
 }
 
+/// DuckDB 2.0.0 cannot parse `set session time zone`, which means the same without `session`.
+fn respell(sql: &str, error: &SqlError) -> Option<String> {
+    const WORD: &str = "session";
+    let before =
+        sql.get(..error.position.filter(|_| error.message.starts_with("syntax error"))?)?;
+    let before = before.to_ascii_lowercase();
+    let start = before.trim_end().strip_suffix("time")?.trim_end().strip_suffix(WORD)?.len();
+    Some(format!(
+        "{}{:width$}{}",
+        &sql[..start],
+        "",
+        &sql[start + WORD.len()..],
+        width = WORD.len()
+    ))
+}
+
 fn listed(row: &[Cell]) -> Listed {
     let [database, schema, name] = [0, 1, 2].map(|index| row[index].to_string());
     let kind = if row[3] == Cell::Bool(true) { RelationKind::View } else { RelationKind::Table };
@@ -66,7 +82,10 @@ impl Connection for DuckDbConnection {
             }
             Ok(())
         };
-        run().map_err(|error| translate(&error))
+        run().map_err(|error| translate(&error)).or_else(|error| match respell(sql, &error) {
+            Some(sql) => self.stream(&sql, receive),
+            None => Err(error),
+        })
     }
 
     fn begin_read_only(&mut self) -> Result<(), SqlError> {
