@@ -19,7 +19,7 @@ use self::compiled::Fragment;
 use self::phase::Running;
 pub use self::session::Session;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::project::context::{Context, RelationValue};
+use crate::project::context::{Context, Phase, RelationValue};
 use crate::project::select::State;
 use crate::project::{Flags, Node, NodeIndex, Project, TimeWindow};
 use crate::template::{self, Mode, Value};
@@ -90,14 +90,33 @@ impl NodeContext {
         node: &Arc<Node>,
         overrides: Overrides,
     ) -> Self {
-        let running = Arc::new(Running::new(invocation, session, node, overrides));
-        let context = Context::new(&invocation.project.globals, node.package(), running.clone());
-        Self { running, context }
+        Self::over(Arc::new(Running::new(invocation, session, node, overrides)))
+    }
+
+    fn over(running: Arc<Running>) -> Self {
+        let globals = &running.invocation.project.globals;
+        Self { context: Context::new(globals, running.node.package(), running.clone()), running }
     }
 
     /// Another node, or this one again, in the same run and on the same connection.
     pub fn beside(&self, node: &Arc<Node>, overrides: Overrides) -> Self {
         Self::new(&self.running.invocation, self.session(), node, overrides)
+    }
+
+    /// Gives templates a function that hands this node back to Rust.
+    pub fn define(
+        &self,
+        name: String,
+        body: impl Fn(&Self) -> Result<Value> + Send + Sync + 'static,
+    ) {
+        // Weak, since the node's own context holds the function.
+        let running = Arc::downgrade(&self.running);
+        let function = template::function("materialization", move |_| {
+            body(&Self::over(
+                running.upgrade().ok_or_else(|| Diagnostic::error("its node has finished"))?,
+            ))
+        });
+        self.running.assign(name, function);
     }
 
     pub fn node(&self) -> &Arc<Node> {

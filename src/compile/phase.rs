@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use jiff::tz::TimeZone;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use serde_json::Value as Json;
 
 use super::{Compiled, Invocation, Message, Overrides, Session, contract, external};
@@ -19,6 +19,8 @@ pub struct Running {
     pub session: Arc<Session>,
     pub node: Arc<Node>,
     pub overrides: Overrides,
+    /// The overriding names, which templates may add to.
+    names: RwLock<HashMap<String, Value>>,
     model: OnceLock<Value>,
     progress: Mutex<Progress>,
 }
@@ -45,8 +47,9 @@ impl Running {
         invocation: &Arc<Invocation>,
         session: &Arc<Session>,
         node: &Arc<Node>,
-        overrides: Overrides,
+        mut overrides: Overrides,
     ) -> Self {
+        let names = RwLock::new(std::mem::take(&mut overrides.names));
         let (invocation, session, node) =
             (Arc::clone(invocation), Arc::clone(session), Arc::clone(node));
         Self {
@@ -54,6 +57,7 @@ impl Running {
             session,
             node,
             overrides,
+            names,
             model: OnceLock::new(),
             progress: Mutex::default(),
         }
@@ -262,7 +266,11 @@ impl Phase for Running {
     }
 
     fn overriding(&self, name: &str) -> Option<Value> {
-        self.overrides.names.get(name).cloned()
+        self.names.read().get(name).cloned()
+    }
+
+    fn assign(&self, name: String, value: Value) {
+        self.names.write().insert(name, value);
     }
 
     fn variable(&self, function: &'static str, name: &str) -> Option<Value> {

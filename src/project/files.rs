@@ -203,7 +203,7 @@ impl Files {
 
     fn read(&self, project_dir: &Path, path: String) -> Option<SourceFile> {
         let (root, role) = self.roots.iter().find_map(|root| Some((root, root.role_of(&path)?)))?;
-        if self.ignored.is_match(&path) {
+        if root.package.folder.is_empty() && self.ignored.is_match(&path) {
             return None;
         }
         let read = if role == Role::Seed {

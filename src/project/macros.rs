@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::context::naming;
 use super::files::{Role, SourceFile};
 use super::fingerprint::Summary;
 use crate::diagnostic::{Diagnostic, Location};
@@ -57,8 +56,7 @@ impl Macros {
             .collect();
         let split: Vec<_> =
             sources.par_iter().map(|(path, text, _)| template::blocks(path, text)).collect();
-        let dispatched = naming::MACROS.map(str::to_owned).into();
-        let mut macros = Self { dispatched, ..Self::default() };
+        let mut macros = Self::default();
         for ((path, _, file), blocks) in sources.into_iter().zip(split) {
             macros.problems.extend(file.and_then(|file| file.unreadable.clone()));
             match blocks {

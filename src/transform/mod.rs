@@ -1,5 +1,6 @@
 //! What building a node means: materializations and tests, written once over the warehouse.
 
+mod custom;
 mod external;
 mod freshness;
 mod incremental;
@@ -95,17 +96,14 @@ pub fn build(cx: &NodeContext) -> Result<Outcome> {
 }
 
 fn materialize(cx: &NodeContext) -> Result<Outcome> {
-    let (node, globals) = (cx.node(), &cx.project().globals);
-    let materialization = node.materialization();
-    let is_built_in = !matches!(materialization, Materialization::Custom(_));
-    if let Some(definition) = globals.materialization(node.materialized(), is_built_in) {
-        cx.compile()?;
-        cx.session().atomically(|| cx.call(&cx.context.bind(definition), &[], &[]))?;
-        let response = cx.stored_result("main").and_then(|result| result.get_attr("response").ok());
-        let rows =
-            response.and_then(|response| response.get_attr("rows_affected").ok()?.as_usize());
-        return Ok(Outcome::built(rows.map(|rows| rows as u64)));
+    match custom::run(cx)? {
+        Some(main) => Ok(Outcome::built(custom::rows_affected(&main))),
+        None => built_in(cx, cx.node().materialization()),
     }
+}
+
+fn built_in(cx: &NodeContext, materialization: Materialization<'_>) -> Result<Outcome> {
+    let node = cx.node();
     match materialization {
         Materialization::View => plain(cx, RelationKind::View),
         Materialization::Table => plain(cx, RelationKind::Table),

@@ -1,17 +1,17 @@
 //! Data tests: a query whose rows are failures.
 
-use super::{Outcome, Verdict, store};
+use super::{Outcome, Verdict, custom, store};
 use crate::compile::NodeContext;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::Globals;
 use crate::project::{Flags, Node, config};
-use crate::template::{Value, from_json};
+use crate::template::{Value, from_json, to_text};
 use crate::warehouse::{Cell, RelationKind};
 
-pub fn run(cx: &NodeContext) -> Result<Outcome> {
+/// The query for the number of failures, and whether that should warn and should fail.
+pub(super) fn verdict_sql(cx: &NodeContext, sql: &str) -> Result<String> {
     let node = cx.node();
-    let compiled = cx.compile()?;
-    let sql = compiled.sql.trim_end().trim_end_matches(';');
+    let sql = sql.trim_end().trim_end_matches(';');
     let mut failures =
         cx.macro_sql("get_limit_subquery_sql", &[sql.into(), from_json(node.setting("limit"))])?;
     if stores_failures(node, &cx.invocation().flags) {
@@ -20,26 +20,34 @@ pub fn run(cx: &NodeContext) -> Result<Outcome> {
     }
     let [fail_calc, warn_if, error_if] =
         ["fail_calc", "warn_if", "error_if"].map(|key| from_json(node.setting(key)));
-    let verdicts = cx.run(
-        &cx.macro_sql(
-            "get_test_sql",
-            &[failures.into(), fail_calc, warn_if, error_if, Value::from(())],
-        )?,
-        2,
-    )?;
-    let [row] = verdicts.rows.as_slice() else {
+    cx.macro_sql("get_test_sql", &[failures.into(), fail_calc, warn_if, error_if, Value::from(())])
+}
+
+/// The rows of that query, as lower-case text.
+fn verdict_rows(cx: &NodeContext) -> Result<Vec<Vec<String>>> {
+    let Some(main) = custom::run(cx)? else {
+        let rows = cx.run(&verdict_sql(cx, &cx.compile()?.sql)?, 2)?.rows;
+        return Ok(rows.iter().map(|row| row.iter().map(Cell::to_string).collect()).collect());
+    };
+    let items = |value: Value| value.try_iter().into_iter().flatten();
+    let text = |value: Value| to_text(&value).to_lowercase();
+    Ok(items(main.get_attr("table").unwrap_or_default())
+        .map(|row| items(row).map(text).collect())
+        .collect())
+}
+
+pub fn run(cx: &NodeContext) -> Result<Outcome> {
+    let (node, verdicts) = (cx.node(), verdict_rows(cx)?);
+    let [row] = verdicts.as_slice() else {
         return Err(Diagnostic::error("the test's `fail_calc` must give exactly one row")
             .hint("use an aggregate, such as count(*)"));
     };
-    let count = row
-        .first()
-        .filter(|count| **count != Cell::Null)
-        .and_then(|count| count.to_string().parse::<f64>().ok());
+    let count = row.first().and_then(|count| count.parse::<f64>().ok());
     let count = count.ok_or_else(|| {
         Diagnostic::error("the test's `fail_calc` did not give a number")
             .hint("wrap it in coalesce(..., 0)")
     })?;
-    let holds = |index| row.get(index) == Some(&Cell::Bool(true));
+    let holds = |index: usize| row.get(index).is_some_and(|verdict| verdict == "true");
     let is_strict = config::text(node.setting("severity")).eq_ignore_ascii_case("error");
     let (verdict, rule) = match (is_strict && holds(2), holds(1)) {
         (true, _) => (Verdict::Fail, "error_if"),
@@ -96,6 +104,7 @@ pub fn can_be_screened(globals: &Globals, flags: &Flags, node: &Node) -> bool {
     };
     is_plain
         && !stores_failures(node, flags)
+        && globals.materialization("test", true).is_none()
         && !["where", "fail_calc", "warn_if", "error_if"].iter().any(|key| node.config.has(key))
         && ![&test.macro_name(), "get_where_subquery", "get_test_sql"]
             .iter()

@@ -25,6 +25,10 @@
 {% macro default__any_value(expression) %}any_value({{ expression }}){% endmacro %}
 {% macro default__bool_or(expression) %}bool_or({{ expression }}){% endmacro %}
 
+{% macro listagg(measure, delimiter_text="','", order_by_clause=none, limit_num=none) %}
+  {{ return(adapter.dispatch('listagg', 'dbt')(measure, delimiter_text, order_by_clause, limit_num)) }}
+{% endmacro %}
+
 {% macro default__equals(expr1, expr2) -%}
   ({{ expr1 }} {{ 'is not distinct from' if adapter.behavior.enable_truthy_nulls_equals_macro else '=' }} {{ expr2 }})
 {%- endmacro %}

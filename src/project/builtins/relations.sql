@@ -105,3 +105,21 @@ select * from (
 {% macro generate_schema_name_for_env(custom_schema_name, node) -%}
   {{ custom_schema_name | trim if target.name == 'prod' and custom_schema_name is not none else target.schema }}
 {%- endmacro %}
+
+{# Overrides of these rely on being given every argument. #}
+
+{% macro generate_database_name(custom_database_name=none, node=none) %}
+  {{ return(adapter.dispatch('generate_database_name', 'dbt')(custom_database_name, node)) }}
+{% endmacro %}
+
+{% macro generate_schema_name(custom_schema_name=none, node=none) %}
+  {{ return(adapter.dispatch('generate_schema_name', 'dbt')(custom_schema_name, node)) }}
+{% endmacro %}
+
+{% macro generate_alias_name(custom_alias_name=none, node=none) %}
+  {{ return(adapter.dispatch('generate_alias_name', 'dbt')(custom_alias_name, node)) }}
+{% endmacro %}
+
+{% macro make_temp_relation(base_relation, suffix='__dbt_tmp') %}
+  {{ return(adapter.dispatch('make_temp_relation', 'dbt')(base_relation, suffix)) }}
+{% endmacro %}

@@ -49,6 +49,8 @@ from (
 ) as dbt_internal_test
 {%- endmacro %}
 
+{% macro run_main_statement(sql) %}{% call statement('main', fetch_result=true) %}{{ sql }}{% endcall %}{% endmacro %}
+
 {% macro default__get_limit_subquery_sql(sql, limit) -%}
 {{ sql }}{% if limit is not none %}
 limit {{ limit }}{% endif %}

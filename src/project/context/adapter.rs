@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::base::unknown_method;
-use super::{Context, column, relation};
+use super::{Context, column, relation, runtime_config};
 use crate::diagnostic::Result;
-use crate::template::{Args, Error, Object, State, Value, dict, raise};
+use crate::template::{Args, Error, Object, State, Value, dict, from_json, raise};
 use crate::warehouse::{Relation, quote_identifier};
 
 #[derive(Debug)]
@@ -53,7 +53,10 @@ impl Object for Adapter {
         match key.as_str()? {
             "Relation" => Some(relation::class()),
             "Column" => Some(column::class()),
-            "behavior" => Some(dict::<&str>([])),
+            "config" => Some(runtime_config::value(&self.0.globals)),
+            "behavior" => Some(from_json(self.0.globals.root().setting("flags")))
+                .filter(Value::is_true)
+                .or(Some(dict::<&str>([]))),
             _ => None,
         }
     }

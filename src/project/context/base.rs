@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::adapter::Adapter;
-use super::{Context, column, naming, relation};
+use super::{Context, column, naming, relation, runtime_config};
 use crate::diagnostic::{Diagnostic, Result, SECRET_PREFIX};
 use crate::project::{Flags, manifest};
 use crate::template::{
@@ -34,11 +34,7 @@ pub fn lookup(context: &Arc<Context>, name: &str) -> Option<Value> {
         "target" => template::from_json(&globals.target.as_ref()?.to_json()),
         "project_name" => Value::from(&*globals.packages.first()?.name),
         "flags" => flags(&globals.options.flags),
-        "invocation_args_dict" => dict([
-            ("which", Value::from(&globals.options.flags.which)),
-            ("full_refresh", globals.options.flags.full_refresh.into()),
-            ("vars", template::from_json(&globals.options.vars.clone().into())),
-        ]),
+        "invocation_args_dict" => runtime_config::arguments(globals),
         "dbt_version" => DBT_VERSION.into(),
         "invocation_id" => Value::from(&*globals.invocation_id),
         "run_started_at" => {
@@ -208,10 +204,14 @@ impl Object for Names {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let name = key.as_str()?;
         if self.with_macros {
-            Arc::clone(&self.context).lookup(name)
-        } else {
-            self.context.provided(name)
+            return Arc::clone(&self.context).lookup(name);
         }
+        let found = self.context.provided(name)?;
+        Some(if name == "ref" {
+            runtime_config::attach(found, &self.context.globals)
+        } else {
+            found
+        })
     }
 
     fn call_method(
@@ -221,6 +221,17 @@ impl Object for Names {
         args: &[Value],
     ) -> Result<Value, Error> {
         match (method, args) {
+            ("update", [names]) => {
+                let pairs = names
+                    .as_object()
+                    .and_then(|names| names.try_iter_pairs())
+                    .into_iter()
+                    .flatten();
+                pairs.for_each(|(name, value)| {
+                    self.context.phase.assign(template::to_text(&name), value)
+                });
+                Ok(Value::from(()))
+            }
             ("get", [name, rest @ ..]) => {
                 Ok(self.get_value(name).or(rest.first().cloned()).unwrap_or(Value::from(())))
             }

@@ -6,6 +6,7 @@ mod column;
 mod dispatch;
 pub mod naming;
 mod relation;
+mod runtime_config;
 
 use std::sync::Arc;
 
@@ -93,6 +94,9 @@ pub trait Phase: Send + Sync + 'static {
     fn overriding(&self, _name: &str) -> Option<Value> {
         None
     }
+
+    /// Makes `name` one of those, for `context.update`.
+    fn assign(&self, _name: String, _value: Value) {}
 
     /// Stands in for `var(name)` or `env_var(name)`.
     fn variable(&self, _function: &'static str, _name: &str) -> Option<Value> {

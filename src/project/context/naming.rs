@@ -8,7 +8,7 @@ use crate::project::{Node, Resource, config, manifest};
 use crate::template::{self, Args, Value};
 use crate::warehouse::{Parts, Relation};
 
-pub const MACROS: Parts<&str> =
+const MACROS: Parts<&str> =
     ["generate_database_name", "generate_schema_name", "generate_alias_name"];
 const KEYS: Parts<&str> = ["database", "schema", "alias"];
 

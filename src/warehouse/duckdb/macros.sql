@@ -22,8 +22,8 @@ create or replace view {{ relation }} as (
 );
 {%- endmacro %}
 
-{% macro duckdb__make_temp_relation(base_relation, suffix='__dbt_tmp') %}
-  {{ return(api.Relation.create(identifier=base_relation.identifier ~ suffix, type='table')) }}
+{% macro duckdb__make_temp_relation(base_relation, suffix) %}
+  {{ return(api.Relation.create(identifier=base_relation.identifier ~ suffix ~ py_current_timestring(), type='table')) }}
 {% endmacro %}
 
 {% macro duckdb__list_schemas(database) %}
@@ -61,7 +61,7 @@ create or replace view {{ relation }} as (
   {%- endif -%}
 {%- endmacro %}
 
-{% macro duckdb__listagg(measure, delimiter_text="','", order_by_clause=none, limit_num=none) -%}
+{% macro duckdb__listagg(measure, delimiter_text, order_by_clause, limit_num) -%}
   {%- if limit_num -%}
     list_aggregate(list_slice(list({{ measure }} {{ order_by_clause or '' }}), 1, {{ limit_num }}), 'string_agg', {{ delimiter_text }})
   {%- else -%}
