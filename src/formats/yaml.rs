@@ -66,7 +66,7 @@ impl Yaml {
                 Shape::List(items) => last = items.last_mut().map(|item| &mut item.value),
                 Shape::Map(entries) => last = entries.last_mut().map(|(_, item)| &mut item.value),
                 Shape::Scalar(Json::String(block))
-                    if block.lines().last().is_some_and(|line| text.ends_with(line)) =>
+                    if block.split_whitespace().last().is_some_and(|word| text.ends_with(word)) =>
                 {
                     block.truncate(block.trim_end_matches('\n').len());
                 }

@@ -183,7 +183,7 @@ pub fn text(value: &Json) -> String {
 pub fn defaults(resource: Resource) -> &'static Map<String, Json> {
     static ALL: LazyLock<[Map<String, Json>; 5]> = LazyLock::new(|| {
         let other = json!({"enabled": true, "tags": [], "meta": {}});
-        let node = json!({"alias": null, "schema": null, "database": null, "group": null});
+        let node = json!({"static_analysis": null, "alias": null, "schema": null, "database": null, "group": null});
         let test = json!({
             "schema": "dbt_test__audit", "materialized": "test", "severity": "ERROR", "store_failures": null,
             "store_failures_as": null, "where": null, "limit": null, "fail_calc": "count(*)",

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::{NodeResult, Run, Stopwatch};
 use crate::compile::{NodeContext, Overrides};
 use crate::diagnostic::Result;
 use crate::engine::Progress;
 use crate::project::{Node, Resource, manifest};
-use crate::template::{Value, from_json, list, tuple};
+use crate::template::{Value, dict, from_json, function, list, tuple};
 use crate::transform::{Outcome, Verdict};
 
 /// Runs the hooks tagged `key`: the packages' first, and none after one that fails.
@@ -52,13 +52,28 @@ pub fn run(run: &Run, key: &str, so_far: &[NodeResult]) -> Result<Vec<NodeResult
     Ok(results)
 }
 
+/// dbt's results and their nodes are objects, which packages turn into dicts with `to_dict()`.
+fn as_object(fields: Json) -> Value {
+    let attribute = |(key, value): (&String, &Json)| {
+        let value = match (key.as_str(), value) {
+            ("node", _) => as_object(value.clone()),
+            ("timing", Json::Array(spans)) => list(spans.iter().cloned().map(as_object)),
+            _ => from_json(value),
+        };
+        (key.clone(), value)
+    };
+    let attributes: Vec<_> = fields.as_object().into_iter().flatten().map(attribute).collect();
+    let to_dict = function("to_dict", move |_| Ok(from_json(&fields)));
+    dict(attributes.into_iter().chain([("to_dict".to_owned(), to_dict)]))
+}
+
 /// What a hook is told of the run so far.
 fn describe(run: &Run, so_far: &[NodeResult]) -> Overrides {
     let steps = || so_far.iter().filter(|result| result.node.resource != Resource::Operation);
     let results = steps().map(|result| {
         let mut fields = result.to_json();
         fields["node"] = manifest::node(&run.invocation.project, result.index);
-        from_json(&fields)
+        as_object(fields)
     });
     let built =
         steps().filter(|result| result.node.is_stored() && !result.outcome.verdict.is_failure());

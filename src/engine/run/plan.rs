@@ -39,7 +39,7 @@ impl Plan {
     /// Makes a test hold back what its failure should spare.
     fn add_gate(&mut self, project: &Project, test: NodeIndex) {
         let graph = &project.graph;
-        let is_gated = |index: &NodeIndex| !project.nodes[*index].resource.is_test();
+        let is_gated = |index: &NodeIndex| project.nodes[*index].resource.is_referable();
         let parents: Vec<_> = graph.parents(test).collect();
         match (project.nodes[test].resource, parents.as_slice()) {
             // A unit test runs before its model, but needs the model's parents for their types.

@@ -7,7 +7,7 @@ use fancy_regex::Regex;
 use super::{Layers, Patch, complete};
 use crate::project::context::Globals;
 use crate::project::files::{Role, SourceFile};
-use crate::project::{Hook, Node, Package, Reference, Resource, config};
+use crate::project::{Config, Hook, Node, Package, Reference, Resource, config};
 use crate::template::{self, BlockKind, Template};
 
 impl Role {
@@ -39,7 +39,10 @@ pub fn parse_file<'a>(
         match resource {
             Resource::Analysis => node.fqn.insert(1, "analysis".to_owned()),
             Resource::Snapshot => node.fqn.insert(node.fqn.len() - 1, file.stem().to_owned()),
-            _ if node.is_python() => node.references = python_references(&file.text),
+            _ if node.is_python() => {
+                node.references = python_references(&file.text);
+                node.config.set("materialized", "table");
+            }
             _ => {}
         }
         if let Some(patch) = patch {
@@ -104,6 +107,12 @@ pub fn hooks(globals: &Arc<Globals>, package: &Package) -> Vec<Node> {
             let mut node = Node::new(Resource::Operation, &name, &file, written.line);
             node.fqn.insert(1, "hooks".to_owned());
             node.config.merge("tags", key.into());
+            // Disabling a package's models disables its hooks.
+            let mut as_model = Config::default();
+            for owner in [package, globals.root()] {
+                owner.configure(&mut as_model, Resource::Model, &node.fqn);
+            }
+            node.config.set("enabled", as_model.is_enabled());
             let sql = Hook::new(&written.to_json()).sql;
             node.code = Some(Arc::new(Template::new(file.path.clone(), written.line, sql)));
             nodes.push(complete(globals, node, Layers::NONE));
