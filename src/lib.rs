@@ -23,5 +23,6 @@ pub mod engine;
 
 pub mod demo;
 
-pub mod cli;
 pub mod ui;
+
+pub mod cli;

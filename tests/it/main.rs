@@ -2,6 +2,14 @@
 
 mod support;
 
+mod bad_input;
+mod building;
 mod demo;
 mod ingest;
+mod layers;
+mod materializations;
+mod packages;
+mod selection;
+mod testing;
+mod verbs;
 mod workbench;
