@@ -54,6 +54,7 @@ pub enum Command {
     Ls {
         #[command(flatten)]
         selecting: Selecting,
+        /// What to print of each
         #[arg(long, value_enum, default_value_t)]
         output: Listing,
         /// The keys to print with `--output json`
@@ -65,6 +66,7 @@ pub enum Command {
         /// The SQL, or `-` to read it from standard input
         #[arg(allow_hyphen_values = true)]
         sql: String,
+        /// The format
         #[arg(long, value_enum, default_value_t)]
         output: Format,
     },
@@ -78,11 +80,13 @@ pub enum Command {
         /// How many rows; -1 for all
         #[arg(long, default_value_t = 5, allow_negative_numbers = true)]
         limit: i64,
+        /// The format
         #[arg(long, value_enum, default_value_t)]
         output: Format,
     },
     /// Call a macro
     RunOperation {
+        /// Its name, or `package.name`
         #[arg(value_name = "MACRO")]
         name: String,
         /// Its arguments, as YAML: '{days: 7}'
@@ -117,6 +121,7 @@ pub enum Command {
     },
     /// Write a demo project, build it and open the workbench
     Demo {
+        /// Which one
         #[arg(default_value = crate::demo::DEFAULT)]
         name: String,
         /// Where to put it; by default, `NAME-demo`
@@ -190,21 +195,23 @@ pub struct Global {
     /// Print only results and problems
     #[arg(short, long, global = true, env = "DBT_QUIET", value_parser = FalseyValueParser::new())]
     pub quiet: bool,
+    /// How to print progress
     #[arg(long, global = true, env = "DBT_LOG_FORMAT", value_enum, default_value_t)]
     pub log_format: LogFormat,
     /// Print without colours
     #[arg(long, global = true)]
     pub no_use_colors: bool,
-    /// How long to wait for a database that another process holds
+    /// How long to wait for a database that another process holds [default: 30]
     #[arg(
         long,
         global = true,
         env = "DABBLE_LOCK_TIMEOUT",
         default_value_t = 30,
+        hide_default_value = true,
         value_name = "SECONDS"
     )]
     pub lock_timeout: u64,
-    /// The workbench's theme: dark or light
+    /// The workbench's theme
     #[arg(long, global = true, env = "DABBLE_THEME")]
     pub theme: Option<String>,
     /// dbt's switches for machinery that dabble does not have

@@ -126,7 +126,8 @@ impl Loader {
         });
         self.index_macros(&files);
         let schemas = self.parse_schemas(&files);
-        let mut problems = self.globals.macros.problems.clone();
+        let mut problems =
+            [self.globals.root().unsupported(), self.globals.macros.problems.clone()].concat();
         problems.extend(
             schemas
                 .iter()

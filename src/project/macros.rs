@@ -21,6 +21,19 @@ const BUILT_IN_FILES: [(&str, &str); 4] = [
     ("<built-in>/materializations.sql", include_str!("builtins/materializations.sql")),
 ];
 
+/// Steps of dbt's own materializations that ours do not take by way of a macro.
+const NEVER_CALLED: [&str; 9] = [
+    "create_csv_table",
+    "reset_csv_table",
+    "load_csv_rows",
+    "build_snapshot_table",
+    "snapshot_staging_table",
+    "snapshot_merge_sql",
+    "post_snapshot",
+    "process_schema_changes",
+    "get_unit_test_sql",
+];
+
 pub struct Definition {
     pub id: Arc<str>,
     pub package: Arc<str>,
@@ -60,14 +73,22 @@ impl Macros {
         for ((path, _, file), blocks) in sources.into_iter().zip(split) {
             macros.problems.extend(file.and_then(|file| file.unreadable.clone()));
             match blocks {
-                Ok(blocks) => blocks.into_iter().for_each(|block| macros.add(&path, file, block)),
+                Ok(blocks) => blocks
+                    .into_iter()
+                    .for_each(|block| macros.add(&path, file, block, dialect.name)),
                 Err(error) => macros.problems.push(error),
             }
         }
         macros
     }
 
-    fn add(&mut self, path: &Arc<str>, file: Option<&Arc<SourceFile>>, block: Block) {
+    fn add(
+        &mut self,
+        path: &Arc<str>,
+        file: Option<&Arc<SourceFile>>,
+        block: Block,
+        dialect: &str,
+    ) {
         let package = file.map_or_else(|| BUILT_IN.into(), |file| file.package.clone());
         let in_docs_file = file.is_some_and(|file| file.role == Role::Docs);
         match block.kind {
@@ -93,6 +114,16 @@ impl Macros {
                 }
                 if let Some((_, name)) = block.name.split_once("__").filter(|_| file.is_none()) {
                     self.dispatched.insert(name.to_owned());
+                }
+                let bare = block.name.rsplit("__").next().unwrap_or_default();
+                let is_for_us =
+                    [bare.to_owned(), format!("default__{bare}"), format!("{dialect}__{bare}")]
+                        .contains(&block.name);
+                if is_for_us && NEVER_CALLED.contains(&bare) {
+                    let warning = Diagnostic::warning(format!(
+                        "overriding `{bare}` has no effect: dabble does that step itself"
+                    ));
+                    self.problems.push(warning.at(&Location::line(path.clone(), block.line)));
                 }
                 let id = format!("macro.{package}.{}", block.name).into();
                 let compiled = Arc::new(Macro::new(path.clone(), &block));

@@ -76,6 +76,24 @@ impl Package {
         Ok(Self { name, folder, file, raw, settings })
     }
 
+    /// Warnings about keys that would change what dbt does, but do nothing here.
+    pub(super) fn unsupported(&self) -> Vec<Diagnostic> {
+        let warn_options = self.raw.get("flags").and_then(|flags| flags.get("warn_error_options"));
+        let escalates =
+            |options: &&Yaml| ["error", "include"].iter().any(|key| options.get(key).is_some());
+        let found = [
+            ("query-comment", self.raw.get("query-comment")),
+            ("warn_error_options", warn_options.filter(escalates)),
+        ];
+        let warn = |(key, written): (&str, Option<&Yaml>)| {
+            Some(
+                Diagnostic::warning(format!("`{key}` is not supported, and has no effect"))
+                    .at(&written?.location(&self.file)),
+            )
+        };
+        found.into_iter().filter_map(warn).collect()
+    }
+
     pub fn setting(&self, key: &str) -> &Json {
         &self.settings[key]
     }

@@ -16,6 +16,16 @@ pub fn settle(node: &mut Node) {
             (None, None) => {}
         }
     }
+    let ignored = ["partitioned_by", "sorted_by", "table_properties"]
+        .iter()
+        .filter(|key| node.config.has(key));
+    let warnings: Vec<_> = ignored
+        .map(|key| {
+            Diagnostic::warning(format!("`{key}` is not supported, and has no effect"))
+                .at(&node.locate(key))
+        })
+        .collect();
+    node.problems.extend(warnings);
     if !node.problems.iter().any(Diagnostic::is_error) {
         node.problems.extend(check(node).err());
     }
