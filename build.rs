@@ -1,6 +1,6 @@
 //! Links DuckDB's prebuilt library, which is fetched once into the user's data folder.
 //!
-//! Compiling DuckDB takes half an hour on a small machine, in each profile and each clone.
+//! Compiling DuckDB is very slow, and would be paid for in each profile and each clone.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
