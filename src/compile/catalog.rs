@@ -19,17 +19,24 @@ enum Knowledge {
 }
 
 impl Catalog {
-    pub(super) fn find(
-        &self,
-        connection: &mut dyn Connection,
-        relation: &Relation,
-    ) -> Result<Option<Listed>, SqlError> {
+    /// Lists everything, unless that has been done.
+    pub(super) fn read(&self, connection: &mut dyn Connection) -> Result<(), SqlError> {
         let mut knowledge = self.0.lock();
         if matches!(*knowledge, Knowledge::Unread) {
             let all = connection.relations(None)?.into_iter();
             *knowledge =
                 Knowledge::Complete(all.map(|listed| (listed.relation.key(), listed)).collect());
         }
+        Ok(())
+    }
+
+    pub(super) fn find(
+        &self,
+        connection: &mut dyn Connection,
+        relation: &Relation,
+    ) -> Result<Option<Listed>, SqlError> {
+        self.read(connection)?;
+        let knowledge = self.0.lock();
         if let Knowledge::Complete(all) = &*knowledge {
             return Ok(all.get(&relation.key()).cloned());
         }

@@ -145,7 +145,11 @@ impl Session {
 
     fn set_transaction(&self, open: bool, statement: &str) -> Result<(), SqlError> {
         if self.inner.lock().in_transaction != open {
-            self.with(|connection| connection.execute(statement))?;
+            self.with(|connection| {
+                // From inside a transaction, a listing would miss what others have since built.
+                self.catalog.read(connection)?;
+                connection.execute(statement)
+            })?;
             self.inner.lock().in_transaction = open;
         }
         Ok(())

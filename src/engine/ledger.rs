@@ -51,29 +51,23 @@ pub fn write(globals: &Globals, session: &Session, records: &[(&Relation, Record
     }
     let table = table(globals);
     let keys: Vec<_> = records.iter().map(|(relation, _)| quote_literal(&relation.key())).collect();
-    let rows = records.iter().map(|(relation, record)| {
-        let values = [
-            relation.key(),
-            record.materialized.clone(),
-            record.fingerprint.clone(),
-            record.built_at.to_string(),
-        ];
-        values.map(|value| Some(value.into())).to_vec()
-    });
-    let prepare = match session.kind_of(&table)? {
-        Some(_) => format!("delete from {table} where relation in ({})", keys.join(", ")),
-        None => format!(
-            "create schema if not exists {};
-            create table {table} (relation text, materialized text, fingerprint text, built_at bigint)",
-            table.sibling("")
-        ),
+    let row = |(key, (_, record)): (&String, &(&Relation, Record))| {
+        let [materialized, fingerprint] =
+            [&record.materialized, &record.fingerprint].map(|text| quote_literal(text));
+        format!("({key}, {materialized}, {fingerprint}, {})", record.built_at)
     };
-    session.atomically(|| {
-        Ok(session.with(|connection| {
-            connection.execute(&prepare)?;
-            connection.append(&table, &mut rows.into_iter()).map_err(|(_, error)| error)
-        })?)
-    })?;
+    let statements = format!(
+        "begin;
+        create schema if not exists {schema};
+        create table if not exists {table} (relation text, materialized text, fingerprint text, built_at bigint);
+        delete from {table} where relation in ({keys});
+        insert into {table} values {rows};
+        commit",
+        schema = table.sibling(""),
+        rows = keys.iter().zip(records).map(row).collect::<Vec<_>>().join(", "),
+        keys = keys.join(", "),
+    );
+    session.with(|connection| connection.execute(&statements))?;
     session.catalog.record(&table, crate::warehouse::RelationKind::Table);
     Ok(())
 }

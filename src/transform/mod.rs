@@ -105,8 +105,8 @@ fn materialize(cx: &NodeContext) -> Result<Outcome> {
 fn built_in(cx: &NodeContext, materialization: Materialization<'_>) -> Result<Outcome> {
     let node = cx.node();
     match materialization {
-        Materialization::View => plain(cx, RelationKind::View),
-        Materialization::Table => plain(cx, RelationKind::Table),
+        Materialization::View => store::build_plain(cx, RelationKind::View).map(Outcome::built),
+        Materialization::Table => store::build_plain(cx, RelationKind::Table).map(Outcome::built),
         Materialization::Seed => seed::load(cx),
         Materialization::Incremental if node.is_microbatch() => microbatch::build(cx, None),
         Materialization::Incremental => incremental::build(cx),
@@ -120,9 +120,4 @@ fn built_in(cx: &NodeContext, materialization: Materialization<'_>) -> Result<Ou
                 .suggest(name, Materialization::BUILT_IN))
         }
     }
-}
-
-fn plain(cx: &NodeContext, kind: RelationKind) -> Result<Outcome> {
-    let sql = store::compile_query(cx)?;
-    store::with_hooks(cx, kind, || store::replace(cx, kind, &sql)).map(Outcome::built)
 }

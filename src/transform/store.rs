@@ -56,8 +56,6 @@ pub fn with_some_hooks<T>(
         if wanted { cx.run_hooks(key, in_transaction) } else { Ok(()) }
     };
     hooks(pre, "pre-hook", false)?;
-    // Asked before the transaction starts, which may be too early to see other threads' work.
-    session.kind_of(&node.relation)?;
     let written = session.atomically(|| {
         hooks(pre, "pre-hook", true)?;
         let written = write()?;
@@ -76,16 +74,53 @@ pub fn with_some_hooks<T>(
     hooks(post, "post-hook", false).map(|()| written)
 }
 
+/// Builds a plain view or table. Gives a table's row count.
+pub fn build_plain(cx: &NodeContext, kind: RelationKind) -> Result<Option<u64>> {
+    const EXTRAS: [&str; 6] =
+        ["pre-hook", "post-hook", "sql_header", "persist_docs", "grants", "indexes"];
+    let (node, sql) = (cx.node(), compile_query(cx)?);
+    // Most models are one statement, which is atomic by itself and needs no look at the catalog.
+    if is_one_step(cx, kind) && !EXTRAS.iter().any(|key| node.config.has(key)) {
+        match create(cx, kind, &sql) {
+            Err(_)
+                if cx
+                    .session()
+                    .kind_of(&node.relation)?
+                    .is_some_and(|existing| existing != kind) => {}
+            created => {
+                return created.inspect(|_| cx.session().catalog.record(&node.relation, kind));
+            }
+        }
+    }
+    with_hooks(cx, kind, || replace(cx, kind, &sql))
+}
+
+fn creating_macro(kind: RelationKind) -> &'static str {
+    match kind {
+        RelationKind::Table => "create_table_as",
+        RelationKind::View => "create_view_as",
+    }
+}
+
+/// Whether [`create`] is a single `create or replace`.
+fn is_one_step(cx: &NodeContext, kind: RelationKind) -> bool {
+    !cx.project().globals.is_overridden(creating_macro(kind))
+        && !cx.node().config.enforces_contract()
+}
+
+fn create(cx: &NodeContext, kind: RelationKind, query: &str) -> Result<Option<u64>> {
+    let is_table = kind == RelationKind::Table;
+    let temporary = is_table.then_some(Value::from(false));
+    let args: Vec<_> =
+        temporary.into_iter().chain([value(&cx.node().relation, kind), query.into()]).collect();
+    Ok(cx.execute(&cx.macro_sql(creating_macro(kind), &args)?)?.count().filter(|_| is_table))
+}
+
 /// Makes the node's relation hold `query`, whatever stood there before. Gives a table's row count.
 pub fn replace(cx: &NodeContext, kind: RelationKind, query: &str) -> Result<Option<u64>> {
-    let (node, globals) = (cx.node(), &cx.project().globals);
-    let this = value(&node.relation, kind);
-    let (name, is_table) = match kind {
-        RelationKind::Table => ("create_table_as", true),
-        RelationKind::View => ("create_view_as", false),
-    };
-    // Otherwise the old relation is gone before the query runs, though the query may read it.
-    let in_one_step = !globals.is_overridden(name) && !node.config.enforces_contract();
+    let (node, is_table, in_one_step) =
+        (cx.node(), kind == RelationKind::Table, is_one_step(cx, kind));
+    // In several steps the old relation is gone before the query runs, though the query may read it.
     let reads_itself = is_table && !in_one_step && query.contains(&node.relation.to_string());
     let staged = reads_itself.then(|| Staged::new(cx, query)).transpose()?;
     let query = staged
@@ -93,17 +128,12 @@ pub fn replace(cx: &NodeContext, kind: RelationKind, query: &str) -> Result<Opti
         .map_or(query.to_owned(), |staged| format!("select * from {}", staged.relation));
 
     clear_the_way(cx, in_one_step.then_some(kind))?;
-    let args = if is_table {
-        vec![false.into(), this.clone(), query.into()]
-    } else {
-        vec![this.clone(), query.into()]
-    };
-    let created = cx.execute(&cx.macro_sql(name, &args)?)?;
+    let rows = create(cx, kind, &query)?;
     if is_table && node.config.has("indexes") {
-        cx.session().trusting(|| cx.macro_sql("create_indexes", &[this]))?;
+        cx.session().trusting(|| cx.macro_sql("create_indexes", &[value(&node.relation, kind)]))?;
     }
     staged.map(Staged::discard).transpose()?;
-    Ok(created.count().filter(|_| is_table))
+    Ok(rows)
 }
 
 /// Drops what stands under the node's name, unless a `create or replace` of this kind will do.
