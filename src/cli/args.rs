@@ -21,8 +21,10 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Build and test seeds, models and snapshots, parents first
+    /// Load sources, then build and test seeds, models and snapshots, parents first
     Build(Running),
+    /// Load the resources declared in sources/
+    Ingest(Running),
     /// Build models
     Run(Running),
     /// Run data tests and unit tests
@@ -278,7 +280,7 @@ impl Selecting {
 pub struct Running {
     #[command(flatten)]
     pub selecting: Selecting,
-    /// Rebuild incremental models from nothing
+    /// Rebuild incremental models and loaded tables from nothing
     #[arg(short, long, env = "DBT_FULL_REFRESH", value_parser = FalseyValueParser::new())]
     pub full_refresh: bool,
     /// Keep each test's failing rows in a table
@@ -302,6 +304,7 @@ impl Command {
     pub fn running(&self) -> Option<&Running> {
         match self {
             Self::Build(running)
+            | Self::Ingest(running)
             | Self::Run(running)
             | Self::Test(running)
             | Self::Seed { running, .. }

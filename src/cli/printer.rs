@@ -1,5 +1,7 @@
 //! A run as text: live progress on a terminal, plain lines in a pipe, or one JSON object a line.
 
+mod loads;
+
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -35,6 +37,8 @@ pub struct Printer {
 struct State {
     bar: Option<ProgressBar>,
     running: Vec<String>,
+    /// The loads that are waiting, and have said so.
+    waiting: Vec<Arc<str>>,
     name_width: usize,
     /// Standard output is for the command's data, and all else goes to standard error.
     keeps_stdout_clean: bool,
@@ -122,6 +126,7 @@ impl Printer {
         let kind = match node.resource {
             Resource::Model => node.materialized().to_owned(),
             Resource::Operation => "hook".to_owned(),
+            Resource::Source if node.load().is_some() => "load".to_owned(),
             other => other.to_string(),
         };
         let rows = outcome
@@ -159,6 +164,7 @@ impl Printer {
             line.trim_end(),
             self.is_json.then(data).unwrap_or_default(),
         );
+        self.load_details(result);
     }
 
     /// Ends a run: each problem in full, then the tally.
@@ -194,8 +200,8 @@ impl Printer {
         }
         let source = problem.location.as_ref().and_then(|location| match &*location.file {
             crate::engine::protocol::SCRATCH => self.state.lock().inline_sql.clone(),
-            // A profile's lines may hold credentials.
-            file if file.ends_with("profiles.yml") => None,
+            // A profile's lines may hold credentials, as may a source's; and data may be huge.
+            file if file.ends_with("profiles.yml") || !loads::may_quote(file) => None,
             file => text::read(Path::new(file), file).ok(),
         });
         self.emit(

@@ -98,6 +98,7 @@ pub fn options(
         threads: global.threads,
         vars: mapping("--vars", global.vars.as_deref())?,
         flags,
+        stand_ins: None,
     };
     Ok((options, settings))
 }

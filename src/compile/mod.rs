@@ -5,6 +5,7 @@ mod catalog;
 mod compiled;
 mod contract;
 pub mod external;
+mod loading;
 mod phase;
 mod session;
 
@@ -16,6 +17,7 @@ use parking_lot::Mutex;
 pub use self::catalog::Catalog;
 pub use self::compiled::Compiled;
 use self::compiled::Fragment;
+pub use self::loading::{ChangeKind, LoadEvent, LoadProgress, LoadWatcher, SchemaChange, Stage};
 use self::phase::Running;
 pub use self::session::Session;
 use crate::diagnostic::{Diagnostic, Result};
@@ -38,6 +40,7 @@ pub struct Invocation {
     pub selected: BTreeSet<NodeIndex>,
     pub deferral: Option<Deferral>,
     pub say: Arc<dyn Fn(Message) + Send + Sync>,
+    pub on_load: Option<LoadWatcher>,
     /// One value for the whole run, since packages write into it.
     graph: OnceLock<Value>,
     ephemerals: Mutex<HashMap<NodeIndex, Arc<Ephemeral>>>,
@@ -60,8 +63,17 @@ impl Invocation {
     /// One that selects nothing and says nothing.
     pub fn new(project: Arc<Project>) -> Self {
         let flags = project.globals.options.flags.clone();
-        let (selected, graph, ephemerals) = Default::default();
-        Self { project, flags, selected, deferral: None, say: Arc::new(drop), graph, ephemerals }
+        let (selected, on_load, graph, ephemerals) = Default::default();
+        Self {
+            project,
+            flags,
+            selected,
+            deferral: None,
+            say: Arc::new(drop),
+            on_load,
+            graph,
+            ephemerals,
+        }
     }
 }
 

@@ -159,9 +159,7 @@ impl Fetcher {
 
     fn get(&mut self, url: &str) -> Result<Response> {
         let client = self.client.get_or_insert_with(|| {
-            // This fails only if it has been done already.
-            #[expect(deprecated, reason = "the other provider is minutes of C to compile")]
-            let _ = rustls::crypto::ring::default_provider().install_default();
+            crate::warehouse::install_tls();
             Client::new()
         });
         client.get(url).send().and_then(Response::error_for_status).map_err(|error| {

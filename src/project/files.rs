@@ -28,6 +28,8 @@ pub enum Role {
     Docs,
     Fixture,
     Properties,
+    /// YAML that says what to ingest.
+    Ingest,
     /// `dbt_project.yml`, or text that is in no file.
     Other,
 }
@@ -113,6 +115,8 @@ impl Root {
             return None;
         }
         match (self.role, name.rsplit_once('.')?.1.to_ascii_lowercase().as_str()) {
+            (Role::Ingest, "yml" | "yaml") => Some(Role::Ingest),
+            (Role::Ingest, _) => None,
             (_, "md") => Some(Role::Docs),
             (Role::Docs, _) => None,
             (_, "yml" | "yaml") => Some(Role::Properties),
@@ -140,6 +144,12 @@ impl Files {
                 Root { folder: package.folder.clone() + &inner, package: Arc::clone(package), role }
             }));
         }
+        // Only the root project may call APIs and read files.
+        roots.extend(packages.first().map(|root| Root {
+            folder: format!("{}/", super::ingest::FOLDER),
+            package: Arc::clone(root),
+            role: Role::Ingest,
+        }));
         let mut files =
             Self { roots, ignored: ignore_patterns(project_dir), by_path: BTreeMap::new() };
         let folders = files.folders();

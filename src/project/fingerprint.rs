@@ -171,6 +171,7 @@ impl Project {
                 );
             }
             Detail::Fields(_) => parts.push(node.field("external_sql").clone()),
+            Detail::Load(detail) => parts.push(detail.load.digest.as_str().into()),
             Detail::None if node.resource == Resource::Seed => {
                 parts.push(node.file.checksum(&self.globals.options.project_dir).into());
             }

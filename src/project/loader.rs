@@ -13,7 +13,7 @@ use super::macros::Macros;
 use super::package::{PROJECT_FILE, Package};
 use super::parse::{self, Patch, Schema};
 use super::profile::{PROFILES_FILE, Target};
-use super::{Node, Options, Project, Resource, link};
+use super::{Node, Options, Project, Resource, link, loads};
 use crate::diagnostic::{Diagnostic, Result};
 
 const CODE_ROLES: [Role; 5] = [Role::Model, Role::Seed, Role::Snapshot, Role::Analysis, Role::Test];
@@ -143,6 +143,7 @@ impl Loader {
         let hooks =
             self.globals.packages.iter().flat_map(|package| parse::hooks(&self.globals, package));
         nodes.extend(hooks.map(Arc::new));
+        loads::attach(&self.globals, &mut nodes, &mut problems);
 
         let groups = schemas.iter().flat_map(|parsed| parsed.schema.groups.clone()).collect();
         let fixtures = files.with_role(&[Role::Fixture]);
@@ -177,7 +178,7 @@ impl Loader {
             },
         };
         let parsed: Vec<_> =
-            files.with_role(&[Role::Properties]).into_par_iter().map(parse).collect();
+            files.with_role(&[Role::Properties, Role::Ingest]).into_par_iter().map(parse).collect();
         self.schemas =
             parsed.iter().map(|parsed| (parsed.file.path.clone(), parsed.clone())).collect();
         parsed

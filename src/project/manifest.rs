@@ -137,7 +137,9 @@ pub fn draft(globals: &Globals, node: &Node) -> Json {
             set("expect", test.expect.clone());
             set("overrides", test.overrides.clone());
         }
-        Detail::Fields(own) => own.iter().for_each(|(key, value)| set(key, value.clone())),
+        Detail::Fields(_) | Detail::Load(_) => {
+            node.fields().into_iter().flatten().for_each(|(key, value)| set(key, value.clone()));
+        }
         Detail::None => {}
     }
     fields.into()

@@ -8,6 +8,7 @@ use serde_json::{Map, Value as Json};
 
 use super::config::{self, Config, Materialization};
 use super::files::SourceFile;
+use super::ingest::{Load, LoadDetail};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::text::line_of;
 use crate::template::{self, Args, Template};
@@ -115,6 +116,8 @@ pub enum Detail {
     UnitTest(Arc<UnitTest>),
     /// The fields of a source, an exposure or a part of the semantic layer, as the manifest has them.
     Fields(Arc<Map<String, Json>>),
+    /// A source table that dabble itself loads.
+    Load(LoadDetail),
 }
 
 pub struct GenericTest {
@@ -326,11 +329,20 @@ impl Node {
         set.or_else(|| config::defaults(self.resource).get(key)).unwrap_or(&Json::Null)
     }
 
-    pub fn field(&self, key: &str) -> &Json {
+    pub fn fields(&self) -> Option<&Map<String, Json>> {
         match &self.detail {
-            Detail::Fields(fields) => fields.get(key).unwrap_or(&Json::Null),
-            _ => &Json::Null,
+            Detail::Fields(fields) | Detail::Load(LoadDetail { fields, .. }) => Some(fields),
+            _ => None,
         }
+    }
+
+    pub fn field(&self, key: &str) -> &Json {
+        self.fields().and_then(|fields| fields.get(key)).unwrap_or(&Json::Null)
+    }
+
+    /// The resource that building it loads.
+    pub fn load(&self) -> Option<&Arc<Load>> {
+        if let Detail::Load(detail) = &self.detail { Some(&detail.load) } else { None }
     }
 
     pub fn materialized(&self) -> &str {

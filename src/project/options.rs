@@ -21,6 +21,7 @@ pub struct Options {
     pub threads: Option<usize>,
     pub vars: Map<String, Json>,
     pub flags: Flags,
+    pub stand_ins: Option<super::ingest::StandIns>,
 }
 
 /// The switches of one invocation, which templates see as `flags`.

@@ -27,19 +27,23 @@ fn limit(threshold: &Json) -> Option<f64> {
 }
 
 pub fn check_freshness(cx: &NodeContext) -> Result<Outcome> {
-    let (node, now) = (cx.node(), Timestamp::now());
-    let criteria = node.field("freshness");
     let loaded_at = newest(cx)?.map(|text| TimeWindow::parse_time(&text)).transpose()?;
     let loaded_at = loaded_at.and_then(|at| jiff::tz::TimeZone::UTC.to_timestamp(at).ok());
+    Ok(judge_freshness(cx.node(), loaded_at, cx.invocation().flags.warn_error))
+}
+
+/// Holds the time of a source's last load against its thresholds.
+pub fn judge_freshness(node: &Node, loaded_at: Option<Timestamp>, warn_error: bool) -> Outcome {
+    let (criteria, now) = (node.field("freshness"), Timestamp::now());
     let age = loaded_at.map_or(f64::MAX, |at| now.duration_since(at).as_secs_f64());
     let is_past = |key: &str| limit(&criteria[key]).is_some_and(|limit| age > limit);
     let verdict = match (is_past("error_after"), is_past("warn_after")) {
         (true, _) => Verdict::Error,
-        (false, true) if cx.invocation().flags.warn_error => Verdict::Error,
+        (false, true) if warn_error => Verdict::Error,
         (false, true) => Verdict::Warn,
         (false, false) => Verdict::Pass,
     };
-    Ok(Outcome {
+    Outcome {
         message: Some(loaded_at.map_or("it has no rows".to_owned(), |_| {
             format!("last loaded {:.1} hours ago", age / 3600.0)
         })),
@@ -50,7 +54,7 @@ pub fn check_freshness(cx: &NodeContext) -> Result<Outcome> {
             "criteria": criteria,
         }),
         ..Outcome::of(verdict)
-    })
+    }
 }
 
 /// The time of the newest row, as text.

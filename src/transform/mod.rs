@@ -13,7 +13,7 @@ mod unit_test;
 
 use serde_json::Value as Json;
 
-pub use self::freshness::{check_freshness, has_freshness};
+pub use self::freshness::{check_freshness, has_freshness, judge_freshness};
 pub use self::microbatch::build as build_batches;
 pub use self::store::clone_from;
 pub use self::test::{can_be_screened, screen, stores_failures};

@@ -1,14 +1,19 @@
 //! Seeds: a CSV file loaded whole into a table.
 
+use std::sync::Arc;
+
 use encoding_rs::{Encoding, UTF_8};
 
 use super::{Outcome, store};
 use crate::compile::NodeContext;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::csv::{self, ColumnType, Csv};
-use crate::formats::text;
+use crate::formats::data_file::DataFile;
 use crate::project::{Node, config};
+use crate::warehouse::arrow::array::{Array, ArrayRef, RecordBatch, StringArray, StringBuilder};
 use crate::warehouse::{RelationKind, quote_identifier};
+
+const BATCH_BYTES: usize = 4 << 20;
 
 pub fn load(cx: &NodeContext) -> Result<Outcome> {
     let node = cx.node();
@@ -35,25 +40,64 @@ pub fn load(cx: &NodeContext) -> Result<Outcome> {
         ));
         types.push(kind);
     }
-    let rows = if cx.invocation().flags.empty { 0 } else { csv.row_count() };
-    store::with_hooks(cx, RelationKind::Table, || {
+    let rows = store::with_hooks(cx, RelationKind::Table, || {
         store::clear_the_way(cx, Some(RelationKind::Table))?;
         cx.execute(&format!(
             "create or replace table {} ({})",
             node.relation,
             definitions.join(", ")
         ))?;
-        let appended = cx.session().with(|connection| {
-            Ok(connection.append(&node.relation, &mut csv.rows(&types).take(rows)))
-        })?;
-        appended.map_err(|(row, error)| {
-            let location = row.map_or(node.location(), |row| csv.row_location(row));
-            Diagnostic::from(error)
-                .at(&location)
-                .hint("correct the value, or the seed's `column_types`")
-        })
+        if cx.invocation().flags.empty { Ok(0) } else { fill(cx, &csv, &types) }
     })?;
-    Ok(Outcome::built(Some(rows as u64)))
+    Ok(Outcome::built(Some(rows)))
+}
+
+/// Appends the file as text, which the warehouse casts, and gives the number of rows.
+fn fill(cx: &NodeContext, csv: &Csv, types: &[ColumnType]) -> Result<u64> {
+    let mut columns: Vec<_> = types.iter().map(|_| StringBuilder::new()).collect();
+    let (mut lines, mut bytes, mut rows) = (Vec::new(), 0, 0);
+    csv.read(types, |line, values| {
+        for (column, value) in columns.iter_mut().zip(values) {
+            bytes += value.as_ref().map_or(0, |text| text.len()) + size_of::<i32>();
+            column.append_option(value);
+        }
+        lines.push(line);
+        rows += 1;
+        if bytes >= BATCH_BYTES {
+            bytes = 0;
+            append(cx, csv, &mut columns, &std::mem::take(&mut lines))?;
+        }
+        Ok(())
+    })?;
+    append(cx, csv, &mut columns, &lines).map(|()| rows)
+}
+
+fn append(cx: &NodeContext, csv: &Csv, columns: &mut [StringBuilder], lines: &[u32]) -> Result<()> {
+    let node = cx.node();
+    let columns: Vec<_> = columns.iter_mut().map(StringBuilder::finish).collect();
+    let arrays = columns.iter().map(|column| Arc::new(column.clone()) as ArrayRef);
+    let batch = RecordBatch::try_from_iter(csv.names.iter().zip(arrays));
+    let batch = batch.map_err(Diagnostic::error)?;
+    let appended = cx.session().with(|connection| {
+        Ok(connection.append_batches(&node.relation, vec![batch]).map_err(|whole| {
+            // Only the slow way says which row is at fault. The transaction is lost in any case.
+            let cell = |column: &'_ StringArray, row| {
+                column.is_valid(row).then(|| column.value(row).to_owned().into())
+            };
+            let mut rows = (0..lines.len())
+                .map(|row| columns.iter().map(|column| cell(column, row)).collect());
+            match connection.append(&node.relation, &mut rows) {
+                Err((Some(row), error)) => (Some(row), error),
+                _ => (None, whole),
+            }
+        }))
+    })?;
+    appended.map_err(|(row, error)| {
+        let location = Location { line: row.map(|row| lines[row]), ..node.location() };
+        Diagnostic::from(error)
+            .at(&location)
+            .hint("correct the value, or the seed's `column_types`")
+    })
 }
 
 fn read(cx: &NodeContext) -> Result<Csv> {
@@ -74,13 +118,10 @@ fn read(cx: &NodeContext) -> Result<Csv> {
         Some(_) => return Err(invalid(node, "decimal_separator", "\".\" or \",\"")),
     };
     let path = cx.project().globals.options.project_dir.join(&*node.file.path);
-    let text =
-        text::read_as(&path, &node.file.path, encoding).map_err(|error| match error.hint {
-            Some(_) => error
-                .hint("save the file as UTF-8, or set the seed's `encoding`, such as windows-1252"),
-            None => error,
-        })?;
-    Csv::parse(&node.file.path, &text, &csv::Options { delimiter, decimal_separator })
+    let date_format = node.config.text("date_format").map(str::to_owned);
+    let file = DataFile { path, shown: node.file.path.clone(), encoding: Some(encoding) };
+    let options = csv::Options { delimiter, decimal_separator, date_format, like_dbt: true };
+    Csv::scan(&file, &options, &cx.session().cancel)
 }
 
 fn invalid(node: &Node, key: &str, expected: &str) -> Diagnostic {

@@ -8,6 +8,8 @@ mod table;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+pub use ::duckdb::arrow;
+use arrow::array::RecordBatch;
 use serde_json::{Map, Value as Json};
 
 pub use self::cancel::Cancel;
@@ -88,6 +90,14 @@ pub trait Connection: Send {
         rows: &mut dyn Iterator<Item = Vec<Option<std::borrow::Cow<'_, str>>>>,
     ) -> Result<(), (Option<usize>, SqlError)>;
 
+    /// Adds batches whose columns have the same names, each value cast to its column's type. The
+    /// relation's other columns get their defaults.
+    fn append_batches(
+        &mut self,
+        relation: &Relation,
+        batches: Vec<RecordBatch>,
+    ) -> Result<(), SqlError>;
+
     /// The connection can be interrupted for as long as it lives.
     fn interrupt(&self) -> &Interrupt;
 
@@ -140,4 +150,13 @@ pub fn configure(output: &Map<String, Json>) -> Result<Arc<dyn Warehouse>> {
         })
         .hint("add the output `local: {type: duckdb, path: local.duckdb}`; pass `--target local`")),
     }
+}
+
+/// The cryptography of every TLS connection. This also makes it the process's default.
+pub fn install_tls() -> Arc<rustls::crypto::CryptoProvider> {
+    #[expect(deprecated, reason = "the other provider is minutes of C to compile")]
+    let provider = rustls::crypto::ring::default_provider();
+    // This fails only if it has been done already.
+    let _ = provider.clone().install_default();
+    Arc::new(provider)
 }

@@ -39,6 +39,7 @@ pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
     let Some(command) = &command else { return client.workbench(false) };
     match command {
         Command::Build(_) => client.run(Verb::Build),
+        Command::Ingest(_) => client.run(Verb::Ingest),
         Command::Run(_) => client.run(Verb::Run),
         Command::Test(_) => client.run(Verb::Test),
         Command::Seed { show: false, .. } => client.run(Verb::Seed),
@@ -84,8 +85,10 @@ impl Client<'_> {
     }
 
     fn open_with(&self, options: Options, settings: &Settings) -> Result<Engine, Stopped> {
-        Engine::open(options, settings, cancel_on_signal(), self.printer.reporter())
-            .map_err(Stopped)
+        let opened = Engine::open(options, settings, cancel_on_signal(), self.printer.reporter());
+        let mut engine = opened.map_err(Stopped)?;
+        engine.on_load = Some(self.printer.load_watcher());
+        Ok(engine)
     }
 
     fn selection(&self) -> Selection {

@@ -18,7 +18,7 @@ pub use self::retry::Retry;
 use super::database::Database;
 use super::run::{NodeResult, Run, Work};
 use super::{Progress, Report, spawn};
-use crate::compile::{Deferral, Invocation, Message};
+use crate::compile::{Deferral, Invocation, LoadWatcher, Message};
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::project::select::{Selection, State};
 use crate::project::{Loader, Node, NodeIndex, Options, Project, Resource};
@@ -29,6 +29,7 @@ use crate::warehouse::Cancel;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
     Build,
+    Ingest,
     Run,
     Test,
     Seed,
@@ -39,8 +40,9 @@ pub enum Verb {
 }
 
 impl Verb {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Build,
+        Self::Ingest,
         Self::Run,
         Self::Test,
         Self::Seed,
@@ -60,9 +62,11 @@ impl Verb {
             _ if node.code.as_ref().is_some_and(|code| code.text().trim().is_empty()) => false,
             Self::Build => {
                 node.is_stored()
+                    || node.load().is_some()
                     || node.resource.is_test()
                     || matches!(node.resource, Resource::Exposure | Resource::SavedQuery)
             }
+            Self::Ingest => node.load().is_some(),
             Self::Run => node.is_stored() && node.resource == Resource::Model,
             Self::Test => node.resource.is_test(),
             Self::Seed => node.resource == Resource::Seed,
@@ -89,6 +93,7 @@ pub struct Settings {
 
 pub struct Engine {
     pub project: Arc<Project>,
+    pub on_load: Option<LoadWatcher>,
     database: Database,
     state: Option<Arc<State>>,
     deferral: Option<Deferral>,
@@ -133,7 +138,8 @@ impl Engine {
         let deferral = deferred
             .map_err(|error| vec![error])?
             .map(|state| Deferral { state, always: settings.favor_state });
-        let engine = Self { project, database, state, deferral, cancel, report, started };
+        let engine =
+            Self { project, on_load: None, database, state, deferral, cancel, report, started };
 
         // Someone who asked for rows has no use for the project's warnings.
         let wants_rows = engine.project.globals.options.flags.which == "show";
@@ -170,6 +176,7 @@ impl Engine {
         let (mut invocation, report) =
             (Invocation::new(Arc::clone(&self.project)), self.report.clone());
         invocation.selected = selected;
+        invocation.on_load.clone_from(&self.on_load);
         invocation.deferral.clone_from(&self.deferral);
         invocation.say = Arc::new(move |message| report(Progress::Message(message)));
         Arc::new(invocation)

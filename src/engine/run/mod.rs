@@ -2,6 +2,7 @@
 
 mod executor;
 mod hooks;
+mod load;
 mod plan;
 mod result;
 
@@ -158,10 +159,10 @@ impl Run {
             Work::Resume(batches) if batches.contains_key(&index) => {
                 transform::build_batches(cx, batches.get(&index).cloned())
             }
-            Work::Build | Work::Resume(_) => transform::build(cx),
+            Work::Build | Work::Resume(_) => load::build(index, cx),
             Work::Compile => cx.compile().map(|_| Outcome::default()),
             Work::CloneFrom(state) => transform::clone_from(cx, state.relation(cx.node())),
-            Work::CheckFreshness => transform::check_freshness(cx),
+            Work::CheckFreshness => load::check_freshness(cx),
         }
     }
 

@@ -3,6 +3,10 @@
 use std::borrow::Cow;
 
 use jiff::civil;
+use jiff::fmt::strtime;
+
+use super::Options;
+use crate::formats::records::time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnType {
@@ -41,12 +45,13 @@ impl ColumnType {
         }
     }
 
-    pub(super) fn normalize(self, value: &str) -> Option<Cow<'_, str>> {
+    pub(super) fn normalize<'a>(self, value: &'a str, options: &Options) -> Option<Cow<'a, str>> {
         match self {
             Self::Text => (!matches!(value, "" | "null" | "NULL" | "Null")).then_some(value.into()),
             _ if is_null(value) => None,
             Self::Number { decimal_separator, .. } => plain_number(value.trim(), decimal_separator),
-            _ => Some(value.trim().into()),
+            Self::Boolean => Some(value.trim().into()),
+            Self::Date | Self::Timestamp | Self::Instant => Some(iso_moment(value.trim(), options)),
         }
     }
 }
@@ -55,47 +60,119 @@ fn is_null(value: &str) -> bool {
     value.trim().is_empty() || value.trim().eq_ignore_ascii_case("null")
 }
 
-/// Fails with the index of a value if the column reads as different numbers in two ways.
-pub fn infer<'a>(
-    values: impl Iterator<Item = &'a str> + Clone,
-    decimal_separator: Option<char>,
-    may_use_comma: bool,
-) -> Result<ColumnType, usize> {
-    let present = values.clone().filter(|value| !is_null(value)).map(str::trim);
-    let numbers = |decimal_separator| {
-        let widths = present.clone().map(|value| width(&plain_number(value, decimal_separator)?));
-        let (mut widest, mut exact_as_double) = (Width::Integer, true);
-        for (value, width) in present.clone().zip(widths) {
-            widest = widest.max(width?);
-            exact_as_double &= width? == Width::Double || value.len() <= 15;
+const MOMENTS: [ColumnType; 3] = [ColumnType::Date, ColumnType::Timestamp, ColumnType::Instant];
+
+/// The readings of a column that its values so far still allow.
+#[derive(Clone)]
+pub struct Evidence {
+    is_empty: bool,
+    with_point: Option<Numbers>,
+    with_comma: Option<Numbers>,
+    first_comma: Option<(u32, String)>,
+    is_boolean: bool,
+    pub is_iso: bool,
+    /// The widest of [`MOMENTS`].
+    moment: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Numbers {
+    widest: Width,
+    exact_as_double: bool,
+}
+
+impl Default for Evidence {
+    fn default() -> Self {
+        let numbers = Some(Numbers { widest: Width::Integer, exact_as_double: true });
+        Self {
+            is_empty: true,
+            with_point: numbers,
+            with_comma: numbers,
+            first_comma: None,
+            is_boolean: true,
+            is_iso: true,
+            moment: Some(0),
         }
-        (widest != Width::Double || exact_as_double)
-            .then_some(ColumnType::Number { width: widest, decimal_separator })
-    };
-    let number = match decimal_separator {
-        Some(declared) => numbers(declared),
-        None => match values.clone().position(|value| value.contains(',')) {
-            Some(row) if may_use_comma => match (numbers('.'), numbers(',')) {
-                (Some(_), Some(_)) => return Err(row),
+    }
+}
+
+impl Numbers {
+    fn add(self, value: &str, decimal_separator: char) -> Option<Self> {
+        let width = width(&plain_number(value, decimal_separator)?)?;
+        let is_exact = width == Width::Double || value.len() <= 15;
+        Some(Self {
+            widest: self.widest.max(width),
+            exact_as_double: self.exact_as_double && is_exact,
+        })
+    }
+}
+
+impl Evidence {
+    pub fn is_empty(&self) -> bool {
+        self.is_empty
+    }
+
+    pub fn add(&mut self, value: &str, line: u32, options: &Options) {
+        let value = value.trim();
+        if is_null(value) {
+            return;
+        }
+        self.is_empty = false;
+        self.with_point = self.with_point.and_then(|numbers| numbers.add(value, '.'));
+        self.with_comma = self.with_comma.and_then(|numbers| numbers.add(value, ','));
+        if self.with_comma.is_some() && self.first_comma.is_none() && value.contains(',') {
+            self.first_comma = Some((line, value.to_owned()));
+        }
+        self.is_boolean = self.is_boolean
+            && ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word));
+        self.is_iso = self.is_iso && time::instant(value).is_some();
+        self.moment = self.moment.and_then(|widest| {
+            let found = moment(&iso_moment(value, options))?;
+            Some(widest.max(MOMENTS.iter().position(|kind| *kind == found)?))
+        });
+    }
+
+    /// Fails with a line and its value if the column reads as different numbers in two ways.
+    pub fn conclude(
+        &self,
+        options: &Options,
+        may_use_comma: bool,
+    ) -> Result<ColumnType, (u32, String)> {
+        let moment = self.moment.map(|index| MOMENTS[index]);
+        // A declared format such as `%Y%m%d` wins over numbers.
+        if let Some(moment) = moment.filter(|_| options.date_format.is_some() && !self.is_empty) {
+            return Ok(moment);
+        }
+        let numbers = |decimal_separator| {
+            let found = if decimal_separator == ',' { self.with_comma } else { self.with_point }?;
+            (found.widest != Width::Double || found.exact_as_double)
+                .then_some(ColumnType::Number { width: found.widest, decimal_separator })
+        };
+        let number = match (options.decimal_separator, &self.first_comma) {
+            (Some(declared), _) => numbers(declared),
+            (None, Some(first)) if may_use_comma => match (numbers('.'), numbers(',')) {
+                (Some(_), Some(_)) => return Err(first.clone()),
                 (point, comma) => point.or(comma),
             },
-            _ => numbers('.'),
-        },
+            (None, _) => numbers('.'),
+        };
+        let boolean = self.is_boolean.then_some(ColumnType::Boolean);
+        Ok(number.or(boolean).or(moment).unwrap_or(ColumnType::Text))
+    }
+}
+
+/// Respells a value in the declared `date_format` as ISO does, and leaves any other alone.
+fn iso_moment<'a>(value: &'a str, options: &Options) -> Cow<'a, str> {
+    let respell = |format: &String| {
+        let parts = strtime::parse(format, value).ok()?;
+        let spelt = match parts.hour() {
+            None => parts.to_date().ok()?.to_string(),
+            Some(_) if parts.offset().is_some() => parts.to_timestamp().ok()?.to_string(),
+            Some(_) => parts.to_datetime().ok()?.to_string(),
+        };
+        Some(Cow::Owned(spelt))
     };
-    if let Some(number) = number {
-        return Ok(number);
-    }
-    if present
-        .clone()
-        .all(|value| ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word)))
-    {
-        return Ok(ColumnType::Boolean);
-    }
-    let moments = [ColumnType::Date, ColumnType::Timestamp, ColumnType::Instant];
-    let widest = present.map(moment).try_fold(0, |widest, found| {
-        Some(widest.max(moments.iter().position(|kind| Some(*kind) == found)?))
-    });
-    Ok(widest.map_or(ColumnType::Text, |index| moments[index]))
+    options.date_format.as_ref().and_then(respell).unwrap_or(value.into())
 }
 
 /// Respells a number with a decimal point and no separators between its thousands.

@@ -136,7 +136,7 @@ pub trait Phase: Send + Sync + 'static {
 }
 
 /// The phase of `profiles.yml` and `packages.yml`, the only files that may read secrets.
-struct Credentials;
+pub(super) struct Credentials;
 
 impl Phase for Credentials {
     fn may_read_secrets(&self) -> bool {

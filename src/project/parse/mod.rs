@@ -23,13 +23,13 @@ use crate::template::Mode;
 
 /// The settings that YAML lays under and over those of a node's own `config()` calls.
 #[derive(Clone, Copy)]
-struct Layers<'a> {
+pub(super) struct Layers<'a> {
     under: &'a Json,
     over: &'a Json,
 }
 
 impl<'a> Layers<'a> {
-    const NONE: Self = Self::under(&Json::Null);
+    pub(super) const NONE: Self = Self::under(&Json::Null);
 
     const fn under(settings: &'a Json) -> Self {
         Self { under: settings, over: &Json::Null }
@@ -37,7 +37,7 @@ impl<'a> Layers<'a> {
 }
 
 /// Gives a node its config, references and relation. What goes wrong goes into its `problems`.
-fn complete(globals: &Arc<Globals>, mut node: Node, layers: Layers<'_>) -> Node {
+pub(super) fn complete(globals: &Arc<Globals>, mut node: Node, layers: Layers<'_>) -> Node {
     if let Some(package) = globals.package(node.package()) {
         package.configure(&mut node.config, node.resource, &node.fqn);
     }

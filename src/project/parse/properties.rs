@@ -10,9 +10,9 @@ use super::{Layers, complete};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::yaml::{self, Yaml};
 use crate::project::context::{Context, Globals, Settings};
-use crate::project::files::SourceFile;
+use crate::project::files::{Role, SourceFile};
 use crate::project::node::Properties;
-use crate::project::{ColumnSpec, Config, Node, Reference, Resource, config};
+use crate::project::{ColumnSpec, Config, Node, Reference, Resource, config, ingest, loads};
 use crate::template::Template;
 
 /// These are rendered later, for a node, or are not dbt's Jinja at all.
@@ -92,6 +92,12 @@ impl Schema {
     pub fn parse(globals: &Arc<Globals>, file: &Arc<SourceFile>) -> Result<Self> {
         file.unreadable.clone().map_or(Ok(()), Err)?;
         let document = yaml::parse(&file.path, &file.text)?;
+        if ingest::is_source_file(&file.path, &document) {
+            return loads::parse(globals, file, &document);
+        }
+        if file.role == Role::Ingest {
+            return Ok(Self::default());
+        }
         if document.entries().is_empty() && !document.is_null() {
             return Err(Diagnostic::error("expected sections such as `models:` or `sources:`")
                 .at(&document.location(&file.path)));

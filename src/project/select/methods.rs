@@ -52,7 +52,9 @@ pub fn search(
     match method {
         "fqn" => {
             let fqn = Fqn::new(value)?;
-            those(&|node| node.resource != Resource::Source && fqn.matches(node))
+            // As in dbt, a bare name never means a source; but to `ingest` it can mean nothing else.
+            let takes_sources = project.globals.options.flags.which == "ingest";
+            those(&|node| (takes_sources || node.resource != Resource::Source) && fqn.matches(node))
         }
         "tag" => those(&|node| node.config.strings("tags").iter().any(|tag| pattern(tag))),
         "path" => {

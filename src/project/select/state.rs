@@ -98,8 +98,7 @@ impl State {
                 Detail::UnitTest(_) => {
                     ["given", "expect", "overrides"].iter().any(|key| !covers(&old[key], &new[key]))
                 }
-                Detail::Fields(fields) => fields
-                    .iter()
+                Detail::Fields(_) | Detail::Load(_) => (node.fields().into_iter().flatten())
                     .any(|(key, value)| old.get(key).is_some_and(|old| !covers(old, value))),
                 Detail::None if node.code.is_some() => {
                     config::text(&old["raw_code"]).trim() != new["raw_code"]

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use duckdb::appender_params_from_iter;
+use duckdb::arrow::array::RecordBatch;
 
 use super::cells;
 use super::errors::translate;
@@ -168,6 +169,24 @@ impl Connection for DuckDbConnection {
                 .map_err(|error| (Some(index), translate(&error)))?;
         }
         appender.flush().map_err(whole)
+    }
+
+    fn append_batches(
+        &mut self,
+        relation: &Relation,
+        batches: Vec<RecordBatch>,
+    ) -> Result<(), SqlError> {
+        let Some(layout) = batches.first().map(RecordBatch::schema) else { return Ok(()) };
+        let columns: Vec<_> = layout.fields().iter().map(|field| field.name().as_str()).collect();
+        let [database, schema, name] = &relation.parts;
+        let append = || {
+            let mut appender = self
+                .inner
+                .appender_with_columns_to_catalog_and_db(name, database, schema, &columns)?;
+            batches.into_iter().try_for_each(|batch| appender.append_record_batch(batch))?;
+            appender.flush()
+        };
+        append().map_err(|error| translate(&error))
     }
 
     fn interrupt(&self) -> &Interrupt {

@@ -1,0 +1,40 @@
+//! Where a run meets ingestion.
+
+use serde_json::json;
+
+use crate::compile::NodeContext;
+use crate::diagnostic::Result;
+use crate::ingest;
+use crate::project::NodeIndex;
+use crate::transform::{self, Outcome, Verdict};
+
+/// Loads a resource, or builds any other node.
+pub fn build(index: NodeIndex, cx: &NodeContext) -> Result<Outcome> {
+    let Some(load) = cx.node().load() else {
+        return transform::build(cx).map_err(|error| ingest::explain_missing(cx, index, error));
+    };
+    // A run that reads no rows needs the table, but nothing new in it.
+    if cx.invocation().flags.empty && cx.session().kind_of(&cx.node().relation)?.is_some() {
+        return Ok(Outcome::of(Verdict::NoOp));
+    }
+    let report = ingest::run(cx, load)?;
+    Ok(Outcome {
+        rows: Some(report.new + report.updated),
+        message: Some(report.to_string()),
+        details: json!({"load": report}),
+        ..Outcome::default()
+    })
+}
+
+/// A resource is as fresh as its last load, unless a `sources:` entry says how else to tell.
+pub fn check_freshness(cx: &NodeContext) -> Result<Outcome> {
+    let node = cx.node();
+    let has_own_way =
+        ["loaded_at_field", "loaded_at_query"].iter().any(|key| !node.field(key).is_null());
+    if node.load().is_none() || has_own_way {
+        return transform::check_freshness(cx);
+    }
+    let loaded_at =
+        ingest::history(cx.session(), node, 1)?.pop().map(|report| report.finished_at());
+    Ok(transform::judge_freshness(node, loaded_at, cx.invocation().flags.warn_error))
+}

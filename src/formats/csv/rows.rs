@@ -1,0 +1,86 @@
+//! One pass over the rows below a file's header, each with the line on which it starts.
+
+use std::io::{self, Read};
+
+use csv::{ErrorKind, StringRecord};
+
+use super::layout::{Layout, is_blank};
+use crate::diagnostic::{Diagnostic, Location, Result};
+use crate::formats::data_file::{self, DataFile, MAX_RECORD_BYTES};
+
+/// Follows every file as a row of its own. The parser takes an unclosed quote to run to the end,
+/// and says nothing; but then this row is swallowed too.
+const LAST_ROW: &str = "\n\0end\0\n";
+
+pub struct Rows<'a> {
+    pub header: StringRecord,
+    pub header_line: u32,
+    file: &'a DataFile,
+    layout: &'a Layout,
+    reader: csv::Reader<io::Take<Box<dyn Read>>>,
+}
+
+impl<'a> Rows<'a> {
+    pub fn open(file: &'a DataFile, layout: &'a Layout) -> Result<Self> {
+        let input: Box<dyn Read> = Box::new(file.open()?.chain(LAST_ROW.as_bytes()));
+        let reader = super::reader(input.take(0), layout.delimiter);
+        let mut rows = Self { header: StringRecord::new(), header_line: 0, file, layout, reader };
+        let mut header = StringRecord::new();
+        for position in 0.. {
+            rows.header_line = rows.next_record(&mut header)?.ok_or_else(|| {
+                Diagnostic::error("the file is empty")
+                    .at(&Location::file(file.shown.clone()))
+                    .hint("give it a header row")
+            })?;
+            if position >= layout.preamble && !is_blank(&header) {
+                break;
+            }
+        }
+        Ok(Self { header, ..rows })
+    }
+
+    pub fn next(&mut self, record: &mut StringRecord) -> Result<Option<u32>> {
+        loop {
+            let line = self.next_record(record)?;
+            // With one column, an empty row is the only way to write NULL.
+            let width = self.header.len();
+            let may_be_blank = width == 1 || self.layout.keeps_bare_rows && record.len() >= width;
+            if self.layout.strips_apostrophes {
+                *record = record.iter().map(|it| within_apostrophes(it).unwrap_or(it)).collect();
+            }
+            if line.is_none() || may_be_blank || !is_blank(record) {
+                return Ok(line);
+            }
+        }
+    }
+
+    fn next_record(&mut self, record: &mut StringRecord) -> Result<Option<u32>> {
+        let shown = &self.file.shown;
+        self.reader.get_mut().set_limit(MAX_RECORD_BYTES as u64);
+        let outcome = self.reader.read_record(record);
+        // The reader places a record where the last one ended, before any blank lines between.
+        let after = self.reader.position().line();
+        let before = record.position().map_or(1, csv::Position::line);
+        let inside = memchr::memchr_iter(b'\n', record.as_slice().as_bytes()).count() as u64;
+        // It also stops before the line feed of a CRLF, and has then not yet counted it.
+        let ended_by = u64::from(!self.layout.uses_crlf);
+        let line = after.saturating_sub(inside + ended_by).max(before) as u32;
+        match outcome {
+            _ if self.reader.get_ref().limit() == 0 => Err(data_file::too_long(shown, line)),
+            Err(error) if matches!(error.kind(), ErrorKind::Utf8 { .. }) => {
+                Err(data_file::not_utf8(shown, line))
+            }
+            Err(error) => Err(self.file.unreadable(error)),
+            Ok(_) if record.as_slice().ends_with(LAST_ROW) => {
+                Err(Diagnostic::error("a quote opened in this row is never closed")
+                    .at(&Location::line(shown.clone(), (after - inside) as u32))
+                    .hint("close it, and write a quote inside a value as \"\""))
+            }
+            Ok(found) => Ok((found && record.as_slice() != LAST_ROW.trim()).then_some(line)),
+        }
+    }
+}
+
+pub fn within_apostrophes(value: &str) -> Option<&str> {
+    value.strip_prefix('\'')?.strip_suffix('\'').filter(|inner| !inner.contains('\''))
+}

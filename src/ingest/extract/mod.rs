@@ -1,0 +1,106 @@
+//! Records out of APIs, files and databases, in chunks that can be normalized apart.
+
+mod chunk;
+mod files;
+mod http;
+mod postgres;
+mod rest;
+mod tables;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use self::chunk::{Chunk, Series};
+use super::meter::Meter;
+use super::state::State;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::formats::records::Value;
+use crate::project::Options;
+use crate::project::ingest::{Load, Origin};
+use crate::warehouse::Cancel;
+
+const CHECK_EVERY: Duration = Duration::from_millis(20);
+
+pub struct Context<'a> {
+    pub load: &'a Load,
+    pub state: &'a State,
+    pub options: &'a Options,
+    pub cancel: &'a Cancel,
+    /// Set once a later stage has failed.
+    pub abandoned: Cancel,
+    pub meter: &'a Meter<'a>,
+    /// The load adds to tables that exist.
+    pub had_rows: bool,
+}
+
+#[derive(Default)]
+pub struct Extracted {
+    pub pages: u64,
+    /// Responses that a response action ignored.
+    pub ignored: u64,
+    /// The digests of the files that were appended.
+    pub files: BTreeMap<String, String>,
+    pub notes: Vec<String>,
+}
+
+/// Takes the chunks in order. It blocks while the later stages are behind.
+pub type Sink<'s> = &'s mut dyn FnMut(Chunk) -> Result<()>;
+
+pub fn extract(context: &Context<'_>, sink: Sink<'_>) -> Result<Extracted> {
+    let mut pages = 0;
+    let sink = &mut |chunk| {
+        pages += 1;
+        context.meter.update(|progress| progress.pages = pages);
+        sink(chunk)
+    };
+    let extracted = match &context.load.origin {
+        Origin::Files(files) => files::extract(context, files, sink),
+        Origin::Rest(rest) => context.block_on(rest::extract(context, rest, sink)),
+        Origin::Database(query) => context.block_on(postgres::extract(context, query, sink)),
+    }?;
+    Ok(Extracted { pages, ..extracted })
+}
+
+impl Context<'_> {
+    pub fn check(&self) -> Result<()> {
+        self.cancel.check().and(self.abandoned.check())
+    }
+
+    /// A series whose records all get `columns`, and whose cursor is saved under `key`.
+    fn series(&self, key: String, columns: Vec<(String, Value<'static>)>) -> Result<Arc<Series>> {
+        Series::new(self.load, self.state.cursors.get(&key), key, columns)
+    }
+
+    /// Runs network work on this thread, and drops it as soon as the load is cancelled.
+    fn block_on<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(Diagnostic::error)?;
+        let cancelled = async {
+            loop {
+                self.check()?;
+                tokio::time::sleep(CHECK_EVERY).await;
+            }
+        };
+        let outcome = runtime.block_on(async {
+            tokio::select! {
+                outcome = work => outcome,
+                outcome = cancelled => outcome,
+            }
+        });
+        // Looking up a host name cannot be interrupted, and need not be waited for.
+        runtime.shutdown_background();
+        outcome
+    }
+}
+
+/// `repo=org/one, year=2024`
+fn series_key(values: &[(String, Value<'_>)]) -> String {
+    values.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
+}
+
+/// The cause at the bottom of a network error, which unlike those above it holds no address.
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}

@@ -1,0 +1,131 @@
+//! What a resource remembers between loads. It lives in the warehouse, and commits with the rows.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use flate2::read::ZlibDecoder;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use super::cursor::Cursor;
+use super::ids::LoadId;
+use super::load::bookkeeping;
+use super::schema::{Names, Schema};
+use crate::compile::Session;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::project::config;
+use crate::project::ingest::Load;
+use crate::warehouse::{Relation, quote_literal};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    pub last_load: i64,
+    /// What the cursors follow. They mean nothing for another path.
+    cursor_path: String,
+    /// By series: empty for the only one, or else its `for_each` values and its parent's.
+    pub cursors: BTreeMap<String, Cursor>,
+    /// The digest of each file that has been appended.
+    pub files: BTreeMap<String, String>,
+    pub names: BTreeMap<String, Names>,
+    /// Tables, and keys in them that have only ever been null.
+    pub only_null: BTreeSet<(String, String)>,
+}
+
+impl State {
+    pub fn read(session: &Session, root: &Relation, load: &Load) -> Result<Self> {
+        let (table, key) = (bookkeeping::states(root), quote_literal(&root.key()));
+        let mut stored = Vec::new();
+        if session.kind_of(&table)?.is_some() {
+            stored =
+                session.execute(&format!("select state from {table} where relation = {key}"))?.rows;
+        }
+        let Some(row) = stored.first() else {
+            let cursor = left_by_dlt(session, root, load)?.map(|cursor| (String::new(), cursor));
+            return Ok(Self { cursors: cursor.into_iter().collect(), ..Self::default() });
+        };
+        let mut state: Self = serde_json::from_str(&row[0].to_string()).map_err(|error| {
+            Diagnostic::error(format!("the state of {root} cannot be read: {error}")).hint(format!(
+                "delete its row from {table}, and run `dabble ingest --full-refresh`"
+            ))
+        })?;
+        if state.cursor_path != cursor_path(load) {
+            state.cursors.clear();
+        }
+        Ok(state)
+    }
+
+    /// Forgets what was loaded, but not what things are called.
+    pub fn restart(&self) -> Self {
+        Self { names: self.names.clone(), ..Self::default() }
+    }
+
+    pub fn advance(
+        &mut self,
+        load: &Load,
+        id: LoadId,
+        schema: &Schema,
+        cursors: BTreeMap<String, Cursor>,
+        only_null: &[(String, String)],
+    ) {
+        (self.last_load, self.cursor_path) = (id.0, cursor_path(load));
+        self.names.clone_from(&schema.names);
+        self.only_null.extend(only_null.iter().cloned());
+        self.only_null.retain(|(table, name)| !schema.accounts_for(table, name));
+        if load.incremental.as_ref().is_some_and(|rule| rule.end_value.is_none()) {
+            // A merge forgets versions that were not sent again, in case a record changes back.
+            for (series, cursor) in cursors {
+                cursor.join_into(&mut self.cursors, series, load, load.appends());
+            }
+        }
+    }
+
+    pub fn write(&self, session: &Session, root: &Relation) -> Result<()> {
+        let (table, key) = (bookkeeping::states(root), root.key());
+        session
+            .execute(&format!("delete from {table} where relation = {}", quote_literal(&key)))?;
+        bookkeeping::insert(session, &table, &[&key, &json!(self).to_string()])
+    }
+}
+
+fn cursor_path(load: &Load) -> String {
+    load.incremental.as_ref().map(|rule| rule.cursor_path.to_string()).unwrap_or_default()
+}
+
+/// The cursor that dlt saved for a resource of this name, in its last finished load.
+fn left_by_dlt(session: &Session, root: &Relation, load: &Load) -> Result<Option<Cursor>> {
+    let table = root.sibling("_dlt_pipeline_state");
+    if load.incremental.is_none() || session.kind_of(&table)?.is_none() {
+        return Ok(None);
+    }
+    let states = session.execute(&format!(
+        "select state from {table} join {} on load_id = _dlt_load_id and status = 0
+        order by load_id desc limit 100",
+        root.sibling("_dlt_loads")
+    ))?;
+    Ok(states.rows.iter().find_map(|row| {
+        let packed = BASE64_STANDARD.decode(row[0].to_string()).ok()?;
+        let state: Json = serde_json::from_reader(ZlibDecoder::new(&packed[..])).ok()?;
+        let of_source = |source: &Json| {
+            source["resources"][&load.name]["incremental"].get(cursor_path(load)).cloned()
+        };
+        let sources = state["sources"].as_object()?;
+        let saved = sources
+            .get(&load.source.name)
+            .into_iter()
+            .chain(sources.values())
+            .find_map(of_source)?;
+        let value = match &saved["last_value"] {
+            Json::Null => return None,
+            // dlt marks the Python type of a value with a character for private use.
+            Json::String(text) => {
+                text.trim_start_matches(|c| ('\u{e000}'..='\u{f8ff}').contains(&c)).into()
+            }
+            number => number.clone(),
+        };
+        // A merge can safely take these records again, and so miss no change to them.
+        let seen = config::strings(&saved["unique_hashes"]).into_iter().filter(|_| load.appends());
+        Some(Cursor { value, seen_by_dlt: seen.collect(), ..Cursor::default() })
+    }))
+}

@@ -1,0 +1,103 @@
+//! What the warehouse knows of a resource. Everything here only reads.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Report;
+use super::load::bookkeeping;
+use super::schema::Schema;
+use super::state::State;
+use crate::compile::{NodeContext, SchemaChange, Session};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::project::ingest::SEPARATOR;
+use crate::project::{Node, NodeIndex, config};
+use crate::warehouse::quote_literal;
+
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    /// The root table and then its children, each with its number of rows.
+    pub tables: Vec<(String, u64)>,
+    /// Each series, such as `repo=org/one` or the empty name of the only one, and its cursor.
+    pub cursors: Vec<(String, String)>,
+    pub last_load: Option<Report>,
+}
+
+impl Status {
+    /// How long ago the last load ended.
+    pub fn age(&self) -> Option<Duration> {
+        let finished = self.last_load.as_ref()?.finished_at();
+        Some(Timestamp::now().duration_since(finished).try_into().unwrap_or_default())
+    }
+}
+
+/// Empty for a node that is no resource, or has never been loaded.
+pub fn status(session: &Session, node: &Node) -> Result<Status> {
+    let (root, Some(load)) = (&node.relation, node.load()) else { return Ok(Status::default()) };
+    let count = |name: String| {
+        let counted = session.execute(&format!("select count(*) from {}", root.sibling(&name)))?;
+        Ok((name, counted.rows.concat().first().and_then(|cell| cell.as_count()).unwrap_or(0)))
+    };
+    let cursors = State::read(session, root, load)?.cursors.into_iter();
+    Ok(Status {
+        tables: Schema::read(session, root, false)?
+            .tables
+            .into_keys()
+            .map(count)
+            .collect::<Result<_>>()?,
+        cursors: cursors.map(|(series, cursor)| (series, config::text(&cursor.value))).collect(),
+        last_load: history(session, node, 1)?.pop(),
+    })
+}
+
+/// A resource's finished loads, the newest first.
+pub fn history(session: &Session, node: &Node, limit: u32) -> Result<Vec<Report>> {
+    reports(session, node, &format!("order by began desc limit {limit}"))
+}
+
+/// Every change to a resource's tables, the newest load's first.
+pub fn schema_history(session: &Session, node: &Node) -> Result<Vec<(Timestamp, SchemaChange)>> {
+    let changes = |report: Report| {
+        let at = report.finished_at();
+        report.changes.into_iter().map(move |change| (at, change))
+    };
+    let with_changes = r#"and report not like '%"changes":[]%' order by began desc"#;
+    Ok(reports(session, node, with_changes)?.into_iter().flat_map(changes).collect())
+}
+
+fn reports(session: &Session, node: &Node, ending: &str) -> Result<Vec<Report>> {
+    let (table, key) = (bookkeeping::reports(&node.relation), quote_literal(&node.relation.key()));
+    if session.kind_of(&table)?.is_none() {
+        return Ok(Vec::new());
+    }
+    let found =
+        session.execute(&format!("select report from {table} where relation = {key} {ending}"))?;
+    Ok(found.rows.iter().filter_map(|row| serde_json::from_str(&row[0].to_string()).ok()).collect())
+}
+
+/// If a node failed on a column that a load above it has seen only as null, says how to make it.
+pub fn explain_missing(cx: &NodeContext, index: NodeIndex, error: Diagnostic) -> Diagnostic {
+    let project = cx.project();
+    let words: Vec<_> =
+        error.message.split('"').skip(1).step_by(2).map(str::to_lowercase).collect();
+    let explain = |ancestor: NodeIndex| {
+        let node = &project.nodes[ancestor];
+        let load = node.load()?;
+        let state = State::read(cx.session(), &node.relation, load).ok()?;
+        let (table, column) = state.only_null.iter().find_map(|(table, name)| {
+            let nested = format!("{name}{SEPARATOR}");
+            Some((table, words.iter().find(|word| *word == name || word.starts_with(&nested))?))
+        })?;
+        let mut setting = format!("columns: {{{column}: {{data_type: text}}}}");
+        if let Some(path) = table.strip_prefix(&format!("{}{SEPARATOR}", load.table)) {
+            setting = format!("nested_hints: {{{path}: {{{setting}}}}}");
+        }
+        Some(format!(
+            "`{column}` has only been null in {}, so it was never created: add `{setting}` at {}",
+            node.label(),
+            load.location
+        ))
+    };
+    let hint = project.graph.ancestors([index], usize::MAX).into_iter().find_map(explain);
+    hint.into_iter().fold(error, Diagnostic::hint)
+}

@@ -1,0 +1,310 @@
+//! A source file to its loads.
+
+mod hints;
+mod origin;
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use self::origin::Origins;
+use super::section::Section;
+use super::{Disposition, FOLDER, Incremental, Load, OnMissing, Origin, Source, convert_name};
+use crate::diagnostic::Result;
+use crate::formats::records::Value;
+use crate::formats::yaml::{Shape, Yaml};
+use crate::project::context::Context;
+use crate::project::{config, md5};
+
+const KINDS: &[&str] = &["client", "files", "database"];
+const RESOURCE_KEYS: &[&str] = &[
+    "name",
+    "table_name",
+    "write_disposition",
+    "primary_key",
+    "merge_key",
+    "columns",
+    "nested_hints",
+    "schema_contract",
+    "max_table_nesting",
+    "incremental",
+    "selected",
+    "full_refresh",
+    "freshness",
+];
+
+/// The values of keys whose names hold one of these words are secrets.
+const SECRET_WORDS: [&str; 6] = ["token", "secret", "password", "api_key", "apikey", "authoriz"];
+
+const MAX_SERIES: usize = 100_000;
+
+/// The folder may also hold dbt's own YAML.
+pub fn is_source_file(path: &str, document: &Yaml) -> bool {
+    let is_ours = |(key, _): &(String, Yaml)| key == "resources" || KINDS.contains(&key.as_str());
+    path.strip_prefix(FOLDER).is_some_and(|rest| rest.starts_with('/'))
+        && document.entries().iter().any(is_ours)
+}
+
+/// Gives the resources that are selected. The source is named `stem` unless it says otherwise.
+pub fn parse(
+    context: &Arc<Context>,
+    file: &Arc<str>,
+    stem: &str,
+    document: &Yaml,
+) -> Result<Vec<Arc<Load>>> {
+    let mut secrets = Vec::new();
+    let document = render(context, file, "", document, &mut secrets)?;
+    let top = Section { file, key: "the source", yaml: &document };
+    top.allow(&[&["name", "schema", "resources", "resource_defaults"], KINDS])?;
+    let origins = Origins::parse(top, &mut secrets)?;
+    secrets.retain(|secret| !secret.is_empty());
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    let name = top.text_or("name", stem)?;
+    let schema = top.text_or("schema", &name)?;
+    let source = Arc::new(Source { name, schema, secrets, turn: Default::default() });
+
+    let defaults = top.get("resource_defaults");
+    let written = top.require("resources")?.items();
+    let entries: Vec<_> = written.iter().map(|entry| complete(entry.yaml, defaults)).collect();
+    let sections: Vec<_> =
+        entries.iter().map(|yaml| Section { file, key: "resource", yaml }).collect();
+    let reader = Reader { source, origins, sections };
+    let mut loads = Vec::new();
+    for section in &reader.sections {
+        let load = reader.load(*section, 0)?;
+        if section.read("selected", Section::flag)? != Some(false) {
+            loads.push(load);
+        }
+    }
+    Ok(loads)
+}
+
+/// Renders each value's Jinja, and notes the values that may be secrets.
+fn render(
+    context: &Arc<Context>,
+    file: &Arc<str>,
+    key: &str,
+    yaml: &Yaml,
+    secrets: &mut Vec<String>,
+) -> Result<Yaml> {
+    let value = match &yaml.value {
+        Shape::Scalar(written) => {
+            let rendered = context.render_yaml(file, yaml, &[])?;
+            let (key, text) = (key.to_lowercase().replace('-', "_"), config::text(&rendered));
+            let is_setting = ["_url", "_path", "_param", "_expiration", "cursor_key"]
+                .iter()
+                .any(|ending| key.ends_with(ending));
+            let is_from_outside = config::text(written).contains("env_var") && text.len() >= 12;
+            let is_named = SECRET_WORDS.iter().any(|word| key.contains(word)) && text.len() >= 4;
+            if !is_setting && (is_named || is_from_outside && key != "path") {
+                // A server that echoes `Bearer abc` may echo only `abc`.
+                secrets.extend(text.split_once(' ').map(|(_, token)| token.to_owned()));
+                secrets.push(text);
+            }
+            return Ok(from_json(yaml.line, &rendered));
+        }
+        Shape::List(items) => Shape::List(
+            (items.iter().map(|item| render(context, file, key, item, secrets)))
+                .collect::<Result<_>>()?,
+        ),
+        Shape::Map(entries) => Shape::Map(
+            (entries.iter())
+                .map(|(key, value)| Ok((key.clone(), render(context, file, key, value, secrets)?)))
+                .collect::<Result<_>>()?,
+        ),
+    };
+    Ok(Yaml { line: yaml.line, value })
+}
+
+fn from_json(line: u32, json: &Json) -> Yaml {
+    let value = match json {
+        Json::Array(items) => Shape::List(items.iter().map(|item| from_json(line, item)).collect()),
+        Json::Object(entries) => Shape::Map(
+            entries.iter().map(|(key, value)| (key.clone(), from_json(line, value))).collect(),
+        ),
+        scalar => Shape::Scalar(scalar.clone()),
+    };
+    Yaml { line, value }
+}
+
+/// Spells out a resource's short forms, and lays it over the defaults.
+fn complete(resource: &Yaml, defaults: Option<Section<'_>>) -> Yaml {
+    let under = |key: &str, yaml: &Yaml| match yaml.value {
+        Shape::Scalar(_) => {
+            Yaml { line: yaml.line, value: Shape::Map(vec![(key.to_owned(), yaml.clone())]) }
+        }
+        _ => yaml.clone(),
+    };
+    let mut resource = under("name", resource);
+    if let Shape::Map(entries) = &mut resource.value {
+        for (_, endpoint) in entries.iter_mut().filter(|(key, _)| key == "endpoint") {
+            *endpoint = under("path", endpoint);
+        }
+    }
+    defaults.inspect(|defaults| inherit(&mut resource, defaults.yaml));
+    resource
+}
+
+fn inherit(own: &mut Yaml, defaults: &Yaml) {
+    let Shape::Map(entries) = &mut own.value else { return };
+    for (key, default) in defaults.entries() {
+        match entries.iter_mut().find(|(name, _)| name == key) {
+            None => entries.push((key.clone(), default.clone())),
+            Some((_, own))
+                if ["endpoint", "params", "json", "headers", "columns"].contains(&&**key) =>
+            {
+                inherit(own, default);
+            }
+            Some(_) => {}
+        }
+    }
+}
+
+struct Reader<'a> {
+    source: Arc<Source>,
+    origins: Origins<'a>,
+    sections: Vec<Section<'a>>,
+}
+
+impl Reader<'_> {
+    /// `depth` counts the resources that need this one as their parent.
+    fn load(&self, section: Section<'_>, depth: usize) -> Result<Arc<Load>> {
+        section.allow(&[RESOURCE_KEYS, &self.origins.resource_keys()])?;
+        let name = section.require("name")?.text()?;
+        let table = convert_name(&section.text_or("table_name", &name)?);
+        let names = |key| -> Result<Vec<_>> {
+            let written = section.read(key, Section::texts)?.unwrap_or_default();
+            Ok(written.iter().map(|name| convert_name(name)).collect())
+        };
+        let (mut primary_key, mut merge_key) = (names("primary_key")?, names("merge_key")?);
+        let hints = hints::parse(section, &table, &mut primary_key, &mut merge_key)?;
+        let cursor = origin::find_incremental(section);
+        let incremental = cursor.map(incremental).transpose()?;
+        let for_each = section.read("for_each", for_each)?.unwrap_or_else(|| vec![Vec::new()]);
+
+        let mut origin = self.origins.of(section, &name, cursor)?;
+        if let Origin::Rest(rest) = &mut origin
+            && let Some(parent) = origin::check_placeholders(section, rest, &for_each[0], cursor)?
+        {
+            rest.parent = Some(self.parent(section, &parent, depth)?);
+        }
+        let has_key = !(primary_key.is_empty() && merge_key.is_empty());
+        let disposition = match section.read("write_disposition", disposition)? {
+            Some(written) => written,
+            None if incremental.is_none() => Disposition::Replace,
+            None if has_key => Disposition::Merge,
+            None => Disposition::Append,
+        };
+        let nesting = section.read("max_table_nesting", Section::number::<u16>)?;
+        let settings = [section.yaml.to_json(), self.origins.section.yaml.to_json()];
+        Ok(Arc::new(Load {
+            source: Arc::clone(&self.source),
+            location: section.location(),
+            contract: section.read("schema_contract", hints::contract)?.unwrap_or_default(),
+            max_nesting: nesting.unwrap_or(1000).into(),
+            full_refresh: section.read("full_refresh", Section::flag)?,
+            freshness: section.read("freshness", freshness)?.unwrap_or_default(),
+            digest: md5(&Json::from(settings).to_string()),
+            name,
+            table,
+            origin,
+            for_each,
+            disposition,
+            primary_key,
+            merge_key,
+            hints,
+            incremental,
+        }))
+    }
+
+    fn parent(&self, child: Section<'_>, name: &str, depth: usize) -> Result<Arc<Load>> {
+        let names = self.sections.iter().map(|other| other.yaml.get("name").and_then(Yaml::as_str));
+        match names.clone().position(|other| other == Some(name)) {
+            Some(_) if depth > self.sections.len() => {
+                Err(child.error("these resources need each other's records in a cycle"))
+            }
+            Some(index) => self.load(self.sections[index], depth + 1),
+            None => Err(child
+                .error(format!("there is no resource named `{name}`"))
+                .suggest(name, names.flatten())),
+        }
+    }
+}
+
+fn disposition(section: Section<'_>) -> Result<Disposition> {
+    use Disposition::{Append, InsertOnly, Merge, Replace, Scd2};
+    let kinds = [("append", Append), ("replace", Replace), ("merge", Merge)];
+    if !section.is_mapping() {
+        return section.choice(&kinds);
+    }
+    section.allow(&[&["disposition", "strategy"]])?;
+    let strategies =
+        [("delete-insert", Merge), ("upsert", Merge), ("insert-only", InsertOnly), ("scd2", Scd2)];
+    match (section.require("disposition")?.choice(&kinds)?, section.get("strategy")) {
+        (Merge, Some(strategy)) => strategy.choice(&strategies),
+        (_, Some(strategy)) => Err(strategy.error("only `merge` takes a `strategy`")),
+        (kind, None) => Ok(kind),
+    }
+}
+
+fn incremental(section: Section<'_>) -> Result<Incremental> {
+    section.allow(&[
+        &["cursor_path", "initial_value", "end_value", "lag", "on_cursor_value_missing"],
+        &["last_value_func", "range_start", "range_end", "row_order", "primary_key"],
+        &["start_param", "end_param", "type"],
+    ])?;
+    let value = |key| section.read(key, |written| written.scalar().map(Value::from));
+    let either = |key, no, yes| section.read(key, |word| word.choice(&[(no, false), (yes, true)]));
+    let missing = [
+        ("raise", OnMissing::Raise),
+        ("include", OnMissing::Include),
+        ("exclude", OnMissing::Exclude),
+    ];
+    let on_missing = section.read("on_cursor_value_missing", |word| word.choice(&missing))?;
+    Ok(Incremental {
+        cursor_path: section.require("cursor_path")?.json_path()?,
+        initial_value: value("initial_value")?,
+        end_value: value("end_value")?,
+        lag: section.read("lag", Section::number)?.filter(|lag| *lag != 0.0),
+        on_missing: on_missing.unwrap_or(OnMissing::Raise),
+        falls: either("last_value_func", "max", "min")?.unwrap_or(false),
+        includes_start: either("range_start", "open", "closed")?.unwrap_or(true),
+        includes_end: either("range_end", "open", "closed")?.unwrap_or(false),
+        rows_rise: either("row_order", "desc", "asc")?,
+        deduplicates: section.get("primary_key").is_none_or(|key| !key.items().is_empty()),
+    })
+}
+
+/// Every combination of the listed values.
+fn for_each(section: Section<'_>) -> Result<Vec<Vec<(String, Value<'static>)>>> {
+    let mut series = vec![Vec::new()];
+    for entry in section.entries()? {
+        let values: Vec<_> = if entry.is_mapping() {
+            entry.allow(&[&["from", "to"]])?;
+            let range = entry.require("from")?.number()?..=entry.require("to")?.number()?;
+            range.take(MAX_SERIES + 1).map(Value::Int).collect()
+        } else {
+            let items = entry.items().into_iter();
+            items.map(|item| item.scalar().map(Value::from)).collect::<Result<_>>()?
+        };
+        if !(1..=MAX_SERIES).contains(&(values.len() * series.len())) {
+            return Err(entry.error(format!("`for_each` must give 1 to {MAX_SERIES} combinations")));
+        }
+        let extend = |earlier: &Vec<_>| {
+            let with = |value: &Value<'static>| {
+                [earlier.as_slice(), &[(entry.key.to_owned(), value.clone())]].concat()
+            };
+            values.iter().map(with).collect::<Vec<_>>()
+        };
+        series = series.iter().flat_map(extend).collect();
+    }
+    Ok(series)
+}
+
+fn freshness(section: Section<'_>) -> Result<Json> {
+    for threshold in section.allow(&[&["warn_after", "error_after"]])?.entries()? {
+        threshold.allow(&[&["count", "period"]])?.require("count")?.number::<f64>()?;
+        threshold.require("period")?.choice(&[("minute", ()), ("hour", ()), ("day", ())])?;
+    }
+    Ok(section.yaml.to_json())
+}
