@@ -116,9 +116,10 @@ pub enum Command {
     Debug,
     /// Delete the project's `clean-targets`
     Clean,
-    /// Start a new project
+    /// Start a new project, or add a data file or a JSON API to this folder's
     Init {
-        /// The folder to create; by default, the current one is used
+        /// The folder to create, by default the current one; or a file or URL to load and model
+        #[arg(value_name = "DIR|FILE|URL")]
         dir: Option<PathBuf>,
     },
     /// Write a demo project, build it and open the workbench
@@ -131,6 +132,11 @@ pub enum Command {
         /// Put back the demo's own files, discarding edits to them, and its database
         #[arg(long)]
         reset: bool,
+    },
+    /// Move on the clock of a demo's stand-in API, so that the next load finds changes
+    Advance {
+        #[arg(default_value_t = 1)]
+        days: u32,
     },
 }
 

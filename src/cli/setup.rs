@@ -98,7 +98,7 @@ pub fn options(
         threads: global.threads,
         vars: mapping("--vars", global.vars.as_deref())?,
         flags,
-        stand_ins: None,
+        stand_ins: Some(crate::demo::start_stand_in),
     };
     Ok((options, settings))
 }

@@ -1,15 +1,23 @@
-//! The projects that ship inside the binary: the demos, and the start of a new project.
+//! The projects that ship inside the binary: the demos, their stand-in APIs, and the start of a
+//! new project.
+
+mod first_source;
+mod github;
+mod server;
+mod stand_in;
 
 use std::fs;
 use std::path::{Path, absolute};
 
 use include_dir::{Dir, File, include_dir};
 
+pub use self::first_source::{init_from, is_data};
+pub use self::stand_in::{advance, start as start_stand_in};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::text;
 use crate::project::PROJECT_FILE;
 
-pub const DEFAULT: &str = "shop";
+pub const DEFAULT: &str = "github";
 
 static PROJECTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/demo");
 
@@ -54,10 +62,11 @@ pub fn write(name: &str, dir: &Path, reset: bool) -> Result<usize> {
     if is_ours && !reset {
         return Ok(edited.count());
     }
-    for stale in [format!("{name}.duckdb"), format!("{name}.duckdb.wal")]
-        .map(|file| dir.join(file))
-        .iter()
-        .filter(|path| path.exists())
+    for stale in
+        [format!("{name}.duckdb"), format!("{name}.duckdb.wal"), stand_in::CLOCK_FILE.to_owned()]
+            .map(|file| dir.join(file))
+            .iter()
+            .filter(|path| path.exists())
     {
         fs::remove_file(stale).map_err(|error| Diagnostic::io("delete", stale, error))?;
     }
@@ -71,9 +80,16 @@ pub fn init(dir: &Path) -> Result<String> {
         return Err(Diagnostic::error(format!("{} is already a project", dir.display()))
             .hint("open it with `dabble`"));
     }
+    write_starter(dir, |_| true)
+}
+
+/// Writes those of a new project's files that are `wanted` and not there yet.
+fn write_starter(dir: &Path, wanted: fn(&Path) -> bool) -> Result<String> {
     let folder = absolute(dir).map_err(|error| Diagnostic::io("find", dir, error))?;
     let name = project_name(&folder.file_name().unwrap_or_default().to_string_lossy());
-    for (path, template) in contents(STARTER).filter(|(path, _)| !dir.join(path).exists()) {
+    for (path, template) in
+        contents(STARTER).filter(|(path, _)| wanted(path) && !dir.join(path).exists())
+    {
         text::replace(
             &dir.join(path),
             String::from_utf8_lossy(template).replace(PLACEHOLDER, &name).as_bytes(),

@@ -71,6 +71,7 @@ pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
         Command::Debug => client.debug(),
         Command::Init { dir } => client.init(dir.as_deref()),
         Command::Demo { .. } => client.demo(),
+        Command::Advance { days } => client.advance(*days),
     }
 }
 

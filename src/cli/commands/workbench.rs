@@ -2,15 +2,18 @@
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Client, Outcome};
 use crate::cli::Exit;
 use crate::cli::printer::{Printer, count};
 use crate::demo;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::headless::Verb;
+use crate::engine::headless::{Engine, Verb};
 use crate::engine::live;
+use crate::project::select::Selection;
 use crate::ui;
+use crate::warehouse::Cancel;
 
 fn has_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
@@ -37,7 +40,15 @@ pub fn write_demo(
 
 impl Client<'_> {
     pub fn workbench(&self, build_first: bool) -> Outcome {
-        let engine = live::start(self.options("build")?.0, build_first)?;
+        let (options, settings) = self.options("build")?;
+        // The workbench builds on what is loaded, and itself shows whatever is wrong or missing.
+        if build_first
+            && let Ok(engine) =
+                Engine::open(options.clone(), &settings, Cancel::default(), Arc::new(|_| {}))
+        {
+            engine.run(Verb::Ingest, &Selection::default())?;
+        }
+        let engine = live::start(options, build_first)?;
         if !has_terminal() {
             return Err(Diagnostic::error("the workbench needs a terminal")
                 .hint("use `dabble build`, or see `dabble --help`")
@@ -57,7 +68,38 @@ impl Client<'_> {
         if has_terminal() { self.workbench(true) } else { self.run(Verb::Build) }
     }
 
+    pub fn advance(&self, days: u32) -> Outcome {
+        let engine = self.open("parse")?;
+        self.printer.info(&demo::advance(&engine.project.globals.options.project_dir, days)?);
+        Ok(Exit::Success)
+    }
+
+    /// Loads the data, and then writes and builds a model of what landed.
+    fn init_from(&self, data: &str) -> Outcome {
+        let dir = self.global.project_dir.as_deref().unwrap_or(Path::new("."));
+        let name = demo::init_from(dir, data)?;
+        self.printer.info(&format!("wrote sources/{name}.yml"));
+        let only = |pattern| Selection { select: vec![pattern], ..Selection::default() };
+        let (options, settings) = self.options("build")?;
+
+        let engine = self.open_with(options.clone(), &settings)?;
+        let loaded = engine.run(Verb::Ingest, &only(format!("source:{name}")))?;
+        let exit = self.conclude(&engine, &loaded);
+        let (Exit::Success, [load]) = (&exit, &loaded[..]) else { return Ok(exit) };
+        let [model, yaml] = engine.write_staging_model(&load.node)?;
+        self.printer.info(&format!("wrote {model} and {yaml}"));
+
+        let engine = self.open_with(options, &settings)?;
+        let exit =
+            self.conclude(&engine, &engine.run(Verb::Build, &only(format!("path:{model}")))?);
+        self.printer.info("Open the project with: dabble");
+        Ok(exit)
+    }
+
     pub fn init(&self, dir: Option<&Path>) -> Outcome {
+        if let Some(data) = dir.filter(|argument| demo::is_data(argument)) {
+            return self.init_from(&data.to_string_lossy());
+        }
         let dir = dir.or(self.global.project_dir.as_deref());
         let name = demo::init(dir.unwrap_or(Path::new(".")))?;
         let enter = dir.map(|dir| format!("cd {} && ", dir.display())).unwrap_or_default();

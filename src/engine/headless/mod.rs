@@ -20,6 +20,7 @@ use super::run::{NodeResult, Run, Work};
 use super::{Progress, Report, spawn};
 use crate::compile::{Deferral, Invocation, LoadWatcher, Message};
 use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::ingest;
 use crate::project::select::{Selection, State};
 use crate::project::{Loader, Node, NodeIndex, Options, Project, Resource};
 use crate::transform;
@@ -254,6 +255,15 @@ impl Engine {
     /// Writes everything to the database file, and lets go of it.
     pub fn close(&self) {
         self.database.warehouse.release();
+    }
+
+    /// Writes a first model over a resource's root table, and gives the paths of its two files.
+    pub fn write_staging_model(&self, node: &Node) -> Result<[String; 2]> {
+        let written = self.database.session(&self.cancel).and_then(|session| {
+            ingest::write_staging_model(&self.project, &session, node, node.relation.identifier())
+        });
+        self.close();
+        written
     }
 
     pub fn write_manifest(&self) -> Result<()> {

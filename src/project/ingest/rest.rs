@@ -210,7 +210,8 @@ const ENDING_KEYS: &[&str] = &["has_more_path", "stop_after_empty_page"];
 impl Paginator {
     fn parse(section: Section<'_>) -> Result<Option<Self>> {
         type Read = fn(Section<'_>) -> Result<Option<Paginator>>;
-        let kinds: [(&str, (&[&[&str]], Read)); 8] = [
+        type Keys = &'static [&'static [&'static str]];
+        let kinds: [(&str, (Keys, Read)); 8] = [
             ("auto", (&[], |_| Ok(None))),
             ("single_page", (&[], |_| Ok(Some(Self::SinglePage)))),
             ("header_link", (&[&["links_next_key"]], Self::header_link)),

@@ -1,0 +1,6 @@
+github:
+  target: dev
+  outputs:
+    dev:
+      type: duckdb
+      path: github.duckdb
