@@ -3,13 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::diagnostic::{Diagnostic, Location, Result};
+pub use crate::inspect::{Arrangement, Candidate, Checked, Definition, Filter, Row, Sort};
 
 /// dbt's unique id, such as `model.shop.orders`.
 pub type NodeId = Arc<str>;
 
 /// A file's path relative to the project's folder, as in a [`Location`].
 pub type FilePath = Arc<str>;
+
+/// Chosen by the client, anew for each query.
+pub type QueryId = u64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
@@ -21,16 +27,56 @@ pub enum Request {
     Test {
         scope: Scope,
     },
-    /// Makes `node` the one whose [`Event::Rows`] are sent: now, and whenever they change.
+    /// Asks for [`Event::Rows`]: now, and for a node whenever they change. One node and one query
+    /// are on show at a time.
     Show {
-        node: NodeId,
-        limit: usize,
+        subject: Subject,
+        window: Window,
     },
-    /// Runs scratch SQL, which may hold Jinja. Unless it `may_write`, SQL that would write is
-    /// answered with [`Event::QueryWrites`] instead.
+    /// Runs SQL, which may hold Jinja, from the editor's buffer `path`, and shows its rows. Unless
+    /// it `may_write`, SQL that would write is answered with [`Event::QueryWrites`] instead.
     Query {
+        id: QueryId,
+        path: FilePath,
         sql: String,
         may_write: bool,
+    },
+    /// Writes out all the rows of what is on show. Answered with [`Event::Exported`].
+    Export {
+        subject: Subject,
+        arrangement: Arrangement,
+        to: Destination,
+    },
+    /// Asks about unsaved text, and withdraws any earlier question of the same kind.
+    Assist {
+        /// Comes back with the [`Event::Assisted`].
+        ticket: u64,
+        path: FilePath,
+        text: String,
+        question: Question,
+    },
+    /// Asks for [`Event::Details`].
+    Describe(NodeId),
+    /// Asks for [`Event::Selected`], with a selector in dbt's syntax.
+    Select(String),
+    /// Asks for [`Event::Files`].
+    ListFiles,
+    /// Asks for [`Event::History`].
+    ListQueries,
+    /// Keeps these for the next start, in place of what was kept before.
+    Remember {
+        layout: Layout,
+        drafts: Vec<Draft>,
+    },
+    /// Writes a file that is not there yet. Answered with [`Event::Created`].
+    Create {
+        path: FilePath,
+        text: String,
+    },
+    /// Renames a model or a seed, and every mention of it. Answered with [`Event::Renamed`].
+    Rename {
+        node: NodeId,
+        name: String,
     },
     /// Asks for an [`Event::File`]: now, and whenever the file changes on disk.
     Open {
@@ -47,7 +93,7 @@ pub enum Request {
     },
     /// Lets saves do what [`Event::NeedsConsent`] asked about, in this project from now on.
     Consent,
-    /// Stops the current run and the current query.
+    /// Stops the current run, and whatever is reading or exporting rows.
     Cancel,
 }
 
@@ -57,6 +103,8 @@ pub enum Scope {
     Node(NodeId),
     WithParents(NodeId),
     WithChildren(NodeId),
+    /// In dbt's syntax.
+    Selector(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,17 +121,37 @@ pub enum Event {
         steps: usize,
     },
     RunFinished(Summary),
-    /// A node's rows; for a test, the rows that fail it. They stay current until the node's next
-    /// [`Status::Queued`], [`Status::Running`] or [`Status::Error`].
+    /// For a test, the rows that fail it. A node's stay current until its next [`Status::Queued`],
+    /// [`Status::Running`] or [`Status::Error`]. A query's diagnostics name the file [`SCRATCH`].
     Rows {
-        node: NodeId,
+        subject: Subject,
         rows: Result<Arc<Rows>>,
     },
-    /// Locations in its diagnostics name the file [`SCRATCH`].
-    QueryFinished(Result<Arc<Rows>>),
-    QueryWrites {
-        sql: String,
+    QueryWrites(QueryId),
+    Exported(Result<Exported>),
+    Assisted {
+        ticket: u64,
+        answer: Answer,
     },
+    Details(Details),
+    Selected {
+        selector: String,
+        nodes: Result<Vec<NodeId>>,
+    },
+    /// The project's text files.
+    Files(Vec<FilePath>),
+    /// The newest first.
+    History(Vec<PastQuery>),
+    /// What was remembered. It comes before the first [`Event::Project`].
+    Restored {
+        layout: Layout,
+        drafts: Vec<Draft>,
+    },
+    /// Whether the last drafts reached the disk, whenever that changes.
+    DraftsKept(bool),
+    Created(Result<FilePath>),
+    /// The file's old path and its new one.
+    Renamed(Result<(FilePath, FilePath)>),
     /// The columns and row count of a node's stored table or view; `None` if there is none.
     Stored(Vec<(NodeId, Option<Stored>)>),
     /// The text has `\n` line endings, whatever the file has.
@@ -115,6 +183,8 @@ pub struct Overview {
     pub target: String,
     /// The kind of warehouse, such as `duckdb`.
     pub engine: String,
+    /// The folder that models go in.
+    pub models_folder: String,
     /// Parents come before their children, unless they form a cycle.
     pub nodes: Vec<NodeOverview>,
     /// Everything that loading found wrong. One that belongs to a node is also in its state.
@@ -131,6 +201,8 @@ pub struct NodeOverview {
     pub materialized: String,
     /// Where it is defined: the file to edit.
     pub location: Location,
+    /// Where YAML describes it, if that is elsewhere.
+    pub properties: Option<FilePath>,
     /// Its place in a tree: `["models", "staging"]`, `["seeds"]` or `["sources", "raw"]`.
     pub folder: Vec<String>,
     pub description: String,
@@ -196,16 +268,118 @@ pub struct Summary {
     pub cancelled: bool,
 }
 
+/// Whose rows.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    Node(NodeId),
+    Query(QueryId),
+}
+
+/// Which rows: up to [`PAGE`] of them, from `offset` on.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Window {
+    pub offset: usize,
+    pub arrangement: Arrangement,
+}
+
+pub const PAGE: usize = 600;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rows {
     pub columns: Vec<ColumnInfo>,
-    /// Each value as the warehouse prints it; `None` is NULL. Control characters are still in.
-    pub cells: Vec<Vec<Option<String>>>,
-    /// There are more rows than these.
-    pub truncated: bool,
+    pub window: Window,
+    /// Control characters are still in.
+    pub cells: Vec<Row>,
+    /// How many there are in all. If that takes counting, the same rows come again with it.
+    pub total: Option<u64>,
     /// Computed from the current SQL without storing anything.
     pub preview: bool,
     pub elapsed: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Destination {
+    Clipboard,
+    /// Its ending gives the format.
+    File {
+        path: String,
+        replace: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Exported {
+    Text {
+        text: String,
+        rows: u64,
+    },
+    File {
+        path: String,
+        rows: u64,
+    },
+    /// Nothing was written, since the file exists. The request would replace it.
+    Refused {
+        path: String,
+        retry: Box<Request>,
+    },
+}
+
+/// Places are bytes of the text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Question {
+    Check,
+    Complete(usize),
+    Define(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    Checked(Checked),
+    Candidates(Vec<Candidate>),
+    Definition(Option<Definition>),
+}
+
+/// What an [`Overview`] leaves out about a node.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Details {
+    pub node: NodeId,
+    pub relation: Option<String>,
+    /// Each setting that is not a default, with its value.
+    pub config: Vec<(String, String)>,
+    /// Each column that YAML lists, with its description.
+    pub columns: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PastQuery {
+    pub sql: String,
+    /// In seconds since 1970.
+    pub ran_at: i64,
+    pub succeeded: bool,
+}
+
+/// Unsaved text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Draft {
+    /// A file, or a scratch query's title.
+    pub path: FilePath,
+    pub text: String,
+    /// What the file held when it was last read; `None` for a scratch query.
+    pub base: Option<String>,
+}
+
+/// How the workbench was left.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Layout {
+    pub selected: Option<NodeId>,
+    pub tabs: Vec<FilePath>,
+    pub active_tab: Option<FilePath>,
+    /// The columns or rows that the tree, the graph and the editor have been given or denied.
+    pub splits: [i16; 3],
+    pub shows_compiled: bool,
+    /// Only if the user picked one.
+    pub theme: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -218,7 +392,7 @@ pub struct ColumnInfo {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stored {
     pub columns: Vec<ColumnInfo>,
-    /// Unknown for a view until it has been shown.
+    /// Unknown for a view, since counting runs its query.
     pub rows: Option<u64>,
 }
 

@@ -76,7 +76,7 @@ impl<W: Write> RowWriter<W> {
 }
 
 /// Keeps a spreadsheet from running text as a formula.
-fn inert(text: String) -> String {
+pub fn inert(text: String) -> String {
     let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.len() > 1;
     if is_formula && text.parse::<f64>().is_err() { format!("'{text}") } else { text }
 }

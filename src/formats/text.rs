@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::diagnostic::{Diagnostic, Location, Result};
 
@@ -38,11 +38,34 @@ pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
 }
 
 /// Replaces a file with text that the user typed, which must outlast a power cut. The file keeps
-/// its line endings.
+/// its line endings and its encoding.
 pub fn save(path: &Path, text: &str) -> Result<()> {
-    let uses_crlf = fs::read(path).is_ok_and(|old| old.windows(2).any(|pair| pair == b"\r\n"));
+    if fs::metadata(path).is_ok_and(|old| old.permissions().readonly()) {
+        return Err(Diagnostic::io("write", path, "it is read-only"));
+    }
+    let old = fs::read(path).unwrap_or_default();
+    let (encoding, mark) = Encoding::for_bom(&old).unwrap_or((UTF_8, 0));
+    let uses_crlf = encoding.decode(&old).0.contains("\r\n");
     let text = if uses_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
-    replace_with(path, text.as_bytes(), fs::File::sync_data)
+    let mut bytes = old[..mark].to_vec();
+    match encoding {
+        it if it == UTF_16LE => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
+        it if it == UTF_16BE => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
+        _ => bytes.extend(text.bytes()),
+    }
+    replace_with(path, &bytes, fs::File::sync_data)
+}
+
+/// Reads a file as it is edited: with `\n` line endings, whatever it has.
+pub fn read_for_editing(path: &Path, shown: &str) -> Result<String> {
+    read(path, shown).map(|text| text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Where a byte of a file's text is.
+pub fn locate(file: &str, text: &str, byte: usize) -> Location {
+    let before = &text[..text.floor_char_boundary(byte)];
+    let column = before.chars().rev().take_while(|character| *character != '\n').count();
+    Location::point(file, line_of(text, byte), column as u32 + 1)
 }
 
 fn replace_with(
@@ -65,4 +88,29 @@ fn replace_with(
         draft.persist(&path).map(drop).map_err(std::io::Error::from)
     };
     write().map_err(|error| Diagnostic::io("write", path, error))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn a_save_keeps_line_endings_encoding_permissions_and_links() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, link) = (folder.path().join("file"), folder.path().join("link"));
+        symlink(&file, &link).unwrap();
+        for (old, new) in [
+            (&b"\xEF\xBB\xBFa\r\n"[..], &b"\xEF\xBB\xBFb\r\n"[..]),
+            (b"\xFF\xFEa\0\n\0", b"\xFF\xFEb\0\n\0"),
+        ] {
+            fs::write(&file, old).unwrap();
+            fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
+            save(&link, "b\n").unwrap();
+            assert_eq!(fs::read(&file).unwrap(), new);
+            assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
+        }
+        assert!(link.is_symlink());
+    }
 }

@@ -1,7 +1,13 @@
 //! What can be told about SQL from its tokens alone.
 
+pub mod jinja;
+mod outline;
 mod tokens;
 
+use std::ops::Range;
+
+pub use self::outline::{Cte, Input, Outline};
+pub use self::tokens::is_word;
 use self::tokens::{Token, TokenKind, tokens};
 
 /// What running some SQL could do, from the mildest up.
@@ -81,12 +87,48 @@ fn statements(sql: &str) -> Vec<Vec<Token<'_>>> {
     all.split(|token| token.text == ";").filter(|run| !run.is_empty()).map(<[_]>::to_vec).collect()
 }
 
+/// Where each statement is, from its first token to its last.
+pub fn statement_spans(sql: &str) -> Vec<Range<usize>> {
+    statements(sql).iter().map(|tokens| tokens[0].start..tokens[tokens.len() - 1].end()).collect()
+}
+
+/// The statement of a template that the byte `at` is in, or else follows, with its own tags.
+pub fn statement_at(template: &str, at: usize) -> Range<usize> {
+    let sql = jinja::mask(template);
+    let ends = tokens(&sql).filter(|token| token.text == ";").map(|token| token.start);
+    let (mut start, mut found) = (0, None);
+    for end in ends.chain([sql.len()]) {
+        let first = tokens(&sql[start..end]).next().map(|token| start + token.start);
+        let line = first.map(|first| sql[..first].rfind('\n').map_or(0, |at| at + 1).max(start));
+        if line.is_some_and(|line| line <= at || found.is_none()) {
+            found = Some(start..end);
+        }
+        start = end + 1;
+    }
+    found.unwrap_or(0..template.len())
+}
+
+/// Whether `sql` is one statement that can stand in a `from` clause.
+pub fn is_subquery(sql: &str) -> bool {
+    effect(sql) == Effect::Reads && statements(sql).len() == 1 && !starts_with(sql, "explain")
+}
+
+pub fn mentions(sql: &str, keywords: &[&str]) -> bool {
+    tokens(sql).any(|token| token.is_any(keywords))
+}
+
+/// The word that the byte `at` is in or just after.
+pub fn word_at(text: &str, at: usize) -> Range<usize> {
+    let (before, after) = text.split_at(text.floor_char_boundary(at));
+    before.trim_end_matches(is_word).len()..text.len() - after.trim_start_matches(is_word).len()
+}
+
 /// The byte just past a leading `with` or `with recursive`.
 pub fn after_leading_with(sql: &str) -> Option<usize> {
     let mut tokens = tokens(sql);
     let with = tokens.next().filter(|token| token.is_any(&["with"]))?;
     let last = tokens.next().filter(|token| token.is_any(&["recursive"])).unwrap_or(with);
-    Some(last.start + last.text.len())
+    Some(last.end())
 }
 
 /// The same text for two pieces of SQL that differ only in comments and white space.
@@ -98,7 +140,7 @@ pub fn essence(sql: &str) -> String {
             essence.push(' ');
         }
         essence.push_str(token.text);
-        end = token.start + token.text.len();
+        end = token.end();
     }
     essence
 }
@@ -120,6 +162,14 @@ mod tests {
         ] {
             assert_eq!(effect(sql), expected, "{sql}");
         }
+    }
+
+    #[test]
+    fn the_statement_at_the_cursor_is_told_past_strings_and_tags() {
+        let text = "select ';';\n\n{% set a = 'x;' %}\nselect {{ a }}; \n";
+        let statement = |at| text[statement_at(text, at)].trim();
+        assert_eq!([0, 11].map(statement), ["select ';'"; 2]);
+        assert_eq!([33, text.len()].map(statement), ["{% set a = 'x;' %}\nselect {{ a }}"; 2]);
     }
 
     #[test]

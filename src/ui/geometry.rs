@@ -8,6 +8,8 @@ const SMALLEST_SPLIT: Size = Size::new(60, 18);
 const WIDE: u16 = 120;
 /// From this height on, the graph can grow beyond two rows of nodes.
 const TALL: u16 = 30;
+/// The rows of a pane with a border and two lines.
+const LEAST: u16 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pane {
@@ -29,8 +31,13 @@ impl Pane {
     }
 }
 
+/// The columns that the tree, and the rows that the graph and the editor, have beyond the usual.
+pub type Splits = [i16; 3];
+
 #[derive(Default)]
 pub struct Geometry {
+    /// Those that were asked for, as far as there is room for them.
+    pub splits: Splits,
     pub header: Rect,
     pub footer: Rect,
     /// What lies between the two.
@@ -41,19 +48,27 @@ pub struct Geometry {
 
 impl Geometry {
     /// The graph gets the `graph_rows` that it asks for, up to its share.
-    pub fn new(size: Size, focus: Pane, zoomed: bool, graph_rows: usize) -> Self {
+    pub fn new(size: Size, focus: Pane, zoomed: bool, graph_rows: usize, splits: Splits) -> Self {
         let (header, rest) = split_top(size.into(), 1);
         let (body, footer) = split_top(rest, rest.height.saturating_sub(1));
         let mut panes = [Rect::ZERO; 4];
         if zoomed || size.width < SMALLEST_SPLIT.width || size.height < SMALLEST_SPLIT.height {
             panes[focus as usize] = body;
-            return Self { header, footer, body, panes };
+            return Self { splits, header, footer, body, panes };
         }
 
         let short = size.height < TALL;
         let share = if short { 6 } else { body.height / 5 * 2 };
         let graph_height = graph_rows.saturating_add(2).clamp(6, share.into()) as u16;
         let tree_width = (size.width / 5).clamp(24, 40);
+        let mut granted = splits;
+        let mut adjust = |split: usize, usual: u16, least: u16, most: u16| {
+            let size = usual.saturating_add_signed(splits[split]).min(most).max(least);
+            granted[split] = size as i16 - usual as i16;
+            size
+        };
+        let tree_width = adjust(0, tree_width, 2 * LEAST, size.width / 2);
+        let graph_height = adjust(1, graph_height, LEAST, body.height - 2 * LEAST);
         let (sources, graph, rest);
         if size.width >= WIDE {
             let right;
@@ -66,8 +81,11 @@ impl Geometry {
         }
         // Where both are cramped, the editor borrows two rows while it is in use.
         let borrowed = if short && focus == Pane::Editor { 2 } else { 0 };
-        let (editor, results) = split_top(rest, (rest.height - 1) / 2 + borrowed);
-        Self { header, footer, body, panes: [sources, graph, editor, results] }
+        let (editor, results) = split_top(
+            rest,
+            adjust(2, (rest.height - 1) / 2 + borrowed, LEAST, rest.height - LEAST),
+        );
+        Self { splits: granted, header, footer, body, panes: [sources, graph, editor, results] }
     }
 
     /// A pane with its border.

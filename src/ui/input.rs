@@ -4,12 +4,13 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 use std::{panic, thread};
 
-use crossbeam_channel::Sender;
+use crossbeam_channel::{Sender, bounded};
 use crossterm::event::{self, Event, KeyEventKind, MouseEventKind};
 use ratatui::layout::Size;
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
+use terminal_colorsaurus::{QueryOptions, ThemeMode, theme_mode};
 
 use super::app::Message;
 use super::terminal;
@@ -18,6 +19,8 @@ const HANG_UP_CHECK: Duration = Duration::from_secs(2);
 
 pub enum Input {
     Message(Message),
+    /// The thread that reads keys goes on once this is dropped.
+    Waiting(Sender<()>),
     Terminate,
     Suspend,
     Resume,
@@ -55,14 +58,19 @@ pub fn watch_process(inputs: &Sender<Input>) -> io::Result<()> {
     Ok(())
 }
 
-pub fn watch_terminal(inputs: &Sender<Input>) {
+/// Reads keys, after asking for the terminal's background if that is `wanted`.
+pub fn watch_terminal(inputs: &Sender<Input>, wanted: bool) {
     let sender = inputs.clone();
     thread::spawn(move || {
-        while let Ok(event) = event::read() {
-            if message(event).is_some_and(|message| sender.send(Input::Message(message)).is_err()) {
-                return;
-            }
+        // Keys typed ahead would be taken for the answer.
+        if wanted
+            && !event::poll(Duration::ZERO).unwrap_or(true)
+            && let Ok(mode) = theme_mode(QueryOptions::default())
+        {
+            let is_light = mode == ThemeMode::Light;
+            let _ = sender.send(Input::Message(Message::Background { is_light }));
         }
+        while forward_burst(&sender).is_some() {}
         let _ = sender.send(Input::Terminate);
     });
 
@@ -74,6 +82,21 @@ pub fn watch_terminal(inputs: &Sender<Input>) {
         }
         let _ = sender.send(Input::Terminate);
     });
+}
+
+/// Sends the events that have come, then waits until they have been dealt with. One of them may
+/// hand the terminal to an editor, whose keys must not be read here.
+fn forward_burst(inputs: &Sender<Input>) -> Option<()> {
+    loop {
+        if let Some(message) = message(event::read().ok()?) {
+            inputs.send(Input::Message(message)).ok()?;
+        }
+        if !event::poll(Duration::ZERO).ok()? {
+            let (reader, released) = bounded(0);
+            inputs.send(Input::Waiting(reader)).ok()?;
+            return released.recv().err().map(drop);
+        }
+    }
 }
 
 fn message(event: Event) -> Option<Message> {

@@ -1,20 +1,15 @@
-//! Popups. They form a stack, and the top one gets the keys.
+//! Popups and prompts. They form a stack, and the top one gets the keys.
 
-use std::cmp::Reverse;
-
-use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
-use nucleo_matcher::{Config, Matcher, Utf32Str};
 use ratatui::layout::{Margin, Rect};
 
-use super::command::{self, Command};
-use super::cursor::{Cursor, Motion};
-use super::geometry::extent;
+use super::command::Ask;
+use super::cursor::Motion;
+use super::editor::document::{Document, Place};
+use super::geometry::{Geometry, extent};
+use super::picker::Picker;
 use super::prose::{self, Line};
-use super::theme::Tone;
-use crate::engine::protocol::{FilePath, NodeId, Request};
+use crate::engine::protocol::{FilePath, Request};
 
-/// The most matches that a picker lists.
-const MATCHES: usize = 200;
 /// The rows of a picker above its list: what is typed, and a rule.
 pub const PROMPT_ROWS: usize = 2;
 const PICKER_ROWS: usize = 16;
@@ -27,15 +22,39 @@ pub struct Layer {
     /// What it says, wrapped to its width.
     pub lines: Vec<Line>,
     pub scroll: usize,
+    paragraphs: Vec<Line>,
     /// The screen area that `area` and `lines` were fitted to.
     fitted_to: Option<Rect>,
 }
 
 pub enum Content {
-    Help,
-    Text(String),
-    Question { text: String, if_yes: Decision },
-    Picker(Picker),
+    Page,
+    /// The row under the grid's cursor.
+    Record,
+    Question(Decision),
+    Picker(Picker, Listing),
+    /// One line, in place of the footer.
+    Prompt(Box<Prompt>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Listing {
+    Everything,
+    Commands,
+    Queries,
+    /// Moving tries each on. This is the one to go back to.
+    Themes(usize),
+}
+
+pub struct Prompt {
+    pub ask: Ask,
+    pub line: Document,
+    /// What to show while the line is empty.
+    pub example: &'static str,
+    /// Such as `2 of 5`.
+    pub status: String,
+    /// Where the editor's cursor was when it opened.
+    pub origin: Place,
 }
 
 /// What a question asks leave to do.
@@ -45,13 +64,14 @@ pub enum Decision {
     Consent,
     Overwrite(FilePath),
     Discard(FilePath),
-    RunWriting(String),
+    RunWriting,
+    Export(Request),
 }
 
 impl Layer {
-    pub fn new(title: impl Into<String>, content: Content) -> Self {
-        let title = title.into();
-        Self { title, content, area: Rect::ZERO, lines: Vec::new(), scroll: 0, fitted_to: None }
+    pub fn new(title: impl Into<String>, content: Content, paragraphs: Vec<Line>) -> Self {
+        let (title, (area, lines, scroll, fitted_to)) = (title.into(), Default::default());
+        Self { title, content, area, lines, scroll, paragraphs, fitted_to }
     }
 
     pub fn inner(&self) -> Rect {
@@ -61,7 +81,8 @@ impl Layer {
     pub fn go(&mut self, motion: Motion) {
         let height = extent(self.inner()).1;
         match &mut self.content {
-            Content::Picker(picker) => picker.cursor.go(motion),
+            Content::Picker(picker, _) => picker.cursor.go(motion),
+            Content::Prompt(prompt) => prompt.line.go(motion, false),
             _ => {
                 self.scroll =
                     motion.apply(self.scroll, self.lines.len().saturating_sub(height), height)
@@ -69,101 +90,34 @@ impl Layer {
         }
     }
 
-    pub fn settle(&mut self, body: Rect) {
-        if self.fitted_to.replace(body) != Some(body) {
-            self.fit(body);
+    pub fn settle(&mut self, geometry: &Geometry) {
+        if let Content::Prompt(_) = self.content {
+            return self.area = geometry.footer;
+        }
+        if self.fitted_to.replace(geometry.body) != Some(geometry.body) {
+            self.fit(geometry.body);
         }
         let height = extent(self.inner()).1;
         self.scroll = self.scroll.min(self.lines.len().saturating_sub(height));
-        if let Content::Picker(picker) = &mut self.content {
+        if let Content::Picker(picker, _) = &mut self.content {
             picker.cursor.settle(picker.matches.len(), height.saturating_sub(PROMPT_ROWS));
         }
     }
 
     fn fit(&mut self, body: Rect) {
-        let width =
-            body.width.min(if matches!(self.content, Content::Question { .. }) { 64 } else { 76 });
+        let width = body.width.min(match self.content {
+            Content::Question(_) | Content::Picker(_, Listing::Themes(_)) => 68,
+            _ => (body.width / 5 * 3).max(76),
+        });
         let room = usize::from(width).saturating_sub(2 + prose::MARGINS);
-        self.lines = match &self.content {
-            Content::Help => command::help(room),
-            Content::Text(text) => prose::plain(text, Tone::Text, room),
-            Content::Question { text, .. } => {
-                let lines = prose::plain(text, Tone::Text, room);
-                [prose::blank()].into_iter().chain(lines).chain([prose::blank()]).collect()
-            }
-            Content::Picker(_) => Vec::new(),
-        };
+        self.lines = self.paragraphs.iter().flat_map(|paragraph| paragraph.wrap(room)).collect();
         let rows = match &self.content {
-            Content::Picker(picker) => PROMPT_ROWS + picker.choices.len().clamp(1, PICKER_ROWS),
+            Content::Picker(picker, Listing::Themes(_)) => PROMPT_ROWS + picker.choices.len(),
+            Content::Picker(..) => PROMPT_ROWS + PICKER_ROWS,
             _ => self.lines.len().max(1),
         };
         let height = (rows + 2).min(body.height.into()) as u16;
         let (x, y) = (body.x + (body.width - width) / 2, body.y + (body.height - height) / 3);
         self.area = Rect { x, y, width, height };
-    }
-}
-
-/// A list narrowed by fuzzy matching.
-pub struct Picker {
-    pub typed: String,
-    pub choices: Vec<Choice>,
-    /// The best first.
-    pub matches: Vec<Match>,
-    pub cursor: Cursor,
-    matcher: Matcher,
-}
-
-pub struct Choice {
-    pub label: String,
-    pub detail: String,
-    pub target: Target,
-}
-
-#[derive(Clone)]
-pub enum Target {
-    Node(NodeId),
-    Command(Command),
-}
-
-pub struct Match {
-    pub choice: usize,
-    /// The glyphs of the label that matched.
-    pub glyphs: Vec<u32>,
-}
-
-impl Picker {
-    /// Earlier choices win among equal matches.
-    pub fn new(choices: Vec<Choice>) -> Self {
-        let (matcher, cursor) = (Matcher::new(Config::DEFAULT), Cursor::default());
-        let mut picker =
-            Self { typed: String::new(), choices, matches: Vec::new(), cursor, matcher };
-        picker.retype(|_| {});
-        picker
-    }
-
-    pub fn retype(&mut self, change: impl FnOnce(&mut String)) {
-        change(&mut self.typed);
-        let pattern = Pattern::parse(&self.typed, CaseMatching::Ignore, Normalization::Smart);
-        let (mut scratch, mut ranked) = (Vec::new(), Vec::new());
-        for (at, Choice { label, .. }) in self.choices.iter().enumerate() {
-            if let Some(score) =
-                pattern.score(Utf32Str::new(label, &mut scratch), &mut self.matcher)
-            {
-                ranked.push((*label != self.typed, Reverse(score), at));
-            }
-        }
-        ranked.sort_unstable();
-        let locate = |&(_, _, choice): &(_, _, usize)| {
-            let mut glyphs = Vec::new();
-            let label = Utf32Str::new(&self.choices[choice].label, &mut scratch);
-            pattern.indices(label, &mut self.matcher, &mut glyphs);
-            Match { choice, glyphs }
-        };
-        self.matches = ranked.iter().take(MATCHES).map(locate).collect();
-        self.cursor = Cursor::default();
-    }
-
-    pub fn chosen(&self) -> Option<&Target> {
-        self.matches.get(self.cursor.at).map(|found| &self.choices[found.choice].target)
     }
 }

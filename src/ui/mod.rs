@@ -7,13 +7,17 @@ mod app;
 mod command;
 mod cursor;
 mod editor;
+mod external;
 mod geometry;
 mod graph;
 mod input;
 mod layer;
+mod pages;
+mod picker;
 mod project;
 mod prose;
 mod results;
+mod settings;
 mod tabs;
 mod terminal;
 #[cfg(test)]
@@ -24,6 +28,7 @@ mod tree;
 mod view;
 
 use std::io::{self, IsTerminal};
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, at, never, select_biased, unbounded};
@@ -31,10 +36,11 @@ use crossbeam_channel::{Receiver, Sender, at, never, select_biased, unbounded};
 use self::app::{App, Effect, Message};
 use self::editor::highlight;
 use self::input::Input;
+use self::settings::Settings;
 use self::terminal::Screen;
-use self::theme::Themes;
+use self::theme::{Chooser, Themes};
 use crate::diagnostic::Diagnostic;
-use crate::engine::protocol::{Event, Request};
+use crate::engine::protocol::{Event, Level, Request};
 
 /// The least time between two frames, unless the user is waiting for the second.
 const FRAME: Duration = Duration::from_millis(16);
@@ -54,7 +60,13 @@ pub fn run(
     events: Receiver<Event>,
     options: Options,
 ) -> Result<(), Diagnostic> {
-    let themes = Themes::load(options.theme.as_deref(), |name| std::env::var(name).ok())?;
+    let folder = settings::folder();
+    let themes =
+        Themes::load(options.theme.as_deref(), folder.as_deref(), |name| std::env::var(name).ok())?;
+    let (settings, problem) = match Settings::load(folder.as_deref()) {
+        Ok(settings) => (settings, None),
+        Err(problem) => (Settings::default(), Some(problem)),
+    };
     if !io::stdout().is_terminal() {
         return Err(Diagnostic::error("the workbench needs a terminal")
             .hint("use `dabble build` or `dabble query` in a script or a pipe"));
@@ -62,14 +74,17 @@ pub fn run(
     let (sender, inputs) = unbounded();
     // Handlers come first, so that no signal finds the terminal raw and unguarded.
     input::watch_process(&sender).map_err(terminal_error)?;
-    let screen = Screen::open().map_err(terminal_error)?;
-    input::watch_terminal(&sender);
+    let screen = Screen::open(settings.mouse).map_err(terminal_error)?;
+    let mut app = App::new(themes, settings, screen.size().map_err(terminal_error)?);
+    problem.into_iter().for_each(|problem| app.log(Level::Warning, problem.to_string()));
+    let keyboard = Some(sender.clone());
     let highlighter = highlight::spawn(move |colours| {
         let _ = sender.send(Input::Message(Message::Highlighted(colours)));
     });
-    let app = App::new(themes, screen.size().map_err(terminal_error)?);
-    let workbench = Workbench { app, screen, requests, highlighter, last_panic: None };
-    match workbench.run(&inputs, &events) {
+    let mut workbench =
+        Workbench { app, screen, requests, highlighter, keyboard, last_panic: None };
+    let outcome = workbench.run(&inputs, &events);
+    match outcome.and(workbench.update(Message::Leaving).map(drop)) {
         // With the terminal gone there is nobody left to tell.
         Err(_) if !io::stdout().is_terminal() => Ok(()),
         outcome => outcome,
@@ -85,11 +100,17 @@ struct Workbench {
     screen: Screen,
     requests: Sender<Request>,
     highlighter: Sender<highlight::Job>,
+    /// Where keys go, until they are being read.
+    keyboard: Option<Sender<Input>>,
     last_panic: Option<String>,
 }
 
 impl Workbench {
-    fn run(mut self, inputs: &Receiver<Input>, events: &Receiver<Event>) -> Result<(), Diagnostic> {
+    fn run(
+        &mut self,
+        inputs: &Receiver<Input>,
+        events: &Receiver<Event>,
+    ) -> Result<(), Diagnostic> {
         let mut last_frame = Instant::now();
         let mut next_frame = Some(last_frame + FRAME);
         let mut next_tick = None;
@@ -99,6 +120,10 @@ impl Workbench {
             if next_frame.is_some_and(|due| Instant::now() >= due + patience) {
                 self.screen.draw(|frame| view::draw(&self.app, frame)).map_err(terminal_error)?;
                 (last_frame, next_frame) = (Instant::now(), None);
+                // Not before the first frame, which asking the terminal would hold up.
+                if let Some(inputs) = self.keyboard.take() {
+                    input::watch_terminal(&inputs, self.app.themes.chosen_by == Chooser::Nobody);
+                }
             }
             next_tick = (self.app.is_animated())
                 .then(|| next_tick.unwrap_or_else(|| Instant::now() + SPINNER_STEP));
@@ -109,41 +134,67 @@ impl Workbench {
                     next_tick = None;
                     Input::Message(Message::Tick)
                 }
+                recv(self.app.alarm().map_or_else(never, at)) -> _ => Input::Message(Message::Alarm),
                 recv(events) -> event => {
                     Input::Message(Message::Engine(event.map_err(|_| self.engine_stopped())?))
                 }
                 recv(next_frame.map_or_else(never, at)) -> _ => continue,
             };
-            let Some(message) = self.receive(input).map_err(terminal_error)? else { return Ok(()) };
+            let message = match input {
+                Input::Message(message) => message,
+                Input::Terminate => return Ok(()),
+                Input::Waiting(reader) => {
+                    drop(reader);
+                    continue;
+                }
+                Input::Panicked(report) => {
+                    Message::Panicked(self.last_panic.insert(report).clone())
+                }
+                Input::Suspend => self.take_terminal_back(Screen::suspend)?,
+                Input::Resume => self.take_terminal_back(Screen::resume)?,
+            };
             let now = Instant::now();
             let due = if message.is_urgent() { now } else { now.max(last_frame + FRAME) };
             next_frame = Some(next_frame.map_or(due, |earlier| earlier.min(due)));
-
-            for effect in self.app.update(message, now) {
-                // A stopped engine shows on `events`, and text is readable without colours.
-                match effect {
-                    Effect::Send(request) => drop(self.requests.send(request)),
-                    Effect::Highlight(job) => drop(self.highlighter.send(job)),
-                    Effect::Suspend => self.screen.suspend().map_err(terminal_error)?,
-                    Effect::Quit => return Ok(()),
-                }
+            if self.update(message)?.is_break() {
+                return Ok(());
             }
         }
     }
 
-    /// Deals with what concerns the process, and gives what the app should hear; `None` to stop.
-    fn receive(&mut self, input: Input) -> io::Result<Option<Message>> {
-        match input {
-            Input::Message(message) => return Ok(Some(message)),
-            Input::Terminate => return Ok(None),
-            Input::Panicked(report) => {
-                self.last_panic = Some(report.clone());
-                return Ok(Some(Message::Panicked(report)));
+    fn update(&mut self, message: Message) -> Result<ControlFlow<()>, Diagnostic> {
+        for effect in self.app.update(message, Instant::now()) {
+            // A stopped engine shows on `events`, and text is readable without colours.
+            match effect {
+                Effect::Send(request) => drop(self.requests.send(request)),
+                Effect::Highlight(job) => drop(self.highlighter.send(job)),
+                Effect::Copy(text) => self.screen.copy(&text).map_err(terminal_error)?,
+                Effect::EditElsewhere { path, text } => {
+                    let _ = self.update(Message::Leaving)?;
+                    terminal::restore();
+                    let edited = external::edit(&path, text);
+                    let resized = self.take_terminal_back(Screen::resume)?;
+                    let _ = (self.update(resized)?, self.update(Message::Edited(edited))?);
+                }
+                Effect::Suspend => {
+                    let _ = self.update(Message::Leaving)?;
+                    self.screen.suspend().map_err(terminal_error)?;
+                }
+                Effect::Quit => return Ok(ControlFlow::Break(())),
             }
-            Input::Suspend => self.screen.suspend()?,
-            Input::Resume => self.screen.resume()?,
         }
-        Ok(Some(Message::Resize(self.screen.size()?)))
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// The terminal may have changed its size while another program had it.
+    fn take_terminal_back(
+        &mut self,
+        how: fn(&mut Screen) -> io::Result<()>,
+    ) -> Result<Message, Diagnostic> {
+        how(&mut self.screen)
+            .and_then(|()| self.screen.size())
+            .map(Message::Resize)
+            .map_err(terminal_error)
     }
 
     fn engine_stopped(&self) -> Diagnostic {

@@ -25,6 +25,8 @@ pub struct Project {
     links: Vec<Links>,
     states: HashMap<NodeId, NodeState>,
     stored: HashMap<NodeId, Stored>,
+    /// The rows of the views that have been shown since they were last built.
+    counted: HashMap<NodeId, u64>,
 }
 
 #[derive(Clone, Default)]
@@ -69,6 +71,9 @@ impl Project {
         for (id, state) in states {
             errors_changed |= self.states.get(&id).unwrap_or(&UNBUILT).error != state.error;
             let node = self.find(&id);
+            if matches!(state.status, Status::Queued | Status::Unbuilt | Status::Stale) {
+                self.counted.remove(&id);
+            }
             self.states.insert(id, state);
             match node {
                 Some(node) if self.is_failing_test(node) => self.failing.insert(node),
@@ -86,6 +91,10 @@ impl Project {
             Some(stored) => self.stored.insert(id, stored),
             None => self.stored.remove(&id),
         };
+    }
+
+    pub fn set_count(&mut self, id: NodeId, rows: u64) {
+        self.counted.insert(id, rows);
     }
 
     fn is_failing_test(&self, node: usize) -> bool {
@@ -136,7 +145,8 @@ impl Project {
     }
 
     pub fn row_count(&self, node: usize) -> Option<u64> {
-        self.stored(node).and_then(|stored| stored.rows).or(self.state(node).rows)
+        let counted = self.counted.get(&self.node(node).id).copied();
+        self.stored(node).and_then(|stored| stored.rows).or(counted).or(self.state(node).rows)
     }
 
     /// How a node is stored, or else what it is: `view`, `seed`, `source`.

@@ -13,11 +13,26 @@ pub struct Line {
     pub text: (String, Tone),
 }
 
+impl Line {
+    pub fn new((lead, lead_tone): (&str, Tone), (text, tone): (&str, Tone)) -> Self {
+        Self { lead: (lead.to_owned(), lead_tone), text: (text.to_owned(), tone) }
+    }
+
+    pub fn plain(text: &str, tone: Tone) -> Self {
+        Self::new(("", tone), (text, tone))
+    }
+
+    pub fn wrap(&self, room: usize) -> Vec<Self> {
+        paragraph((&self.lead.0, self.lead.1), (&self.text.0, self.text.1), room)
+    }
+}
+
 /// Wraps `text` to `room`, hanging it from its lead.
 pub fn paragraph(lead: (&str, Tone), (text, tone): (&str, Tone), room: usize) -> Vec<Line> {
     let indent = text::width(lead.0);
     let leads = std::iter::once(lead.0.to_owned()).chain(std::iter::repeat(" ".repeat(indent)));
-    (text::wrap(text, room.saturating_sub(indent)).into_iter().zip(leads))
+    let lines = text::wrap(text, room.saturating_sub(indent));
+    (lines.into_iter().chain(text.is_empty().then_some("")).zip(leads))
         .map(|(line, start)| Line { lead: (start, lead.1), text: (line.to_owned(), tone) })
         .collect()
 }
@@ -27,7 +42,7 @@ pub fn plain(text: &str, tone: Tone, room: usize) -> Vec<Line> {
 }
 
 pub fn blank() -> Line {
-    Line { lead: (String::new(), Tone::Text), text: (String::new(), Tone::Text) }
+    Line::plain("", Tone::Text)
 }
 
 pub fn severity(diagnostic: &Diagnostic) -> (&'static str, Tone) {

@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Stdout};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crossterm::clipboard::CopyToClipboard;
 use crossterm::cursor::Show;
 use crossterm::event::{
     DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
@@ -26,16 +27,17 @@ const FRAME_BYTES: usize = 1 << 17;
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
 pub struct Screen {
+    takes_mouse: bool,
     /// Never dropped: ratatui's destructor prints, and so panics, when the terminal has closed.
     terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
 }
 
 impl Screen {
-    pub fn open() -> io::Result<Self> {
+    pub fn open(takes_mouse: bool) -> io::Result<Self> {
         // NO_COLOR is honoured by the choice of theme, which the user may overrule.
         crossterm::style::force_color_output(true);
         let backend = CrosstermBackend::new(BufWriter::with_capacity(FRAME_BYTES, io::stdout()));
-        let mut screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?) };
+        let mut screen = Self { takes_mouse, terminal: ManuallyDrop::new(Terminal::new(backend)?) };
         screen.resume()?;
         Ok(screen)
     }
@@ -50,6 +52,11 @@ impl Screen {
         execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)
     }
 
+    /// Through the terminal, so that it reaches the user's own machine over SSH.
+    pub fn copy(&mut self, text: &str) -> io::Result<()> {
+        execute!(self.terminal.backend_mut(), CopyToClipboard::to_clipboard_from(text))
+    }
+
     /// Stops the process, and returns once the shell has continued it.
     pub fn suspend(&mut self) -> io::Result<()> {
         restore();
@@ -62,7 +69,10 @@ impl Screen {
         restore();
         TAKEN.store(true, Ordering::SeqCst);
         enable_raw_mode()?;
-        execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, EnableMouseCapture)?;
+        execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
+        if self.takes_mouse {
+            execute!(io::stdout(), EnableMouseCapture)?;
+        }
         // Unlike `clear`, this does not wait for the terminal to say where its cursor is.
         let size = self.size()?;
         self.terminal.resize(size.into())

@@ -2,21 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
 use parking_lot::Mutex;
 
-use crate::diagnostic::Result;
+use crate::compile::Message;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::Progress;
 use crate::engine::database::Database;
-use crate::engine::protocol::{Event, Level, NodeId, NodeState, Rows, Status};
+use crate::engine::protocol::{Event, Level, NodeId, NodeState, Rows, Status, Subject, Window};
+use crate::inspect::Source;
 use crate::project::Project;
 use crate::warehouse::Cancel;
-
-/// How many rows follow a save, until the client asks for another number.
-const FIRST_PAGE: usize = 200;
 
 pub struct Board {
     events: Sender<Event>,
@@ -26,7 +25,8 @@ pub struct Board {
 #[derive(Default)]
 struct Inner {
     statuses: HashMap<NodeId, Status>,
-    showing: Option<Showing>,
+    node: Option<Showing>,
+    query: Option<Showing>,
     /// With the reason for each.
     awaiting_consent: BTreeMap<NodeId, String>,
     surveyed: Surveyed,
@@ -42,12 +42,43 @@ pub enum Surveyed {
     BeforeAWrite,
 }
 
-/// One request for a node's rows. A newer one cancels it.
+/// One request for rows. A newer one cancels it.
 #[derive(Clone)]
 pub struct Showing {
-    pub node: NodeId,
-    pub limit: usize,
+    pub subject: Subject,
+    pub window: Window,
     pub cancel: Cancel,
+    /// Shared with the requests for other pages of the same result.
+    pub opened: Arc<OnceLock<Opened>>,
+    is_answered: bool,
+}
+
+pub struct Opened {
+    pub source: Source,
+    pub preview: bool,
+}
+
+impl Inner {
+    fn slot(&mut self, subject: &Subject) -> &mut Option<Showing> {
+        match subject {
+            Subject::Node(_) => &mut self.node,
+            Subject::Query(_) => &mut self.query,
+        }
+    }
+
+    fn show(&mut self, subject: Subject, window: Option<Window>) -> Showing {
+        let slot = self.slot(&subject);
+        let earlier = slot.take().inspect(|earlier| earlier.cancel.cancel());
+        let earlier = earlier.filter(|earlier| earlier.subject == subject);
+        let window = window.or_else(|| Some(earlier.as_ref()?.window.clone())).unwrap_or_default();
+        // To ask for the same rows of a node again is to ask whether they have changed.
+        let opened = earlier
+            .filter(|earlier| earlier.window != window || matches!(subject, Subject::Query(_)))
+            .map(|earlier| earlier.opened)
+            .unwrap_or_default();
+        let cancel = Cancel::default();
+        slot.insert(Showing { subject, window, cancel, opened, is_answered: false }).clone()
+    }
 }
 
 impl Board {
@@ -62,6 +93,13 @@ impl Board {
 
     pub fn log(&self, level: Level, text: impl Display) {
         self.send(Event::Log { level, text: text.to_string() });
+    }
+
+    pub fn say(&self, message: Message) {
+        match message {
+            Message::Info(text) => self.log(Level::Info, text),
+            Message::Warning(warning) => self.log(Level::Warning, warning),
+        }
     }
 
     /// The project's database, waited for as long as it takes. Nothing is known of it yet.
@@ -89,43 +127,50 @@ impl Board {
         }
     }
 
-    /// Makes `node` the one on show, and stops fetching rows for any earlier request.
-    pub fn show(&self, node: NodeId, limit: Option<usize>) -> Showing {
-        let mut inner = self.inner.lock();
-        let earlier = inner.showing.take().inspect(|earlier| earlier.cancel.cancel());
-        let limit =
-            limit.or(earlier.filter(|earlier| earlier.node == node).map(|earlier| earlier.limit));
-        inner
-            .showing
-            .insert(Showing { node, limit: limit.unwrap_or(FIRST_PAGE), cancel: Cancel::default() })
-            .clone()
+    /// Puts `subject` on show, and stops fetching rows for the request that this replaces.
+    /// Without a `window`, it keeps the one that it had.
+    pub fn show(&self, subject: Subject, window: Option<Window>) -> Showing {
+        self.inner.lock().show(subject, window)
     }
 
     /// A fresh request for the node on show, if that is one whose rows have `changed`.
     pub fn show_again(&self, changed: impl FnOnce(&NodeId) -> bool) -> Option<Showing> {
         // Unlocked meanwhile, so that `changed` may ask for statuses.
-        let node = self.inner.lock().showing.as_ref()?.node.clone();
-        let node = Some(node).filter(changed)?;
+        let subject = self.inner.lock().node.as_ref()?.subject.clone();
+        let is_changed = matches!(&subject, Subject::Node(node) if changed(node));
         let mut inner = self.inner.lock();
-        let showing = inner.showing.as_mut().filter(|showing| showing.node == node)?;
-        std::mem::take(&mut showing.cancel).cancel();
-        Some(showing.clone())
+        let is_still_shown = inner.node.as_ref()?.subject == subject;
+        (is_changed && is_still_shown).then(|| inner.show(subject, None))
     }
 
-    /// Cancelled as soon as other rows are asked for.
-    pub fn showing_cancel(&self) -> Cancel {
-        self.inner.lock().showing.as_ref().map(|showing| showing.cancel.clone()).unwrap_or_default()
+    pub fn showing(&self, subject: &Subject) -> Option<Showing> {
+        self.inner.lock().slot(subject).clone().filter(|showing| showing.subject == *subject)
     }
 
+    /// Stops all fetching, and tells whoever still waits for rows.
     pub fn stop_showing(&self) {
-        self.showing_cancel().cancel();
+        let Inner { node, query, .. } = &mut *self.inner.lock();
+        for showing in node.iter_mut().chain(query) {
+            showing.cancel.cancel();
+            if !std::mem::replace(&mut showing.is_answered, true) {
+                let rows = Err(Diagnostic::warning("cancelled"));
+                self.send(Event::Rows { subject: showing.subject.clone(), rows });
+            }
+        }
     }
 
-    /// Sends rows, unless newer ones have been asked for.
     pub fn deliver(&self, showing: &Showing, rows: Result<Arc<Rows>>) {
-        let _in_order = self.inner.lock();
-        if !showing.cancel.is_cancelled() {
-            self.send(Event::Rows { node: showing.node.clone(), rows });
+        self.answer(showing, Event::Rows { subject: showing.subject.clone(), rows });
+    }
+
+    /// Sends the answer to a request, unless a newer one has been made.
+    pub fn answer(&self, showing: &Showing, event: Event) {
+        let mut inner = self.inner.lock();
+        if let Some(current) = inner.slot(&showing.subject)
+            && !showing.cancel.is_cancelled()
+        {
+            current.is_answered = true;
+            self.send(event);
         }
     }
 

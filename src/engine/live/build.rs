@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use super::board::Surveyed;
 use super::safety::{self, SavePlan};
-use super::{Shared, reads, survey};
-use crate::compile::{Invocation, Message};
+use super::{Shared, overview, reads, survey};
+use crate::compile::Invocation;
 use crate::diagnostic::Result;
 use crate::engine::protocol::{Event, Level, NodeId, NodeState, Scope, Status};
 use crate::engine::run::{NodeResult, Run, Work};
@@ -81,7 +81,7 @@ impl Job {
             ids.iter().filter_map(|id| project.index_of(id)).collect::<BTreeSet<_>>()
         };
         let explicit = |verb: &str, scope: &Scope, wanted: fn(&Node) -> bool| -> Result<_> {
-            let (label, mut steps) = select(project, scope);
+            let (label, mut steps) = select(project, scope)?;
             steps.retain(|index| wanted(&project.nodes[*index]));
             safety::add_missing_parents(project, &session, &mut steps)?;
             Ok((format!("{verb} {label}"), SavePlan { steps, ..SavePlan::default() }))
@@ -155,9 +155,12 @@ impl Job {
 }
 
 /// The nodes of a scope with their tests, and its name in dbt's syntax.
-fn select(project: &Project, scope: &Scope) -> (String, BTreeSet<NodeIndex>) {
+fn select(project: &Project, scope: &Scope) -> Result<(String, BTreeSet<NodeIndex>)> {
     let (id, upstream, downstream) = match scope {
-        Scope::Everything => return ("everything".to_owned(), (0..project.nodes.len()).collect()),
+        Scope::Everything => {
+            return Ok(("everything".to_owned(), (0..project.nodes.len()).collect()));
+        }
+        Scope::Selector(text) => return Ok((text.clone(), overview::select(project, text)?)),
         Scope::Node(id) => (id, false, false),
         Scope::WithParents(id) => (id, true, false),
         Scope::WithChildren(id) => (id, false, true),
@@ -176,7 +179,7 @@ fn select(project: &Project, scope: &Scope) -> (String, BTreeSet<NodeIndex>) {
         (node.map(|index| project.nodes[index].label()).unwrap_or_default(), |on: bool| {
             if on { "+" } else { "" }
         });
-    (format!("{}{name}{}", plus(upstream), plus(downstream)), nodes)
+    Ok((format!("{}{name}{}", plus(upstream), plus(downstream)), nodes))
 }
 
 fn announce_holds(shared: &Shared, plan: &SavePlan) {
@@ -223,8 +226,7 @@ fn observe(shared: &Shared, cancel: &Cancel, progress: Progress<'_>) {
             board.set(steps.iter().map(|node| with_status(node, Status::Queued)).collect())
         }
         Progress::Started(node) => board.set(vec![with_status(node, Status::Running)]),
-        Progress::Message(Message::Info(text)) => board.log(Level::Info, text),
-        Progress::Message(Message::Warning(warning)) => board.log(Level::Warning, warning),
+        Progress::Message(message) => board.say(message),
         Progress::Waiting(holder) => board.send(Event::Waiting(holder)),
         Progress::Finished(result) => {
             let (id, state) = state_after(shared, result);
@@ -232,7 +234,7 @@ fn observe(shared: &Shared, cancel: &Cancel, progress: Progress<'_>) {
             if matches!(state.status, Status::Ok | Status::Warn | Status::Fail)
                 && let Some(showing) = board.show_again(|shown| *shown == id)
             {
-                board.deliver(&showing, reads::fetch(shared, &showing, cancel, true));
+                reads::deliver(shared, &showing, reads::fetch(shared, &showing, cancel, true));
             }
             board.set(vec![(id, state)]);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Shared;
 use super::build::Goal;
-use crate::engine::protocol::{Event, FilePath, NodeId, NodeState, Status};
+use crate::engine::protocol::{Event, FilePath, NodeId, NodeState, Status, Subject};
 use crate::project::{NodeIndex, Project, Resource};
 
 /// Turns red the nodes that cannot be built as they stand, and clears those that now can.
@@ -55,14 +55,15 @@ pub fn goal(shared: &Shared, previous: &Project, paths: &[FilePath]) -> Option<G
     changed.extend(in_saved_file.iter().copied().filter(is_behind));
 
     // A checkout writes many files, and is about none of them in particular.
-    let saved = match in_saved_file[..] {
-        [only] if !project.nodes[only].file.path.ends_with("ml") => {
-            Some(project.nodes[only].id.clone())
-        }
-        _ => None,
-    };
+    let only =
+        |nodes: Vec<&NodeIndex>| (nodes.len() == 1).then(|| project.nodes[*nodes[0]].id.clone());
+    let own_file = in_saved_file.iter().filter(|it| !project.nodes[**it].file.path.ends_with("ml"));
+    let is_new = |index: &&NodeIndex| previous.index_of(&project.nodes[**index].id).is_none();
+    // A rename writes many too, but is about the one node that is new.
+    let saved =
+        only(own_file.clone().collect()).or_else(|| only(own_file.filter(is_new).collect()));
     if let Some(saved) = &saved {
-        let showing = board.show(saved.clone(), None);
+        let showing = board.show(Subject::Node(saved.clone()), None);
         board.send(Event::Saved(saved.clone()));
         if project.index_of(saved).is_some_and(|index| !changed.contains(&index)) {
             shared.spawn("show", move |shared| super::reads::show(shared, &showing));

@@ -7,10 +7,14 @@ mod board;
 mod build;
 mod changes;
 mod consent;
+mod files;
+mod memory;
 mod overview;
 mod provenance;
 mod reads;
+mod requests;
 mod safety;
+mod store;
 mod survey;
 mod watch;
 
@@ -25,13 +29,17 @@ use parking_lot::{Mutex, MutexGuard};
 
 use self::board::Board;
 use self::build::{Goal, Job};
+use self::memory::Note;
+use self::requests::Errands;
+use self::store::Store;
 use self::survey::Surveyor;
 use self::watch::Watcher;
 use super::database::Database;
 use super::protocol::{Event, FilePath, Level, NodeId, Request};
 use super::spawn;
+use crate::compile::Invocation;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::formats::text;
+use crate::inspect::Reader;
 use crate::project::{Loader, Options, Project};
 use crate::warehouse::Cancel;
 
@@ -40,9 +48,6 @@ const IDLE: Duration = Duration::from_secs(2);
 
 /// How often a job that waits for its turn to write looks whether it has been cancelled.
 const TURN_CHECK: Duration = Duration::from_millis(10);
-
-/// In bytes. Only a seed is ever this large.
-const LARGEST_FILE: u64 = 2 << 20;
 
 pub struct Handle {
     pub requests: Sender<Request>,
@@ -57,7 +62,13 @@ pub fn start(options: Options, build_first: bool) -> Result<Handle> {
     let warehouse = Arc::clone(&loader.globals().target().warehouse);
     spawn("warm-up", move || warehouse.warm_up());
     let ((requests, inbox), (outbox, events)) = (unbounded(), unbounded());
-    let thread = spawn("engine", move || Live::new(loader, outbox).serve(&inbox, build_first));
+    let thread = spawn("engine", move || {
+        let board = Arc::new(Board::new(outbox));
+        let (notes, memory) =
+            memory::start(Store::of(&loader.globals().options.project_dir), &board);
+        Live::new(loader, board, notes).serve(&inbox, build_first);
+        let _ = memory.join();
+    });
     Ok(Handle { requests, events, thread })
 }
 
@@ -83,6 +94,14 @@ impl Shared {
         });
     }
 
+    /// A connection that can only read.
+    fn reader(&self, cancel: &Cancel) -> Result<Reader> {
+        Ok(Reader::new(
+            Invocation::new(Arc::clone(&self.project)),
+            self.database.open(cancel, true)?,
+        ))
+    }
+
     fn take_turn(&self, cancel: &Cancel) -> Result<MutexGuard<'_, ()>> {
         loop {
             cancel.check()?;
@@ -102,16 +121,16 @@ struct Live {
     setup_error: Option<Diagnostic>,
     /// The build under way or last made. It gives the nodes that it was stopped before finishing.
     build: Option<(Cancel, Receiver<BTreeSet<NodeId>>)>,
-    query: Cancel,
+    errands: Errands,
+    notes: Sender<Note>,
     open_files: BTreeSet<FilePath>,
     has_consent: bool,
     release_at: Option<Instant>,
 }
 
 impl Live {
-    fn new(mut loader: Loader, events: Sender<Event>) -> Self {
+    fn new(mut loader: Loader, board: Arc<Board>, notes: Sender<Note>) -> Self {
         let project = Arc::new(loader.load());
-        let board = Arc::new(Board::new(events));
         board.send(Event::Project(Arc::new(overview::of(&project, None))));
         let (done, jobs_done) = unbounded();
         let database = board.database(&project);
@@ -121,7 +140,7 @@ impl Live {
         watcher.follow(&loader, &shared.board);
         changes::announce_faults(&shared, None);
         let has_consent = consent::is_given(&shared.project);
-        let (setup_error, build, query, open_files, release_at) = Default::default();
+        let (setup_error, build, errands, open_files, release_at) = Default::default();
         Self {
             loader,
             shared,
@@ -129,7 +148,8 @@ impl Live {
             watcher,
             setup_error,
             build,
-            query,
+            errands,
+            notes,
             open_files,
             has_consent,
             release_at,
@@ -157,9 +177,8 @@ impl Live {
                 }
             }
         }
-        self.query.cancel();
-        self.shared.board.stop_showing();
-        self.stop_build();
+        let _ = self.notes.send(Note::Stop);
+        self.stop_everything();
         self.shared.database.warehouse.release();
     }
 
@@ -167,64 +186,14 @@ impl Live {
         self.shared.project.globals.options.project_dir.clone()
     }
 
-    fn answer(&mut self, request: Request) {
-        match request {
-            Request::Build { scope, full_refresh } => {
-                self.begin(Goal::Build { scope, full_refresh })
-            }
-            Request::Test { scope } => self.begin(Goal::Test { scope }),
-            Request::Show { node, limit } => {
-                let showing = self.shared.board.show(node, Some(limit));
-                self.shared.spawn("show", move |shared| reads::show(shared, &showing));
-            }
-            Request::Query { sql, may_write } => {
-                std::mem::take(&mut self.query).cancel();
-                let cancel = self.query.clone();
-                self.shared
-                    .spawn("query", move |shared| reads::query(shared, sql, may_write, &cancel));
-            }
-            Request::Open { path } => {
-                self.send_file(&path);
-                self.open_files.insert(path);
-            }
-            Request::Close { path } => _ = self.open_files.remove(&path),
-            Request::Save { path, text } => {
-                let outcome = text::save(&self.project_dir().join(&*path), &text);
-                let is_saved = outcome.is_ok();
-                self.shared.board.send(Event::FileSaved { path: path.clone(), outcome });
-                if is_saved {
-                    self.reload(&[path], true);
-                }
-            }
-            Request::Consent => {
-                self.has_consent = true;
-                if let Err(error) = consent::give(&self.shared.project) {
-                    self.shared.board.log(Level::Warning, &error);
-                }
-                let changed = self.shared.board.withdraw_consent(|_| true);
-                self.begin(Goal::Save {
-                    cause: "allowed on save".to_owned(),
-                    changed,
-                    saved: None,
-                });
-            }
-            Request::Cancel => {
-                self.query.cancel();
-                self.shared.board.stop_showing();
-                self.stop_build();
-            }
-        }
+    fn stop_everything(&mut self) {
+        self.errands.cancel();
+        self.shared.board.stop_showing();
+        self.stop_build();
     }
 
     fn send_file(&self, path: &FilePath) {
-        let file = self.project_dir().join(&**path);
-        let text = match file.metadata().is_ok_and(|found| found.len() > LARGEST_FILE) {
-            true => Err(Diagnostic::warning(format!(
-                "{path} is too large to edit here: over {} MB",
-                LARGEST_FILE >> 20
-            ))),
-            false => text::read(&file, path).map(|text| text.replace("\r\n", "\n")),
-        };
+        let text = files::read(&self.project_dir(), path);
         self.shared.board.send(Event::File { path: path.clone(), text });
     }
 

@@ -1,8 +1,11 @@
 //! The project, as much of it as a client draws.
 
-use crate::diagnostic::Diagnostic;
-use crate::engine::protocol::{Kind, NodeOverview, Overview};
-use crate::project::{Node, Project, Resource};
+use std::collections::BTreeSet;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::protocol::{Details, Kind, NodeOverview, Overview};
+use crate::project::select::Selection;
+use crate::project::{Node, NodeIndex, Project, Resource, config};
 
 pub fn of(project: &Project, setup_error: Option<&Diagnostic>) -> Overview {
     // Sorting by depth keeps parents first, and otherwise the order of the files.
@@ -32,6 +35,7 @@ pub fn of(project: &Project, setup_error: Option<&Diagnostic>) -> Overview {
                 String::new()
             },
             location: node.location(),
+            properties: node.properties.file.as_ref().map(|file| file.path.clone()),
             folder: folder(project, node),
             description: node.properties.description.clone(),
             parents: project
@@ -47,8 +51,37 @@ pub fn of(project: &Project, setup_error: Option<&Diagnostic>) -> Overview {
         project: project.name().to_owned(),
         target: target.name.clone(),
         engine: target.warehouse.dialect().name.to_owned(),
+        models_folder: (config::strings(project.globals.root().setting("model-paths")).into_iter())
+            .next()
+            .unwrap_or_else(|| "models".to_owned()),
         nodes: shown.iter().copied().map(describe).collect(),
         problems: setup_error.into_iter().chain(&project.problems).cloned().collect(),
+    }
+}
+
+pub fn details(node: &Node) -> Details {
+    let setting = |(key, value): (&String, _)| (key.clone(), config::text(value));
+    let has_relation = node.is_stored() || node.resource == Resource::Source;
+    Details {
+        node: node.id.clone(),
+        relation: has_relation.then(|| node.relation.parts.join(".")),
+        config: node.config.entries().iter().map(setting).collect(),
+        columns: (node.properties.columns.iter())
+            .map(|column| (column.name.clone(), column.description.clone()))
+            .collect(),
+    }
+}
+
+/// The nodes that a selector picks, as typed after `--select`: with `--exclude` if need be.
+pub fn select(project: &Project, selector: &str) -> Result<BTreeSet<NodeIndex>> {
+    let (select, exclude) = selector.split_once("--exclude").unwrap_or((selector, ""));
+    let [select, exclude] =
+        [select, exclude].map(|part| part.split_whitespace().map(str::to_owned).collect());
+    let selected = Selection { select, exclude, ..Selection::default() }.apply(project, None)?;
+    let nothing = || Diagnostic::warning(format!("`{selector}` selects nothing"));
+    match selected.nodes.is_empty() {
+        true => Err(selected.warnings.into_iter().next().unwrap_or_else(nothing)),
+        false => Ok(selected.nodes),
     }
 }
 
@@ -72,10 +105,7 @@ fn folder(project: &Project, node: &Node) -> Vec<String> {
     let section = match node.resource {
         Resource::Test | Resource::UnitTest => return Vec::new(),
         Resource::Source => {
-            return vec![
-                "sources".to_owned(),
-                crate::project::config::text(node.field("source_name")),
-            ];
+            return vec!["sources".to_owned(), config::text(node.field("source_name"))];
         }
         Resource::Analysis => "analyses".to_owned(),
         Resource::SavedQuery => "saved queries".to_owned(),

@@ -1,23 +1,31 @@
 //! The jobs that fetch rows: a node's, a preview of them, or a scratch query's.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{RecvTimeoutError, bounded};
 
 use super::Shared;
-use super::board::{Showing, Surveyed};
-use crate::compile::{Invocation, Message, NodeContext, Overrides, Session};
+use super::board::{Opened, Showing, Surveyed};
+use crate::compile::Invocation;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::protocol::{ColumnInfo, Event, Level, NodeId, Rows, SCRATCH, Status};
-use crate::project::{Node, Resource};
-use crate::warehouse::{Cancel, Cell, Column, Table};
+use crate::engine::protocol::{
+    ColumnInfo, Event, Level, NodeId, PAGE, QueryId, Rows, SCRATCH, Status, Subject,
+};
+use crate::engine::spawn;
+use crate::inspect::{Draft, Reader, Source};
+use crate::project::Resource;
+use crate::warehouse::{Cancel, Column};
 
-/// How many rows of a scratch query are kept.
-const SCRATCH_ROWS: usize = 10_000;
+/// How many rows are kept of a statement that cannot be run again for more.
+const HELD_ROWS: usize = 10_000;
+/// Nobody has asked for a count, so it must not keep the database from others for long.
+const COUNTING_TIME: Duration = Duration::from_secs(10);
 
 pub fn show(shared: &Shared, showing: &Showing) {
-    let is_current = shared.board.status(&showing.node) != Status::Stale;
-    let rows = fetch(shared, showing, &showing.cancel, is_current);
-    shared.board.deliver(showing, rows);
+    let is_stale =
+        matches!(&showing.subject, Subject::Node(id) if shared.board.status(id) == Status::Stale);
+    deliver(shared, showing, fetch(shared, showing, &showing.cancel, !is_stale));
 }
 
 /// Fetches the rows on show once more, if they are those of a node that has `changed`.
@@ -27,109 +35,175 @@ pub fn show_again(shared: &Shared, changed: impl FnOnce(&NodeId) -> bool) {
     }
 }
 
-/// The stored rows if they are `current`, and otherwise what the node's SQL gives now.
+/// Sends rows, and later sends them again with their number if that is not known yet.
+pub fn deliver(shared: &Shared, showing: &Showing, rows: Result<Arc<Rows>>) {
+    shared.board.deliver(showing, rows.clone());
+    let Some(rows) = rows.ok().filter(|rows| rows.total.is_none()) else { return };
+    let showing = showing.clone();
+    shared.spawn("count", move |shared| {
+        if let Some(total) = count(shared, &showing) {
+            let rows = Rows { total: Some(total), ..Arc::unwrap_or_clone(rows) };
+            shared.board.deliver(&showing, Ok(Arc::new(rows)));
+        }
+    });
+}
+
+fn count(shared: &Shared, showing: &Showing) -> Option<u64> {
+    let session = shared.database.open(&showing.cancel, true).ok()?;
+    let (overdue, (_counting, ended)) = (Cancel::default(), bounded::<()>(0));
+    session
+        .with(|connection| {
+            overdue.watch(connection);
+            Ok(())
+        })
+        .ok()?;
+    spawn("timer", move || {
+        if ended.recv_timeout(COUNTING_TIME) == Err(RecvTimeoutError::Timeout) {
+            overdue.cancel();
+        }
+    });
+    showing.opened.get()?.source.count(&session, &showing.window.arrangement).ok()
+}
+
+/// For a node, the stored rows if they are `current`, and otherwise what its SQL gives now.
 pub fn fetch(
     shared: &Shared,
     showing: &Showing,
     cancel: &Cancel,
     current: bool,
 ) -> Result<Arc<Rows>> {
-    let project = &shared.project;
-    let index = project
-        .index_of(&showing.node)
-        .ok_or_else(|| Diagnostic::warning("this is no longer in the project"))?;
-    let node = &project.nodes[index];
-    let unbuilt = || Diagnostic::warning(format!("{} is not in the warehouse yet", node.label()));
-    if !shared.database.warehouse.exists() {
-        return Err(unbuilt().hint("build it to see its rows"));
+    if let (Subject::Node(id), false) = (&showing.subject, shared.database.warehouse.exists()) {
+        return Err(unbuilt(shared, id).hint("build it to see its rows"));
     }
-    let session = shared.database.open(cancel, true)?;
-    let (cx, started, wanted) =
-        (context(shared, &session, node), Instant::now(), showing.limit.saturating_add(1));
+    let (reader, started) = (shared.reader(cancel)?, Instant::now());
+    if let (Subject::Node(id), None) = (&showing.subject, showing.opened.get())
+        && let Some(opened) = open(shared, &reader, id, current)?
+    {
+        showing.opened.get_or_init(|| opened);
+    }
+    page(&reader, showing, started)
+}
+
+fn page(reader: &Reader, showing: &Showing, started: Instant) -> Result<Arc<Rows>> {
+    let window = showing.window.clone();
+    let Some(Opened { source, preview }) = showing.opened.get() else {
+        return Ok(Arc::new(Rows {
+            total: Some(0),
+            elapsed: started.elapsed(),
+            ..Rows::default()
+        }));
+    };
+    let cells = source.page(&reader.session, &window.arrangement, window.offset, PAGE)?;
+    Ok(Arc::new(Rows {
+        columns: source.columns.iter().cloned().map(column_info).collect(),
+        total: source.total(&window.arrangement),
+        window,
+        cells,
+        preview: *preview,
+        elapsed: started.elapsed(),
+    }))
+}
+
+fn unbuilt(shared: &Shared, id: &str) -> Diagnostic {
+    Diagnostic::warning(match shared.project.index_of(id) {
+        Some(index) => {
+            format!("{} is not in the warehouse yet", shared.project.nodes[index].label())
+        }
+        None => "this is no longer in the project".to_owned(),
+    })
+}
+
+/// `None` for a kind of node that has no rows.
+fn open(shared: &Shared, reader: &Reader, id: &str, current: bool) -> Result<Option<Opened>> {
+    let (project, session) = (&shared.project, &reader.session);
+    let index = project.index_of(id).ok_or_else(|| unbuilt(shared, id))?;
+    let (node, cx) = (&project.nodes[index], reader.context(&project.nodes[index]));
     let exists =
         node.field("external_sql").is_string() || session.kind_of(&node.relation)?.is_some();
-    let is_stored = (node.is_stored() || node.resource == Resource::Source) && exists;
-
-    let (table, preview) = if is_stored && (current || node.code.is_none()) {
-        (
-            cx.run(&format!("select * from {} limit {wanted}", cx.relation_of(index)?), wanted)?,
-            false,
-        )
-    } else if node.code.is_some() {
-        project.fault(index).cloned().map_or(Ok(()), Err)?;
-        let parents = project.graph.parents(index).map(|parent| &project.nodes[parent]);
-        for parent in parents.filter(|parent| parent.is_stored()) {
-            if session.kind_of(&parent.relation)?.is_none() {
-                return Err(
-                    unbuilt().hint(format!("build it, and {} will be built first", parent.label()))
-                );
-            }
-        }
-        (cx.preview(wanted)?, node.resource != Resource::Test)
-    } else if matches!(node.resource, Resource::Seed | Resource::Source) {
-        return Err(unbuilt());
-    } else {
-        return Ok(Arc::default());
-    };
-    let rows = into_rows(table, showing.limit, preview, started);
-    if is_stored && !preview {
-        shared.surveyor.describe(shared, vec![index], true);
+    let has_relation = node.is_stored() || node.resource == Resource::Source;
+    if has_relation && exists && (current || node.code.is_none()) {
+        let source = Source::new(session, format!("select * from {}", cx.relation_of(index)?))?;
+        return Ok(Some(Opened { source, preview: false }));
     }
-    Ok(rows)
+    if node.code.is_none() {
+        return if has_relation { Err(unbuilt(shared, id)) } else { Ok(None) };
+    }
+    project.fault(index).cloned().map_or(Ok(()), Err)?;
+    if let Some(parent) = reader.missing_parent(node)? {
+        let hint = format!("build it, and {} will be built first", parent.label());
+        return Err(unbuilt(shared, id).hint(hint));
+    }
+    let source = match reader.query(&cx.compile()?)? {
+        Some(source) => source,
+        None => Source::holding(session, cx.preview(HELD_ROWS)?)?,
+    };
+    Ok(Some(Opened { source, preview: node.resource != Resource::Test }))
 }
 
-/// A context in which an incremental model gives all its rows, and a test whole failing rows.
-fn context(shared: &Shared, session: &Arc<Session>, node: &Arc<Node>) -> NodeContext {
+/// Runs a draft's SQL and shows its rows. Says whether it worked, unless it was refused.
+pub fn query(
+    shared: &Shared,
+    showing: &Showing,
+    id: QueryId,
+    draft: &Draft,
+    may_write: bool,
+) -> Option<bool> {
+    let mut was_refused = false;
+    let mut run = || {
+        let _turn = may_write.then(|| shared.take_turn(&showing.cancel)).transpose()?;
+        let session = shared.database.open(&showing.cancel, !may_write)?;
+        let (reader, started) = (Reader::new(talkative(shared), session), Instant::now());
+        let source = run_statements(shared, &reader, draft, may_write);
+        was_refused = reader.session.refused_a_write();
+        if may_write {
+            shared.board.set_surveyed(Surveyed::BeforeAWrite);
+        }
+        if let Some(source) = source? {
+            showing.opened.get_or_init(|| Opened { source, preview: false });
+        }
+        page(&reader, showing, started)
+    };
+    let rows = run();
+    if rows.is_err() && was_refused {
+        shared.board.answer(showing, Event::QueryWrites(id));
+        return None;
+    }
+    let succeeded = rows.is_ok();
+    deliver(shared, showing, rows);
+    Some(succeeded)
+}
+
+fn run_statements(
+    shared: &Shared,
+    reader: &Reader,
+    draft: &Draft,
+    may_write: bool,
+) -> Result<Option<Source>> {
+    let cx = reader.context(&draft.node(SCRATCH, draft.text)?);
+    let compiled = cx.compile()?;
+    if !may_write && let Some(source) = reader.query(&compiled)? {
+        return Ok(Some(source));
+    }
+    // A typo in the first word is no reason to ask for leave to write.
+    reader.parse(&compiled)?;
+    let mut table = cx.run(&compiled.sql, HELD_ROWS + 1)?;
+    reader.session.commit()?;
+    if table.rows.len() > HELD_ROWS {
+        table.rows.truncate(HELD_ROWS);
+        let text = format!("only the first {HELD_ROWS} rows are kept; run the query on its own");
+        shared.board.log(Level::Warning, text);
+    }
+    (!table.columns.is_empty()).then(|| Source::holding(&reader.session, table)).transpose()
+}
+
+/// An invocation whose `log` and warnings reach the user.
+fn talkative(shared: &Shared) -> Invocation {
     let (mut invocation, board) =
         (Invocation::new(Arc::clone(&shared.project)), Arc::clone(&shared.board));
-    invocation.flags.store_failures = true;
-    invocation.flags.full_refresh = true;
-    if node.resource == Resource::Operation {
-        invocation.say = Arc::new(move |message| match message {
-            Message::Info(text) => board.log(Level::Info, text),
-            Message::Warning(warning) => board.log(Level::Warning, warning),
-        });
-    }
-    NodeContext::new(&Arc::new(invocation), session, node, Overrides::default())
-}
-
-pub fn query(shared: &Shared, sql: String, may_write: bool, cancel: &Cancel) {
-    let turn = may_write.then(|| shared.take_turn(cancel)).transpose();
-    let opened = turn.and_then(|turn| Ok((turn, shared.database.open(cancel, !may_write)?)));
-    let (_turn, session) = match opened {
-        Ok(opened) => opened,
-        Err(error) => return shared.board.send(Event::QueryFinished(Err(error))),
-    };
-    let started = Instant::now();
-    let rows = shared.project.globals.inline_node(SCRATCH, &sql).and_then(|node| {
-        let table = context(shared, &session, &node).preview(SCRATCH_ROWS + 1)?;
-        session.commit()?;
-        Ok(into_rows(table, SCRATCH_ROWS, false, started))
-    });
-    if may_write {
-        shared.board.set_surveyed(Surveyed::BeforeAWrite);
-    }
-    shared.board.send(match rows {
-        Err(_) if session.refused_a_write() => Event::QueryWrites { sql },
-        rows => Event::QueryFinished(cancel.check().and(rows)),
-    });
+    invocation.say = Arc::new(move |message| board.say(message));
+    invocation
 }
 
 pub fn column_info(column: Column) -> ColumnInfo {
     ColumnInfo { numeric: column.is_numeric(), name: column.name, data_type: column.data_type }
-}
-
-fn into_rows(table: Table, limit: usize, preview: bool, started: Instant) -> Arc<Rows> {
-    Arc::new(Rows {
-        columns: table.columns.into_iter().map(column_info).collect(),
-        truncated: table.rows.len() > limit,
-        cells: table
-            .rows
-            .into_iter()
-            .take(limit)
-            .map(|row| row.into_iter().map(Cell::into_text).collect())
-            .collect(),
-        preview,
-        elapsed: started.elapsed(),
-    })
 }

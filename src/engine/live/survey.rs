@@ -73,7 +73,7 @@ pub fn take_stock(shared: &Shared, session: &Session) -> Result<()> {
     }
     board.set(states);
     board.set_surveyed(Surveyed::AtEpoch(epoch));
-    shared.surveyor.describe(shared, project.indices(has_relation).collect(), false);
+    shared.surveyor.describe(shared, project.indices(has_relation).collect());
     Ok(())
 }
 
@@ -129,7 +129,7 @@ pub fn after_run(shared: &Shared, results: &[NodeResult]) {
             board.set(parents_are_current.then(|| current(index)).into_iter().collect());
         }
     }
-    shared.surveyor.describe(shared, built.into_iter().collect(), false);
+    shared.surveyor.describe(shared, built.into_iter().collect());
 }
 
 /// Describes relations on one thread, so that a later description always arrives later.
@@ -140,10 +140,6 @@ struct Order {
     project: Arc<Project>,
     database: Database,
     nodes: Vec<NodeIndex>,
-    /// Counting a view's rows runs its query.
-    count_views: bool,
-    /// Cancelled when another view is to be counted.
-    cancel: Cancel,
 }
 
 impl Surveyor {
@@ -160,21 +156,18 @@ impl Surveyor {
         Self(orders)
     }
 
-    pub fn describe(&self, shared: &Shared, nodes: Vec<NodeIndex>, count_views: bool) {
-        let cancel = if count_views { shared.board.showing_cancel() } else { Cancel::default() };
+    pub fn describe(&self, shared: &Shared, nodes: Vec<NodeIndex>) {
         let _ = self.0.send(Order {
             project: Arc::clone(&shared.project),
             database: shared.database.clone(),
             nodes,
-            count_views,
-            cancel,
         });
     }
 }
 
 impl Order {
     fn fulfil(&self, board: &Board) -> Result<()> {
-        let session = self.database.open(&self.cancel, true)?;
+        let session = self.database.open(&Cancel::default(), true)?;
         let whole = if self.nodes.len() > FEW {
             session.with(|connection| connection.catalog())?
         } else {
@@ -204,13 +197,11 @@ impl Order {
                             .ok()?
                             .count()
                     };
-                    let rows =
-                        (kind == RelationKind::Table || self.count_views).then(count).flatten();
+                    let rows = (kind == RelationKind::Table).then(count).flatten();
                     Some(Stored { columns: columns.into_iter().map(column_info).collect(), rows })
                 });
                 described.push((node.id.clone(), stored));
             }
-            self.cancel.check()?;
             board.send(Event::Stored(described));
         }
         Ok(())

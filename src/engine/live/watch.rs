@@ -22,6 +22,8 @@ const POLL_EVERY: Duration = Duration::from_millis(500);
 pub struct Watcher {
     backend: Option<Box<dyn notify::Watcher + Send>>,
     folders: BTreeSet<(PathBuf, bool)>,
+    /// Where open files lie that are no part of the project, such as saved queries.
+    others: BTreeSet<PathBuf>,
     sender: Sender<notify::Event>,
     changes: Receiver<notify::Event>,
 }
@@ -29,7 +31,7 @@ pub struct Watcher {
 impl Watcher {
     pub fn new() -> Self {
         let (sender, changes) = unbounded();
-        Self { backend: None, folders: BTreeSet::new(), sender, changes }
+        Self { backend: None, folders: BTreeSet::new(), others: BTreeSet::new(), sender, changes }
     }
 
     pub fn changes(&self) -> &Receiver<notify::Event> {
@@ -44,7 +46,8 @@ impl Watcher {
         let profiles = globals.target().file.as_deref().and_then(Path::parent).map(Path::to_owned);
         let flat = [project_dir.clone(), project_dir.join(globals.root().packages_folder())]
             .into_iter()
-            .chain(profiles);
+            .chain(profiles)
+            .chain(self.others.clone());
         let mut folders: BTreeSet<_> = flat
             .map(|folder| (folder, false))
             .chain(loader.folders().into_iter().map(|folder| (folder, true)))
@@ -61,6 +64,18 @@ impl Watcher {
         });
         if let Err(error) = started {
             board.log(Level::Error, format!("saves in other editors will go unnoticed: {error}"));
+        }
+    }
+
+    /// Watches an open file too, wherever it lies.
+    pub fn include(&mut self, file: &Path, loader: &Loader, board: &Board) {
+        let Some(folder) = file.parent() else { return };
+        let covers = |(watched, recursive): &(PathBuf, bool)| {
+            folder == watched || *recursive && folder.starts_with(watched)
+        };
+        if !self.folders.iter().any(covers) {
+            self.others.insert(folder.to_owned());
+            self.follow(loader, board);
         }
     }
 

@@ -2,13 +2,12 @@
 
 use super::{App, Effect};
 use crate::diagnostic::Location;
-use crate::engine::protocol::{ColumnInfo, Request, Scope};
-use crate::ui::command::{Command, GROUPS, Reach};
-use crate::ui::geometry::Pane;
-use crate::ui::layer::{Choice, Content, Decision, Layer, Picker, Target};
+use crate::engine::protocol::{Request, Scope};
+use crate::ui::command::{Command, Reach};
+use crate::ui::editor::Compiled;
+use crate::ui::geometry::{Pane, Splits};
+use crate::ui::layer::{Content, Decision, Listing};
 use crate::ui::results::View;
-use crate::ui::results::grid::NULL;
-use crate::ui::theme::Tone;
 
 impl App {
     pub(super) fn perform(&mut self, command: Command) {
@@ -28,12 +27,27 @@ impl App {
                 self.results.test().into_iter().for_each(|test| self.select(test));
                 self.results.view = View::Rows;
             }
-            Command::ShowValue => {
-                let Some((column, value)) = self.current_value() else { return };
-                let title = format!("{} · {}", column.name, column.data_type.to_lowercase());
-                self.layers
-                    .push(Layer::new(title, Content::Text(value.unwrap_or(NULL).to_owned())));
+            Command::ShowRecord => self.show_record(),
+            Command::ShowDetails => {
+                let request = self.selected_id().cloned().map(Request::Describe);
+                self.effects.extend(request.map(Effect::Send));
             }
+            Command::Sort => self.sort(),
+            Command::FilterByValue => self.filter_by_value(),
+            Command::Freeze => self.results.thawed ^= true,
+            Command::Copy(part) => self.copy_rows(part),
+            Command::SwitchGraph => {
+                self.graph.prefer_next_view();
+                self.redraw_graph();
+            }
+            Command::Resize { columns, rows } => self.resize(match self.focus {
+                Pane::Graph => [columns, rows, 0],
+                Pane::Editor => [columns, 0, rows],
+                Pane::Results => [columns, 0, -rows],
+                Pane::Sources => [columns, -rows, 0],
+            }),
+            Command::ResetLayout => self.splits = Splits::default(),
+            Command::Ask(ask) => self.prompt(ask),
             Command::GoToError => self.go_to_error(),
             Command::Build(reach) => {
                 let Some(scope) = self.scope(reach) else { return };
@@ -52,20 +66,45 @@ impl App {
                 self.ask("Allow it?", text, Decision::Consent);
             }
             Command::Save => self.save(),
-            Command::RunQuery => self.run_query(),
-            Command::NewScratch => self.new_scratch(),
+            Command::RunQuery => self.run_query(false),
+            Command::RunStatement => self.run_query(true),
+            Command::History => self.send(Request::ListQueries),
+            Command::Compare => self.compare(),
+            Command::ToggleCompiled => {
+                self.editor.compiled = self.editor.compiled.is_none().then(|| Compiled::new(""));
+                self.recheck();
+            }
+            Command::ScrollCompiled(rows) => {
+                self.editor.compiled.iter_mut().for_each(|compiled| compiled.scroll(rows));
+            }
+            Command::EditProperties => self.edit_properties(),
+            Command::EditElsewhere => self.edit_elsewhere(),
+            Command::Complete => self.complete(None),
+            Command::AcceptCompletion => self.accept_completion(),
+            Command::DismissCompletion => self.editor.completion = None,
+            Command::GoToDefinition => self.ask_for_definition(),
+            Command::GoBack => self.go_back(),
+            Command::FindAgain { forwards } => self.find_again(forwards),
+            Command::ReplaceAll => self.replace_all(),
+            Command::NormalMode => {
+                self.editor.completion = None;
+                self.editor.escape_in_vim();
+            }
+            Command::ClearLine => _ = self.edit_prompt(|line| line.replace("")),
+            Command::NewScratch => self.new_scratch(&self.starter_query()),
             Command::CloseTab => self.close_tab(),
-            Command::Find => self.pick("Find a node", self.node_choices()),
-            Command::Palette => self.pick("Commands", self.command_choices()),
-            Command::Help => self.layers.push(Layer::new("Help", Content::Help)),
+            Command::Find => self.find_anything(),
+            Command::Palette => self.list_commands(),
+            Command::Help => self.show_help(),
             Command::SwitchTheme => {
                 self.themes.switch();
-                self.notice = Some((format!("Theme: {}", self.themes.current().name), Tone::Text));
+                self.tell(format!("Theme: {}", self.themes.current().name));
             }
+            Command::PickTheme => self.list_themes(),
             Command::Suspend => self.effects.push(Effect::Suspend),
             Command::Quit => self.quit(),
             Command::Accept => self.accept(),
-            Command::Dismiss => _ = self.layers.pop(),
+            Command::Dismiss => self.dismiss(),
         }
     }
 
@@ -105,6 +144,12 @@ impl App {
     fn back(&mut self) {
         if self.focus == Pane::Editor {
             (self.focus, self.zoomed) = (self.came_from, false);
+        } else if self.can_unarrange() {
+            self.arrange(|arrangement| {
+                if arrangement.filters.pop().is_none() {
+                    arrangement.sort = None;
+                }
+            });
         } else if self.results.query.is_some() {
             self.results.query = None;
         } else if let Some((test, subject)) = self.selected_test().zip(self.subject) {
@@ -115,13 +160,15 @@ impl App {
             self.results.view = View::Tests;
         } else if self.zoomed {
             self.zoomed = false;
+        } else if self.focus == Pane::Graph && self.filter.take().is_some() {
+            self.redraw_graph();
         } else {
             (self.focus, self.results.view) = (Pane::Graph, View::Rows);
         }
     }
 
-    pub(super) fn current_value(&self) -> Option<(&ColumnInfo, Option<&str>)> {
-        self.results.sheet().0.grid.as_ref()?.current()
+    pub(super) fn resize(&mut self, by: Splits) {
+        self.splits = std::array::from_fn(|at| self.geometry.splits[at].saturating_add(by[at]));
     }
 
     pub(super) fn error_location(&self) -> Option<&Location> {
@@ -145,7 +192,10 @@ impl App {
             Reach::Node => id.map(Scope::Node),
             Reach::Parents => id.map(Scope::WithParents),
             Reach::Children => id.map(Scope::WithChildren),
-            Reach::Everything => Some(Scope::Everything),
+            Reach::Everything => Some(match &self.filter {
+                Some((selector, _)) => Scope::Selector(selector.clone()),
+                None => Scope::Everything,
+            }),
         }
     }
 
@@ -162,43 +212,25 @@ impl App {
         );
     }
 
-    fn pick(&mut self, title: &str, choices: Vec<Choice>) {
-        self.layers.push(Layer::new(title, Content::Picker(Picker::new(choices))));
-    }
-
-    fn node_choices(&self) -> Vec<Choice> {
-        let project = &self.project;
-        let tests = (0..project.overview.nodes.len()).filter(|&node| project.is_test(node));
-        let choice = |node| Choice {
-            label: project.node(node).name.clone(),
-            detail: project.kind_name(node).to_owned(),
-            target: Target::Node(project.node(node).id.clone()),
-        };
-        project.drawn.iter().copied().chain(tests).map(choice).collect()
-    }
-
-    fn command_choices(&self) -> Vec<Choice> {
-        (GROUPS.iter().filter(|group| group.in_palette).flat_map(|group| group.bindings))
-            .filter(|binding| self.holds(binding.when) && binding.command != Command::Palette)
-            .map(|binding| Choice {
-                label: binding.name.to_owned(),
-                detail: self.key_of(binding).unwrap_or_default().to_owned(),
-                target: Target::Command(binding.command),
-            })
-            .collect()
-    }
-
     fn accept(&mut self) {
+        if self.accept_in_search() {
+            return;
+        }
         match self.layers.pop().map(|layer| layer.content) {
-            Some(Content::Question { if_yes, .. }) => self.carry_out(if_yes),
-            Some(Content::Picker(picker)) => match picker.chosen() {
-                Some(Target::Command(command)) => self.perform(*command),
-                Some(Target::Node(id)) => {
-                    self.project.find(id).into_iter().for_each(|it| self.select(it))
-                }
-                None => {}
-            },
-            Some(Content::Help | Content::Text(_)) | None => {}
+            Some(Content::Question(if_yes)) => self.carry_out(if_yes),
+            Some(Content::Picker(picker, _)) => {
+                picker.chosen().into_iter().for_each(|it| self.choose(it))
+            }
+            Some(Content::Prompt(prompt)) => self.answer(prompt.ask, prompt.line.text().trim()),
+            Some(Content::Page | Content::Record) | None => {}
+        }
+    }
+
+    fn dismiss(&mut self) {
+        if let Some(Content::Picker(_, Listing::Themes(before))) =
+            self.layers.pop().map(|it| it.content)
+        {
+            self.themes.current = before;
         }
     }
 
@@ -212,7 +244,8 @@ impl App {
             }
             Decision::Overwrite(path) => self.write_file(path),
             Decision::Discard(path) => self.discard(&path),
-            Decision::RunWriting(sql) => self.send_query(sql, true),
+            Decision::RunWriting => self.send_query(true),
+            Decision::Export(request) => self.start_export(request),
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::App;
 use crate::ui::command::{self, Binding, Command, When, key};
 use crate::ui::editor::highlight::Language;
+use crate::ui::editor::vim::Mode;
 use crate::ui::editor::{Buffer, Origin};
 use crate::ui::geometry::Pane;
 use crate::ui::layer::Content;
@@ -13,20 +14,44 @@ impl App {
         let popup = self.layers.last().map(|layer| &layer.content);
         let buffer = self.editor.active();
         let editing = self.focus == Pane::Editor;
+        let completion = self.editor.completion.as_ref().filter(|it| it.chosen().is_some());
+        let vim = self.editor.vim.as_ref().filter(|_| editing);
         let in_results = |view| self.focus == Pane::Results && self.results.view == view;
         match when {
             When::Always => true,
-            When::Asked => matches!(popup, Some(Content::Question { .. })),
-            When::Picking => matches!(popup, Some(Content::Picker(_))),
-            When::Reading => matches!(popup, Some(Content::Help | Content::Text(_))),
-            When::Typing => self.holds(When::Picking) || self.holds(When::In(Pane::Editor)),
+            When::Asked => matches!(popup, Some(Content::Question(_))),
+            When::Picking => matches!(popup, Some(Content::Picker(..))),
+            When::Reading => matches!(popup, Some(Content::Page | Content::Record)),
+            When::ReadingRecord => matches!(popup, Some(Content::Record)),
+            When::Prompting => matches!(popup, Some(Content::Prompt(_))),
+            When::PromptingFor(ask) => matches!(popup, Some(Content::Prompt(it)) if it.ask == ask),
+            When::Typing => [When::Picking, When::Prompting, When::In(Pane::Editor)]
+                .map(|it| self.holds(it))
+                .contains(&true),
+            When::OnRecord => self.holds(When::ReadingRecord) || self.holds(When::OnValue),
             _ if popup.is_some() => false,
             When::Working => true,
             When::Browsing => !editing,
             When::In(pane) => self.focus == pane,
             When::OnNode => matches!(self.focus, Pane::Sources | Pane::Graph),
             When::OnTest => in_results(View::Tests) && self.results.test().is_some(),
-            When::OnValue => in_results(View::Rows) && self.current_value().is_some(),
+            When::OnRows => in_results(View::Rows) && self.results.grid().is_some(),
+            When::OnValue => {
+                in_results(View::Rows)
+                    && self.results.grid().is_some_and(|grid| grid.current().is_some())
+                    && self.error_location().is_none()
+            }
+            When::Completing => completion.is_some(),
+            When::ChoosingCompletion => completion.is_some_and(|it| it.is_engaged),
+            When::Jumped => editing && self.assistance.can_go_back(),
+            When::Unsaved => buffer.is_some_and(|it| it.dirty && !it.is_scratch()),
+            When::Conflict => buffer.is_some_and(|buffer| buffer.conflict),
+            When::ShowingCompiled => self.shows_compiled(),
+            When::VimNormal => vim.is_some_and(|vim| !vim.is_inserting()),
+            When::VimBusy => {
+                vim.is_some_and(|it| it.mode != Mode::Normal || !it.pending.is_empty())
+            }
+            When::Scratch => buffer.is_some_and(Buffer::is_scratch),
             When::OnError => {
                 matches!(self.focus, Pane::Graph | Pane::Results) && self.error_location().is_some()
             }
@@ -34,12 +59,14 @@ impl App {
             When::Detoured => {
                 !editing
                     && (self.zoomed
+                        || self.can_unarrange()
+                        || self.focus == Pane::Graph && self.filter.is_some()
                         || self.results.query.is_some()
                         || self.selected_test().is_some())
             }
             // Ctrl+C copies where there is something to copy.
             When::Busy => {
-                let busy = self.run.is_some() || self.is_querying() || self.waiting.is_some();
+                let busy = self.is_animated() || self.waiting.is_some();
                 busy && !self.holds(When::TextSelected)
             }
             When::ConsentNeeded => self.consent.is_some(),
@@ -61,18 +88,28 @@ impl App {
         }
     }
 
+    pub fn shows_compiled(&self) -> bool {
+        let is_sql = |buffer: &Buffer| buffer.language() == Some(Language::Sql);
+        self.editor.compiled.is_some() && self.editor.active().is_some_and(is_sql)
+    }
+
     /// The command that the key of this name runs.
     pub(super) fn command_for(&self, name: &str) -> Option<Command> {
+        self.binding_for(name).map(|binding| binding.command)
+    }
+
+    fn binding_for(&self, name: &str) -> Option<&'static Binding> {
         if key::writes(name) && self.holds(When::Typing) {
             return None;
         }
-        let mut bound = command::bindings().filter(|binding| binding.keys().any(|key| key == name));
-        bound.find(|binding| self.holds(binding.when)).map(|binding| binding.command)
+        self.settings.keymap.bound_to(name).find(|binding| self.holds(binding.when))
     }
 
     /// The first of a binding's keys that would run it.
     pub(super) fn key_of(&self, binding: &Binding) -> Option<&'static str> {
-        binding.keys().find(|key| self.command_for(key) == Some(binding.command))
+        let runs_it =
+            |key: &&str| self.binding_for(key).is_some_and(|found| found.id == binding.id);
+        self.settings.keymap.keys(binding).find(runs_it)
     }
 
     pub fn key_for(&self, command: Command) -> Option<&'static str> {

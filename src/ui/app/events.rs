@@ -3,10 +3,11 @@
 use super::{App, Run};
 use crate::engine::protocol::{Event, Level, NodeId, NodeState, Status, Summary};
 use crate::ui::geometry::Pane;
+use crate::ui::layer::{Content, Layer};
 use crate::ui::project::{status_mark, status_name};
 use crate::ui::results::View;
-use crate::ui::text;
 use crate::ui::theme::Tone;
+use crate::ui::{pages, text};
 
 impl App {
     pub(super) fn on_event(&mut self, event: Event) {
@@ -19,13 +20,22 @@ impl App {
                 self.run = Some(Run { cause, steps, done: 0 });
             }
             Event::RunFinished(summary) => self.on_run_finished(summary),
-            Event::Rows { node, rows } => {
-                if self.selected_id() == Some(&node) {
-                    self.results.stored.receive(rows);
-                }
+            Event::Rows { subject, rows } => self.on_rows(subject, rows),
+            Event::QueryWrites(id) => self.on_query_writes(id),
+            Event::Exported(outcome) => self.on_exported(outcome),
+            Event::Assisted { ticket, answer } => self.on_assisted(ticket, answer),
+            Event::Details(details) => {
+                let Some(node) = self.project.find(&details.node) else { return };
+                let lines = pages::details(&self.project, node, &details);
+                self.layers.push(Layer::new(&self.project.node(node).name, Content::Page, lines));
             }
-            Event::QueryFinished(rows) => self.on_query_finished(rows),
-            Event::QueryWrites { sql } => self.on_query_writes(sql),
+            Event::Selected { selector, nodes } => self.on_selected(selector, nodes),
+            Event::Files(files) => self.on_files(files),
+            Event::History(queries) => self.list_queries(queries),
+            Event::Restored { layout, drafts } => self.restore(layout, drafts),
+            Event::DraftsKept(kept) => self.memory.is_failing = !kept,
+            Event::Created(outcome) => self.on_created(outcome),
+            Event::Renamed(outcome) => self.on_renamed(outcome),
             Event::Stored(tables) => {
                 let changed: Vec<_> = tables.iter().map(|(id, _)| id.clone()).collect();
                 tables.into_iter().for_each(|(id, stored)| self.project.set_stored(id, stored));
@@ -112,13 +122,15 @@ impl App {
         self.log(Level::Info, line);
         (self.run, self.last_run) = (None, Some(summary));
         self.confirm_rows();
+        self.recheck();
     }
 
     /// Asks again for rows that were put in doubt by a step that then left the table as it was.
     fn confirm_rows(&mut self) {
         let status = self.results.node.map(|node| self.project.state(node).status);
         let settled = self.run.is_none() && status.is_some_and(|status| !supersedes_rows(status));
-        if settled && self.results.stored.superseded {
+        let sheet = &self.results.stored;
+        if settled && sheet.superseded && sheet.awaited_since.is_none() {
             self.request_rows();
         }
     }

@@ -1,29 +1,43 @@
 //! All of the workbench's state, and the one function that changes it.
 
 mod actions;
+mod assist;
 mod context;
 mod events;
 mod files;
 mod keyboard;
+mod lists;
+mod memory;
 mod mouse;
+mod prompts;
+mod rows;
 mod selection;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::layout::Size;
 
-use self::files::Query;
-use super::editor::{Editor, highlight};
-use super::geometry::{Geometry, Pane, extent};
+use self::assist::Assistance;
+use self::memory::Memory;
+use self::rows::Query;
+use super::editor::vim::Vim;
+use super::editor::{Compiled, Editor, highlight};
+use super::geometry::{Geometry, Pane, Splits, extent};
 use super::graph::Graph;
 use super::layer::{Content, Decision, Layer};
 use super::project::Project;
+use super::prose::{self, Line};
 use super::results::Results;
+use super::settings::Settings;
 use super::tabs::Tab;
-use super::theme::{Themes, Tone};
+use super::theme::{Chooser, Themes, Tone};
 use super::tree::Tree;
-use crate::engine::protocol::{Event, Level, NodeId, Request, Summary};
+use crate::diagnostic::Result;
+use crate::engine::protocol::{Event, FilePath, Level, NodeId, Request, Summary};
+
+/// Rows that take longer than this to come are worth a spinner and a key to cancel them.
+const SLOW: Duration = Duration::from_millis(250);
 
 #[derive(Debug)]
 pub enum Message {
@@ -37,6 +51,16 @@ pub enum Message {
     Panicked(String),
     /// Time for spinners to turn.
     Tick,
+    /// [`App::alarm`] has come.
+    Alarm,
+    /// The terminal has said whether its background is light.
+    Background {
+        is_light: bool,
+    },
+    /// The user's own editor has ended. The text is what it made of an [`Effect::EditElsewhere`]'s.
+    Edited(Result<Option<String>>),
+    /// The workbench is about to end or to stand still.
+    Leaving,
 }
 
 impl Message {
@@ -44,9 +68,9 @@ impl Message {
     pub fn is_urgent(&self) -> bool {
         match self {
             Self::Engine(event) => {
-                matches!(event, Event::Rows { .. } | Event::QueryFinished(_) | Event::File { .. })
+                matches!(event, Event::Rows { .. } | Event::File { .. } | Event::Assisted { .. })
             }
-            Self::Panicked(_) | Self::Tick => false,
+            Self::Panicked(_) | Self::Tick | Self::Alarm => false,
             _ => true,
         }
     }
@@ -56,6 +80,12 @@ impl Message {
 pub enum Effect {
     Send(Request),
     Highlight(highlight::Job),
+    Copy(String),
+    /// Opens `$EDITOR` on the file, or on `text` if that is not in the file.
+    EditElsewhere {
+        path: FilePath,
+        text: Option<String>,
+    },
     Suspend,
     Quit,
 }
@@ -68,7 +98,11 @@ pub struct App {
     pub results: Results,
     pub layers: Vec<Layer>,
     pub themes: Themes,
+    pub settings: Settings,
     pub geometry: Geometry,
+    /// The graph's selector, and the nodes that it keeps.
+    pub filter: Option<(String, Vec<NodeId>)>,
+    pub is_exporting: bool,
     pub focus: Pane,
     pub zoomed: bool,
     /// The selected node, or the one that the selected test is about.
@@ -83,6 +117,16 @@ pub struct App {
     pub notice: Option<(String, Tone)>,
     pub tick: usize,
     size: Size,
+    splits: Splits,
+    /// The split whose border the mouse holds, and where it last was.
+    dragged: Option<(usize, u16)>,
+    assistance: Assistance,
+    memory: Memory,
+    files: Vec<FilePath>,
+    /// The scratch query that is being saved as a file.
+    promoted: Option<FilePath>,
+    /// The column to go to, once the selection's rows are here.
+    wanted_column: Option<String>,
     /// Where leaving the editor leads.
     came_from: Pane,
     /// A node that was saved before the project that has it arrived.
@@ -100,7 +144,7 @@ pub struct Run {
 }
 
 impl App {
-    pub fn new(themes: Themes, size: Size) -> Self {
+    pub fn new(themes: Themes, settings: Settings, size: Size) -> Self {
         let mut app = Self {
             project: Project::default(),
             tree: Tree::default(),
@@ -109,6 +153,16 @@ impl App {
             results: Results::default(),
             layers: Vec::new(),
             themes,
+            settings,
+            filter: None,
+            is_exporting: false,
+            splits: Splits::default(),
+            dragged: None,
+            assistance: Assistance::default(),
+            memory: Memory::default(),
+            files: Vec::new(),
+            promoted: None,
+            wanted_column: None,
             geometry: Geometry::default(),
             focus: Pane::Graph,
             zoomed: false,
@@ -127,20 +181,33 @@ impl App {
             last_typed: None,
             effects: Vec::new(),
         };
+        app.editor.vim = app.settings.vim.then(Vim::default);
+        let theme = app.settings.theme.as_ref();
+        let unknown = theme.and_then(|name| app.themes.choose(name, Chooser::Settings).err());
+        for problem in std::mem::take(&mut app.themes.problems).into_iter().chain(unknown) {
+            app.log(Level::Warning, problem.to_string());
+        }
         app.settle();
         app
     }
 
     pub fn update(&mut self, message: Message, now: Instant) -> Vec<Effect> {
         self.now = now;
+        if !matches!(message, Message::Tick | Message::Alarm) {
+            self.memory.touch(now);
+        }
         match message {
             Message::Key(key) => self.on_key(key),
             Message::Mouse(mouse) => self.on_mouse(mouse),
-            Message::Paste(text) => self.write(&text),
+            Message::Paste(text) => self.paste(&text),
             Message::Resize(size) => self.size = size,
             Message::Engine(event) => self.on_event(event),
             Message::Highlighted(highlight::Highlighted { path, lines }) => {
-                if let Some(buffer) = self.editor.buffer(&path) {
+                let buffer = match &*path {
+                    Compiled::PATH => self.editor.compiled.as_mut().map(|it| &mut it.buffer),
+                    path => self.editor.buffer(path),
+                };
+                if let Some(buffer) = buffer {
                     buffer.colours = lines;
                 }
             }
@@ -148,6 +215,13 @@ impl App {
                 self.log(Level::Error, format!("internal error: {report}"))
             }
             Message::Tick => self.tick = self.tick.wrapping_add(1),
+            Message::Alarm => {}
+            Message::Background { is_light } => {
+                let _ =
+                    self.themes.choose(if is_light { "light" } else { "dark" }, Chooser::Terminal);
+            }
+            Message::Edited(text) => self.on_edited(text),
+            Message::Leaving => self.remember(),
         }
         self.settle();
         std::mem::take(&mut self.effects)
@@ -155,15 +229,19 @@ impl App {
 
     /// Brings sizes and scrolling up to date, so that drawing has nothing left to decide.
     fn settle(&mut self) {
-        self.geometry = Geometry::new(self.size, self.focus, self.zoomed, self.graph.wanted_rows());
+        self.lay_out();
         let [tree, graph, editor, results] =
             Pane::ALL.map(|pane| extent(self.geometry.inner(pane)));
         self.tree.cursor.settle(self.tree.rows.len(), tree.1);
         self.graph.settle(&self.project, graph);
         self.results.settle(&self.project, self.subject, results);
-        self.layers.iter_mut().for_each(|layer| layer.settle(self.geometry.body));
+        self.layers.iter_mut().for_each(|layer| layer.settle(&self.geometry));
+        let source = (self.source_width(), editor.1);
+        if let Some(compiled) = &mut self.editor.compiled {
+            self.effects.extend(compiled.buffer.highlight_job().map(Effect::Highlight));
+        }
         if let Some(buffer) = self.editor.active_mut() {
-            buffer.document.settle(editor);
+            buffer.document.settle(source);
             self.effects.extend(buffer.highlight_job().map(Effect::Highlight));
         }
         for path in std::mem::take(&mut self.editor.closed) {
@@ -171,24 +249,51 @@ impl App {
                 self.send(Request::Close { path });
             }
         }
-        if self.results.wants_more() {
-            self.request_rows();
+        if self.results.sheet_mut().follow_cursor() {
+            self.request_sheet();
         }
+        self.settle_assistance();
+        if self.memory.due.take_if(|due| *due <= self.now).is_some() {
+            self.remember();
+        }
+    }
+
+    fn lay_out(&mut self) {
+        let rows = self.graph.wanted_rows();
+        self.geometry = Geometry::new(self.size, self.focus, self.zoomed, rows, self.splits);
+    }
+
+    /// The columns of the editor that the compiled SQL leaves to the source.
+    pub fn source_width(&self) -> usize {
+        let width = extent(self.geometry.inner(Pane::Editor)).0;
+        if self.shows_compiled() { width / 2 } else { width }
+    }
+
+    /// When there is next something to do unprompted.
+    pub fn alarm(&self) -> Option<Instant> {
+        let slow = self.results.sheet().0.awaited_since.map(|since| since + SLOW);
+        let times = [self.memory.due, self.assistance.check_due, slow.filter(|at| *at > self.now)];
+        times.into_iter().flatten().min()
     }
 
     pub fn is_querying(&self) -> bool {
         self.query.as_ref().is_some_and(|query| query.running)
+            || self.results.sheet().0.awaited_since.is_some_and(|since| self.now >= since + SLOW)
     }
 
     /// Whether a spinner is turning. Otherwise the screen changes only on a message.
     pub fn is_animated(&self) -> bool {
-        (self.run.is_some() || self.is_querying()) && self.waiting.is_none()
+        (self.run.is_some() || self.is_querying() || self.is_exporting) && self.waiting.is_none()
     }
 
     pub fn tabs(&self, pane: Pane) -> Vec<Tab> {
         match pane {
             Pane::Sources => Tab::only("Sources"),
-            Pane::Graph => Tab::only("Graph"),
+            Pane::Graph => {
+                let badge =
+                    self.filter.as_ref().map(|(selector, _)| (selector.clone(), Tone::Warning));
+                vec![Tab { title: "Graph".to_owned(), badge, active: true }]
+            }
             Pane::Editor => self.editor.tabs(),
             Pane::Results => self.results.tabs(&self.project, self.subject),
         }
@@ -199,11 +304,28 @@ impl App {
     }
 
     fn ask(&mut self, title: &str, text: String, if_yes: Decision) {
-        self.layers.push(Layer::new(title, Content::Question { text, if_yes }));
+        self.ask_showing(title, &text, Vec::new(), if_yes);
+    }
+
+    fn ask_showing(&mut self, title: &str, text: &str, evidence: Vec<Line>, if_yes: Decision) {
+        let question = [prose::blank(), Line::plain(text, Tone::Text), prose::blank()];
+        let lines = question.into_iter().chain(evidence).collect();
+        self.layers.push(Layer::new(title, Content::Question(if_yes), lines));
+    }
+
+    /// Says something in the footer.
+    fn tell(&mut self, text: impl Into<String>) {
+        self.notice = Some((text.into(), Tone::Text));
+    }
+
+    fn copy(&mut self, text: String, what: &str) {
+        self.editor.clipboard.clone_from(&text);
+        self.effects.push(Effect::Copy(text));
+        self.tell(format!("Copied {what}"));
     }
 
     /// Adds to the log. Anything but plain information also shows in the footer.
-    fn log(&mut self, level: Level, text: String) {
+    pub fn log(&mut self, level: Level, text: String) {
         let (glyph, tone) = match level {
             Level::Info => ("·", Tone::Text),
             Level::Warning => ("▲", Tone::Warning),

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::App;
-use crate::diagnostic::Location;
-use crate::engine::protocol::{Kind, NodeId, Overview, Request};
+use crate::diagnostic::{Location, Result};
+use crate::engine::protocol::{Kind, Level, NodeId, Overview, Request, Subject};
 use crate::ui::geometry::Pane;
 use crate::ui::results::View;
 
@@ -64,16 +64,34 @@ impl App {
         let defined = &self.project.node(node).location;
         let error =
             self.project.state(node).error.as_ref().and_then(|error| error.location.as_ref());
-        let location = error.filter(|error| error.file == defined.file).unwrap_or(defined).clone();
+        let mut location = error.filter(|it| it.file == defined.file).unwrap_or(defined).clone();
+        // A model is its whole file, in which the cursor stays where the user left it.
+        location.line.take_if(|line| *line == 1 && location.column.is_none());
         // Line numbers are those of the file on disk, and the user's place in unsaved text is dear.
         let unsaved = self.editor.buffer(&location.file).is_some_and(|buffer| buffer.dirty);
         self.open(&if unsaved { Location::file(location.file) } else { location });
     }
 
     pub(super) fn request_rows(&mut self) {
-        let node = self.results.node.map(|node| self.project.node(node));
-        if let Some(node) = node {
-            self.send(Request::Show { node: node.id.clone(), limit: self.results.limit });
+        let Some(subject) = self.selected_id().cloned().map(Subject::Node) else { return };
+        self.results.stored.awaited_since.get_or_insert(self.now);
+        self.send(Request::Show { subject, window: self.results.stored.window.clone() });
+    }
+
+    pub(super) fn redraw_graph(&mut self) {
+        self.graph.load(&self.project, self.filter.as_ref().map(|(_, nodes)| &nodes[..]));
+        self.reveal_subject();
+    }
+
+    pub(super) fn on_selected(&mut self, selector: String, nodes: Result<Vec<NodeId>>) {
+        let is_new = self.filter.as_ref().is_none_or(|(old, _)| *old != selector);
+        match nodes {
+            Ok(nodes) => self.filter = Some((selector, nodes)),
+            Err(error) => return self.log(Level::Warning, error.to_string()),
+        }
+        self.redraw_graph();
+        if is_new && !self.subject.is_some_and(|node| self.graph.members.contains(&node)) {
+            self.move_selection(self.graph.members.first().copied());
         }
     }
 
@@ -86,6 +104,8 @@ impl App {
     pub(super) fn follow_save(&mut self, id: NodeId) {
         let Some(node) = self.project.find(&id) else { return self.awaited = Some(id) };
         let file = &self.project.node(node).location.file;
+        // The engine has dropped whatever it was fetching.
+        self.results.stored.awaited_since = None;
         if !self.is_typing() {
             self.select(node);
         } else if self.editor.active().is_some_and(|buffer| buffer.path == *file) {
@@ -104,13 +124,20 @@ impl App {
         let before =
             [self.results.node, self.subject].map(|it| Some(self.project.node(it?).id.clone()));
         let reshaped = self.project.overview.nodes != overview.nodes;
+        let is_first = !self.project.loaded;
         self.project.load(overview);
         if reshaped {
             [self.results.node, self.subject] = before.map(|id| self.project.find(&id?));
             self.tree.load(&self.project);
-            self.graph.load(&self.project);
-            self.reveal_subject();
+            self.redraw_graph();
         }
+        if let Some((selector, _)) = &self.filter {
+            self.send(Request::Select(selector.clone()));
+        }
+        if is_first {
+            self.resume_work();
+        }
+        self.recheck();
         if let Some(id) = self.awaited.take_if(|id| self.project.find(id).is_some()) {
             self.follow_save(id);
         }
@@ -118,7 +145,9 @@ impl App {
             let drawn = || self.project.drawn.iter().copied();
             let model = drawn().find(|&node| self.project.node(node).kind == Kind::Model);
             match self.subject.or(model).or_else(|| drawn().next()) {
-                Some(node) if self.is_typing() => self.point_at(node),
+                Some(node) if self.is_typing() || is_first && self.editor.active().is_some() => {
+                    self.point_at(node)
+                }
                 Some(node) => self.select(node),
                 None => self.results.clear(),
             }

@@ -8,6 +8,8 @@ pub fn name(key: KeyEvent) -> String {
     let base = match key.code {
         KeyCode::Char(' ') => "Space".to_owned(),
         KeyCode::Char(character) if typed(key).is_some() => character.to_string(),
+        // Terminals send one byte for both.
+        KeyCode::Char('7') if held(KeyModifiers::CONTROL) => "/".to_owned(),
         KeyCode::Char(character) => character.to_ascii_uppercase().to_string(),
         KeyCode::F(number) => format!("F{number}"),
         code => special(code).to_owned(),
@@ -23,6 +25,23 @@ pub fn name(key: KeyEvent) -> String {
         (shifted, "Shift+"),
     ];
     prefixes.iter().filter(|(held, _)| *held).map(|(_, prefix)| *prefix).chain([&*base]).collect()
+}
+
+/// The key of a name. Arrows may be spelt out, and the case of all but a lone letter is free.
+pub fn parse(written: &str) -> Option<KeyEvent> {
+    use KeyCode::*;
+    let arrows = [("left", "←"), ("right", "→"), ("down", "↓"), ("up", "↑"), ("pg↑", "pgup")];
+    let loose =
+        arrows.iter().fold(written.to_lowercase(), |it, (word, arrow)| it.replace(word, arrow));
+    let special =
+        [Up, Down, Left, Right, PageUp, PageDown, Home, End, Enter, Esc, Tab, Backspace, Delete];
+    let codes = special.into_iter().chain((1..=12).map(F)).chain((' '..='~').map(Char));
+    let mut keys = codes.flat_map(|code| {
+        (0..8).map(move |bits| KeyEvent::new(code, KeyModifiers::from_bits_truncate(bits)))
+    });
+    keys.find(|&key| {
+        if written.len() == 1 { name(key) == written } else { name(key).to_lowercase() == loose }
+    })
 }
 
 /// Not crossterm's own names, which differ between platforms.

@@ -2,15 +2,15 @@
 //! and manual.
 
 pub mod key;
+mod keymap;
 mod registry;
 
+pub use self::keymap::Keymap;
 pub use self::registry::GROUPS;
 use super::cursor::Motion;
 use super::editor::document::Edit;
 use super::geometry::Pane;
-use super::prose::{self, Line};
 use super::results::View;
-use super::theme::Tone;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
@@ -26,7 +26,16 @@ pub enum Command {
     Back,
     Toggle,
     ShowFailingRows,
-    ShowValue,
+    ShowRecord,
+    ShowDetails,
+    Sort,
+    FilterByValue,
+    Freeze,
+    Copy(Part),
+    SwitchGraph,
+    Resize { columns: i16, rows: i16 },
+    ResetLayout,
+    Ask(Ask),
     GoToError,
     Build(Reach),
     Test(Reach),
@@ -35,16 +44,59 @@ pub enum Command {
     ReviewConsent,
     Save,
     RunQuery,
+    RunStatement,
+    History,
+    Compare,
+    ToggleCompiled,
+    ScrollCompiled(isize),
+    EditProperties,
+    EditElsewhere,
+    Complete,
+    AcceptCompletion,
+    DismissCompletion,
+    GoToDefinition,
+    GoBack,
+    FindAgain { forwards: bool },
+    ReplaceAll,
+    NormalMode,
+    ClearLine,
     NewScratch,
     CloseTab,
     Find,
     Palette,
     Help,
     SwitchTheme,
+    PickTheme,
     Suspend,
     Quit,
     Accept,
     Dismiss,
+}
+
+/// What a line of text is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ask {
+    Search,
+    Replace,
+    Line,
+    Row,
+    Contains,
+    Where,
+    Export,
+    Selector,
+    NewFile,
+    SaveAs,
+    Rename,
+    /// One of vim's `:` commands.
+    Ex,
+}
+
+/// How much of a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Value,
+    Row,
+    All,
 }
 
 /// How far from the selection a run goes.
@@ -56,14 +108,17 @@ pub enum Reach {
     Everything,
 }
 
-/// A situation in which a command applies. Only the first five can hold under a popup.
+/// A situation in which a command applies. Those before `Working`, and `OnRecord`, can hold under a popup.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum When {
     Always,
     Asked,
     Picking,
     Reading,
-    /// In the editor or a picker.
+    Prompting,
+    PromptingFor(Ask),
+    ReadingRecord,
+    /// In the editor, a picker or a prompt.
     Typing,
     /// In any pane.
     Working,
@@ -73,13 +128,28 @@ pub enum When {
     /// Browsing, with the selection in sight as a node.
     OnNode,
     OnTest,
+    /// In the results, with a table in sight.
+    OnRows,
     OnValue,
+    /// The same, or reading that row as a record.
+    OnRecord,
     OnError,
     /// A node is selected.
     Selected,
     /// Zoomed, or looking at a test's or a query's rows, outside the editor.
     Detoured,
     Busy,
+    Completing,
+    /// The user has asked for the completions, or moved among them.
+    ChoosingCompletion,
+    Jumped,
+    Unsaved,
+    Conflict,
+    ShowingCompiled,
+    VimNormal,
+    /// Esc leads to vim's normal mode.
+    VimBusy,
+    Scratch,
     ConsentNeeded,
     TestsFailing,
     Problems,
@@ -104,6 +174,8 @@ pub struct Group {
 }
 
 pub struct Binding {
+    /// Its name in the settings.
+    pub id: &'static str,
     pub command: Command,
     /// Separated by spaces. Where bindings share a key, the first that applies gets it.
     keys: &'static str,
@@ -121,27 +193,11 @@ pub struct Hint {
 }
 
 impl Binding {
-    pub fn keys(&self) -> impl Iterator<Item = &'static str> + use<> {
+    pub fn default_keys(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.keys.split_whitespace()
     }
 }
 
 pub fn bindings() -> impl Iterator<Item = &'static Binding> {
     GROUPS.iter().flat_map(|group| group.bindings)
-}
-
-/// The whole registry, as a page to read.
-pub fn help(room: usize) -> Vec<Line> {
-    let mut lines = Vec::new();
-    for group in GROUPS {
-        if !lines.is_empty() {
-            lines.push(prose::blank());
-        }
-        lines.extend(prose::plain(group.title, Tone::Strong, room));
-        for binding in group.bindings {
-            let keys = format!("  {:<20}", binding.keys().collect::<Vec<_>>().join("  "));
-            lines.extend(prose::paragraph((&keys, Tone::Accent), (binding.name, Tone::Text), room));
-        }
-    }
-    lines
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::document::{Document, Place, split};
 use super::highlight::{ColouredLine, Job, Language};
 use crate::diagnostic::{Diagnostic, Location, Result};
-use crate::engine::protocol::FilePath;
+use crate::engine::protocol::{Draft, FilePath};
 
 pub struct Buffer {
     /// For a scratch buffer, its title.
@@ -20,12 +20,18 @@ pub struct Buffer {
     pub conflict: bool,
     /// What went wrong when this text was run as a query.
     pub query_error: Option<Diagnostic>,
+    /// It has been edited, or opened by name, and keeps its tab until it is closed.
+    pub pinned: bool,
+    /// The revision that was last checked, and what was wrong with it.
+    pub checked: Option<(u64, Option<Diagnostic>)>,
     /// The file's text as last heard of, or what a scratch buffer began with.
     baseline: Vec<String>,
     /// The texts of saves that the engine has yet to confirm, oldest first.
     saving: VecDeque<Vec<String>>,
     /// Where to put the cursor once the text is here.
     pending_jump: Option<Place>,
+    /// Or else, the end of the line to put it on.
+    pending_line: Option<String>,
     colours_wanted: bool,
 }
 
@@ -47,11 +53,42 @@ impl Buffer {
             dirty: false,
             conflict: false,
             query_error: None,
+            pinned: false,
+            checked: None,
             baseline: split(text),
             saving: VecDeque::new(),
             pending_jump: None,
+            pending_line: None,
             colours_wanted: true,
         }
+    }
+
+    pub fn restore(Draft { path, text, base }: Draft) -> Self {
+        let origin = if base.is_some() { Origin::File } else { Origin::Scratch };
+        let mut buffer = Self::new(path, origin, &base.unwrap_or_default());
+        buffer.change(|document| document.replace(&text));
+        buffer
+    }
+
+    /// What must be kept of it, if anything.
+    pub fn draft(&self) -> Option<Draft> {
+        let text = (self.dirty || self.is_scratch()).then(|| self.document.text())?;
+        let base = (!self.is_scratch()).then(|| self.saved_text());
+        Some(Draft { path: self.path.clone(), text, base })
+    }
+
+    pub fn saved_text(&self) -> String {
+        self.baseline.join("\n")
+    }
+
+    pub fn comment_mark(&self) -> &'static str {
+        if self.language() == Some(Language::Sql) { "--" } else { "#" }
+    }
+
+    /// What the check of this very text found, if it has been checked.
+    pub fn verdict(&self) -> Option<Option<&Diagnostic>> {
+        let (revision, problem) = self.checked.as_ref()?;
+        (*revision == self.document.revision).then_some(problem.as_ref())
     }
 
     pub fn name(&self) -> &str {
@@ -90,10 +127,20 @@ impl Buffer {
         }
     }
 
+    pub fn jump_to_line_with(&mut self, ending: String) {
+        match self.document.lines().iter().position(|line| line.trim_end().ends_with(&ending)) {
+            Some(row) => self.document.jump(self.document.line_end(row)),
+            None => self.pending_line = Some(ending).filter(|_| !self.is_editable()),
+        }
+    }
+
     pub fn change(&mut self, change: impl FnOnce(&mut Document)) {
+        let revision = self.document.revision;
         if self.is_editable() {
             change(&mut self.document);
-            (self.query_error, self.colours_wanted) = (None, true);
+        }
+        if self.document.revision != revision {
+            (self.query_error, self.colours_wanted, self.pinned) = (None, true, true);
             self.compare();
         }
     }
@@ -110,18 +157,24 @@ impl Buffer {
             Err(_) if self.dirty => return self.conflict = true,
             Err(error) => return self.origin = Origin::Unreadable(error),
         };
-        self.origin = Origin::File;
+        let is_first = std::mem::replace(&mut self.origin, Origin::File) != Origin::File;
         // Neither the echo of a save nor a file that was merely touched is news.
         if lines != self.baseline && !self.saving.contains(&lines) {
             if self.dirty {
                 self.conflict = true;
             } else {
-                self.change(|document| document.replace(lines.clone()));
+                // Undoing a reload is useful, but not undoing the first load.
+                match is_first {
+                    true => self.document = Document::new(&lines.join("\n")),
+                    false => self.document.replace(&lines.join("\n")),
+                }
+                (self.query_error, self.checked, self.colours_wanted) = (None, None, true);
             }
         }
         self.baseline = lines;
         self.compare();
         self.pending_jump.take().into_iter().for_each(|place| self.document.jump(place));
+        self.pending_line.take().into_iter().for_each(|ending| self.jump_to_line_with(ending));
     }
 
     /// The text to save. The buffer stays dirty until the engine confirms.

@@ -1,14 +1,14 @@
-//! Text being edited: tui-textarea's cursor, selection and history, seen through a window.
+//! Text being edited: tui-textarea's lines, cursor and selection, seen through a window.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::{ControlFlow, Range, RangeInclusive};
 
 use tui_textarea::{CursorMove, TextArea};
 
+use super::history::{Change, History};
 use crate::ui::cursor::{Motion, scroll_to};
 use crate::ui::text;
 
 const INDENT: usize = 4;
-const UNDO_STEPS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edit {
@@ -18,6 +18,7 @@ pub enum Edit {
     DeleteBack,
     DeleteForward,
     DeleteWord,
+    Comment,
     Undo,
     Redo,
     SelectAll,
@@ -31,6 +32,9 @@ pub type Place = (usize, usize);
 
 pub struct Document {
     area: TextArea<'static>,
+    history: History,
+    /// Grows with every change to the text.
+    pub revision: u64,
     /// The first column and row in view.
     pub scroll: (usize, usize),
     height: usize,
@@ -67,18 +71,28 @@ pub fn split(text: &str) -> Vec<String> {
     text.split('\n').map(str::to_owned).collect()
 }
 
+/// Where `text` ends if it starts at `start`.
+pub fn after(start: Place, text: &str) -> Place {
+    match text.rsplit_once('\n') {
+        Some((_, last)) => (start.0 + text.matches('\n').count(), last.chars().count()),
+        None => (start.0, start.1 + text.chars().count()),
+    }
+}
+
 impl Document {
     pub fn new(text: &str) -> Self {
         let mut area = TextArea::new(split(text));
-        area.set_tab_length(INDENT as u8);
-        area.set_max_histories(UNDO_STEPS);
-        area.set_undo_coalescing(true);
-        Self { area, scroll: (0, 0), height: 0, jumped: false }
+        area.set_max_histories(0);
+        let history = History::default();
+        Self { area, history, revision: 0, scroll: (0, 0), height: 0, jumped: false }
     }
 
-    /// Takes another text, keeping the cursor where it can and forgetting the history.
-    pub fn replace(&mut self, lines: Vec<String>) {
-        self.area.set_lines(lines, self.cursor());
+    /// Takes another text in one step that can be undone, keeping the cursor where it can.
+    pub fn replace(&mut self, text: &str) {
+        let cursor = self.cursor();
+        self.splice((0, 0)..self.line_end(self.lines().len() - 1), text);
+        self.history.seal();
+        self.move_to(cursor);
     }
 
     pub fn lines(&self) -> &[String] {
@@ -103,13 +117,31 @@ impl Document {
     }
 
     pub fn selected_text(&self) -> Option<String> {
-        let Range { start, end } = self.selection()?;
+        self.selection().map(|selection| self.text_in(selection))
+    }
+
+    pub fn text_in(&self, Range { start, end }: Range<Place>) -> String {
         let lines = (start.0..=end.0).map(|row| {
             let from = if row == start.0 { start.1 } else { 0 };
             let to = if row == end.0 { end.1 } else { usize::MAX };
             self.lines()[row].chars().take(to).skip(from).collect::<String>()
         });
-        Some(lines.collect::<Vec<_>>().join("\n"))
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn line_end(&self, row: usize) -> Place {
+        (row, self.lines()[row].chars().count())
+    }
+
+    /// The cursor's line, up to the cursor.
+    pub fn before_cursor(&self) -> String {
+        self.text_in((self.cursor().0, 0)..self.cursor())
+    }
+
+    /// Where the cursor is in [`Self::text`].
+    pub fn cursor_byte(&self) -> usize {
+        let above = self.lines()[..self.cursor().0].iter().map(|line| line.len() + 1);
+        above.sum::<usize>() + self.before_cursor().len()
     }
 
     /// The columns before the text: a mark, the line number and a gap.
@@ -125,9 +157,29 @@ impl Document {
         }
     }
 
-    fn move_to(&mut self, (row, column): Place) {
+    pub fn move_to(&mut self, (row, column): Place) {
+        let row = row.min(self.lines().len() - 1);
+        let column = column.min(self.line_end(row).1);
         let narrow = |number| u16::try_from(number).unwrap_or(u16::MAX);
-        self.area.move_cursor(CursorMove::Jump(narrow(row), narrow(column)));
+        // A jump reaches only so far, and the rest is walked.
+        let beyond = |number: usize| 0..number.saturating_sub(u16::MAX.into());
+        self.area.move_cursor(CursorMove::Jump(narrow(row), 0));
+        beyond(row).for_each(|_| self.area.move_cursor(CursorMove::Down));
+        let walked = if beyond(row).is_empty() {
+            self.area.move_cursor(CursorMove::Jump(narrow(row), narrow(column)));
+            beyond(column)
+        } else {
+            0..column
+        };
+        walked.for_each(|_| self.area.move_cursor(CursorMove::Forward));
+    }
+
+    /// Selects from `anchor` to `head`, where the cursor goes.
+    pub fn select(&mut self, anchor: Place, head: Place) {
+        self.set_selecting(false);
+        self.move_to(anchor);
+        self.set_selecting(anchor != head);
+        self.move_to(head);
     }
 
     pub fn jump(&mut self, place: Place) {
@@ -148,6 +200,7 @@ impl Document {
 
     pub fn go(&mut self, motion: Motion, selecting: bool) {
         self.set_selecting(selecting);
+        self.history.seal();
         let (row, column) = self.cursor();
         let moves: &[CursorMove] = match motion {
             Motion::Up | Motion::PageUp => &[CursorMove::Up],
@@ -167,79 +220,128 @@ impl Document {
         (0..times).flat_map(|_| moves).for_each(|&step| self.area.move_cursor(step));
     }
 
-    fn indentation(&self, row: usize) -> &str {
+    pub fn indentation(&self, row: usize) -> &str {
         let line = &self.lines()[row];
         &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
     }
 
-    pub fn insert(&mut self, text: &str) {
-        let mut characters = text.chars();
-        match (characters.next(), characters.next()) {
-            // Characters typed one by one are undone together.
-            (Some(character), None) => self.area.insert_char(character),
-            // Terminals paste line breaks as carriage returns.
-            _ => drop(self.area.insert_str(text.replace("\r\n", "\n").replace('\r', "\n"))),
+    /// Replaces a range, and leaves the cursor after the new text. Every edit comes through here.
+    pub fn splice(&mut self, range: Range<Place>, text: &str) {
+        let (removed, cursor) = (self.text_in(range.clone()), self.cursor());
+        if removed == text {
+            return self.select(range.end, range.end);
         }
+        self.write(range.clone(), text);
+        self.history.record(Change { start: range.start, removed, inserted: text.into(), cursor });
     }
 
-    pub fn edit(&mut self, edit: Edit, clipboard: &mut String) {
+    fn write(&mut self, range: Range<Place>, text: &str) {
+        self.select(range.start, range.end);
+        self.area.insert_str(text);
+        self.set_selecting(false);
+        self.revision += 1;
+    }
+
+    /// Types or pastes over the selection.
+    pub fn insert(&mut self, text: &str) {
+        // Terminals paste line breaks as carriage returns.
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let (row, column) = self.cursor();
+        let closes_a_block = text == ")" && self.lines()[row].trim().is_empty();
+        let start = if closes_a_block { column.saturating_sub(INDENT) } else { column };
+        self.splice(self.selection().unwrap_or((row, start)..(row, column)), &text);
+    }
+
+    /// `comment` is what starts a comment in this text's language.
+    pub fn edit(&mut self, edit: Edit, clipboard: &mut String, comment: &str) {
         if let (Edit::Cut | Edit::Copy, Some(text)) = (edit, self.selected_text()) {
             *clipboard = text;
         }
+        let step = if comment == "#" { INDENT / 2 } else { INDENT };
         match edit {
-            Edit::Newline => self.break_line(),
-            Edit::Indent if self.selection().is_none() => _ = self.area.insert_tab(),
-            Edit::Indent | Edit::Outdent => self.shift_lines(edit == Edit::Indent),
-            Edit::DeleteBack => _ = self.area.delete_char(),
-            Edit::DeleteForward => _ = self.area.delete_next_char(),
-            Edit::DeleteWord => _ = self.area.delete_word(),
-            Edit::Undo => _ = self.area.undo(),
-            Edit::Redo => _ = self.area.redo(),
-            Edit::SelectAll => self.area.select_all(),
-            Edit::Cut => _ = self.area.cut(),
-            Edit::Copy => self.area.cancel_selection(),
+            Edit::Newline => self.break_line(step),
+            Edit::Indent if self.selection().is_none() => {
+                self.insert(&" ".repeat(step - self.cursor().1 % step));
+            }
+            Edit::Indent => self.rewrite_lines(|line| " ".repeat(step) + line),
+            Edit::Outdent => self.rewrite_lines(|line| {
+                let spaces = line.len() - line.trim_start_matches(' ').len();
+                line.strip_prefix('\t').unwrap_or(&line[spaces.min(step)..]).to_owned()
+            }),
+            Edit::Comment => self.toggle_comment(comment),
+            Edit::DeleteBack => self.delete(CursorMove::Back),
+            Edit::DeleteForward => self.delete(CursorMove::Forward),
+            Edit::DeleteWord => self.delete(CursorMove::WordBack),
+            Edit::Undo => {
+                let Some(change) = self.history.undo() else { return };
+                self.write(change.start..after(change.start, &change.inserted), &change.removed);
+                self.move_to(change.cursor);
+            }
+            Edit::Redo => {
+                let Some(change) = self.history.redo() else { return };
+                self.write(change.start..after(change.start, &change.removed), &change.inserted);
+            }
+            Edit::SelectAll => self.select((0, 0), self.line_end(self.lines().len() - 1)),
+            Edit::Cut => self.insert(""),
+            Edit::Copy => self.set_selecting(false),
             Edit::Paste => self.insert(clipboard),
         }
     }
 
-    /// The new line is indented like this one, and further after an opening bracket.
-    fn break_line(&mut self) {
+    /// Deletes the selection, or else as far as a motion leads.
+    fn delete(&mut self, motion: CursorMove) {
+        let range = self.selection().unwrap_or_else(|| {
+            let from = self.cursor();
+            self.set_selecting(false);
+            self.area.move_cursor(motion);
+            let to = self.cursor();
+            self.move_to(from);
+            from.min(to)..from.max(to)
+        });
+        self.splice(range, "");
+    }
+
+    /// The new line is indented like this one, and further after what opens a block.
+    fn break_line(&mut self, step: usize) {
         let (row, column) = self.selection().map_or(self.cursor(), |selection| selection.start);
         let kept: String = self.indentation(row).chars().take(column).collect();
-        let opens = self.lines()[row].chars().take(column).last() == Some('(');
-        self.area.insert_str(format!("\n{kept}{}", " ".repeat(if opens { INDENT } else { 0 })));
+        let before = self.text_in((row, 0)..(row, column));
+        let blocks = [before.ends_with(['(', ':']), before.trim_start().starts_with("- ")];
+        let depth = blocks.into_iter().filter(|opens| *opens).count();
+        self.insert(&format!("\n{kept}{}", " ".repeat(depth * step)));
     }
 
-    /// Indents or outdents the lines of the selection, or else the cursor's.
-    fn shift_lines(&mut self, inwards: bool) {
-        let selection = self.selection();
-        let Range { start, end } = selection.clone().unwrap_or(self.cursor()..self.cursor());
-        let last = if end.1 == 0 && end.0 > start.0 { end.0 - 1 } else { end.0 };
-        let shift = |row: usize| match (inwards, self.indentation(row)) {
-            (true, _) => " ".repeat(INDENT) + &self.lines()[row],
-            (false, tabbed) if tabbed.starts_with('\t') => self.lines()[row][1..].to_owned(),
-            (false, spaces) => self.lines()[row][spaces.len().min(INDENT)..].to_owned(),
-        };
-        let shifted: Vec<_> = (start.0..=last).map(shift).collect();
-        // Rows beyond the reach of `move_to` would be replaced in the wrong place.
-        if shifted == self.lines()[start.0..=last] || last > u16::MAX.into() {
-            return;
-        }
-        let removed = self.lines()[start.0].len().saturating_sub(shifted[0].len());
-        self.select_rows(start.0, last);
-        self.area.insert_str(shifted.join("\n"));
-        match selection {
-            Some(_) => self.select_rows(start.0, last),
-            None => self.move_to((start.0, start.1.saturating_sub(removed))),
+    /// The rows of the selection, or else the cursor's.
+    fn rows(&self) -> RangeInclusive<usize> {
+        let Range { start, end } = self.selection().unwrap_or(self.cursor()..self.cursor());
+        start.0..=if end.1 == 0 && end.0 > start.0 { end.0 - 1 } else { end.0 }
+    }
+
+    fn rewrite_lines(&mut self, rewrite: impl Fn(&str) -> String) {
+        let (rows, was_selecting, cursor) =
+            (self.rows(), self.selection().is_some(), self.cursor());
+        let (first, last) = (*rows.start(), *rows.end());
+        let from_end = self.line_end(cursor.0).1 - cursor.1;
+        let lines: Vec<_> = self.lines()[rows].iter().map(|line| rewrite(line)).collect();
+        self.splice((first, 0)..self.line_end(last), &lines.join("\n"));
+        if was_selecting {
+            self.select((first, 0), self.line_end(last));
+        } else {
+            self.move_to((first, self.line_end(first).1.saturating_sub(from_end)));
         }
     }
 
-    fn select_rows(&mut self, first: usize, last: usize) {
-        self.set_selecting(false);
-        self.move_to((first, 0));
-        self.set_selecting(true);
-        self.move_to((last, 0));
-        self.area.move_cursor(CursorMove::End);
+    fn toggle_comment(&mut self, mark: &str) {
+        let written = || self.rows().filter(|&row| !self.lines()[row].trim().is_empty());
+        let is_comment = written().all(|row| self.lines()[row].trim_start().starts_with(mark));
+        let margin = written().map(|row| self.indentation(row).len()).min().unwrap_or_default();
+        self.rewrite_lines(|line| match line.split_once(mark) {
+            _ if line.trim().is_empty() => line.to_owned(),
+            Some((indent, rest)) if is_comment => {
+                format!("{indent}{}", rest.strip_prefix(' ').unwrap_or(rest))
+            }
+            _ => format!("{}{mark} {}", &line[..margin], &line[margin..]),
+        });
     }
 
     /// Scrolls to the cursor in a pane of this size.

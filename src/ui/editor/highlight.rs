@@ -1,5 +1,6 @@
 //! Syntax colours, worked out by syntect on a thread of its own.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::thread;
@@ -98,11 +99,21 @@ fn counterparts<T>(old: &[T], length: usize, row: usize) -> impl Iterator<Item =
 
 /// Starts the thread, which ends when the sender is dropped.
 pub fn spawn(deliver: impl Fn(Highlighted) + Send + 'static) -> Sender<Job> {
-    let (sender, jobs) = unbounded();
+    let (sender, jobs) = unbounded::<Job>();
     thread::spawn(move || {
-        let mut highlighter = Highlighter::new();
+        let mut highlighters = [Some(Highlighter::new()), None];
         while let Ok(job) = jobs.recv() {
-            deliver(highlighter.run(jobs.try_iter().last().unwrap_or(job)));
+            let queued = std::iter::once(job).chain(jobs.try_iter());
+            let newest: HashMap<_, _> = queued.map(|job| (job.path.clone(), job)).collect();
+            for job in newest.into_values() {
+                // Each remembers its last text, so the two that are in view do not share one.
+                let is_compiled = &*job.path == super::Compiled::PATH;
+                deliver(
+                    highlighters[usize::from(is_compiled)]
+                        .get_or_insert_with(Highlighter::new)
+                        .run(job),
+                );
+            }
         }
     });
     sender

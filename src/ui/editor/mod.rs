@@ -1,15 +1,22 @@
 //! The Editor pane: buffers, and which of them show as tabs.
 
 mod buffer;
+pub mod completion;
 pub mod document;
 pub mod highlight;
+mod history;
+pub mod search;
+pub mod vim;
 
 pub use self::buffer::{Buffer, Origin};
+use self::completion::Completion;
 use self::document::Edit;
+use self::vim::{Target, Vim};
+use super::command::Command;
 use super::cursor::Motion;
 use super::tabs::Tab;
 use super::theme::Tone;
-use crate::engine::protocol::FilePath;
+use crate::engine::protocol::{Draft, FilePath};
 
 /// How many buffers are kept without a tab, with their cursor and history, for a quick return.
 const REMEMBERED: usize = 24;
@@ -21,9 +28,44 @@ pub struct Editor {
     active: Option<FilePath>,
     /// The file that was opened last. It keeps its tab even when it is saved and not active.
     followed: Option<FilePath>,
-    clipboard: String,
+    pub clipboard: String,
+    /// Present if the user has asked for vim's keys.
+    pub vim: Option<Vim>,
+    pub completion: Option<Completion>,
+    /// What was last searched for.
+    pub needle: String,
+    /// What shows beside the source, if anything does.
+    pub compiled: Option<Compiled>,
     /// The files whose buffers have gone since the engine was last told.
     pub closed: Vec<FilePath>,
+}
+
+/// The compiled SQL of the active buffer.
+pub struct Compiled {
+    pub buffer: Buffer,
+    /// The rows that the user has scrolled away from the cursor's counterpart.
+    pub offset: isize,
+}
+
+impl Compiled {
+    pub const PATH: &str = "<compiled>.sql";
+
+    pub fn new(sql: &str) -> Self {
+        Self { buffer: Buffer::new(Self::PATH.into(), Origin::File, sql), offset: 0 }
+    }
+
+    pub fn scroll(&mut self, rows: isize) {
+        let length = self.buffer.document.lines().len() as isize;
+        self.offset = (self.offset + rows).clamp(-length, length);
+    }
+
+    /// The row for a row of `source`: the nearest that reads the same, or else one as far down.
+    pub fn counterpart(&self, source: &[String], row: usize) -> usize {
+        let lines = self.buffer.document.lines();
+        let guess = row * lines.len() / source.len();
+        let same = (0..lines.len()).filter(|&at| !lines[at].is_empty() && lines[at] == source[row]);
+        same.min_by_key(|at| at.abs_diff(guess)).unwrap_or(guess)
+    }
 }
 
 impl Editor {
@@ -39,13 +81,28 @@ impl Editor {
         self.buffers.iter_mut().find(|buffer| &*buffer.path == path)
     }
 
-    pub fn unsaved(&self) -> impl Iterator<Item = &Buffer> {
-        self.buffers.iter().filter(|buffer| buffer.dirty)
+    pub fn unsaved_files(&self) -> impl Iterator<Item = &Buffer> {
+        self.buffers.iter().filter(|buffer| buffer.dirty && !buffer.is_scratch())
     }
 
-    fn activate(&mut self, path: Option<FilePath>) {
+    pub fn drafts(&self) -> Vec<Draft> {
+        self.buffers.iter().filter_map(Buffer::draft).collect()
+    }
+
+    /// A second draft of one file comes back as a scratch query.
+    pub fn restore(&mut self, draft: Draft) {
+        match self.buffer(&draft.path) {
+            Some(_) => self.open_scratch(&draft.text),
+            None => self.buffers.push(Buffer::restore(draft)),
+        }
+    }
+
+    pub fn activate(&mut self, path: Option<FilePath>) {
         if self.active != path {
-            self.active = path;
+            (self.active, self.completion) = (path, None);
+            self.compiled.iter_mut().for_each(|compiled| *compiled = Compiled::new(""));
+            self.vim.iter_mut().for_each(|vim| vim.mode = Default::default());
+            self.active_mut().into_iter().for_each(|buffer| buffer.checked = None);
             self.active_mut().into_iter().for_each(Buffer::want_colours);
         }
     }
@@ -87,7 +144,7 @@ impl Editor {
     fn has_tab(&self, buffer: &Buffer) -> bool {
         let current =
             [&self.active, &self.followed].iter().any(|it| it.as_ref() == Some(&buffer.path));
-        current || buffer.dirty || buffer.is_scratch()
+        current || buffer.pinned || buffer.dirty || buffer.is_scratch()
     }
 
     /// Files, then scratch queries.
@@ -115,11 +172,28 @@ impl Editor {
         }
     }
 
+    /// Lends out the active document, and all else that keys work on.
+    fn with_target<T>(
+        &mut self,
+        work: impl FnOnce(&mut Target, Option<&mut Vim>) -> T,
+    ) -> Option<T> {
+        let buffer = self.buffers.iter_mut().find(|it| Some(&it.path) == self.active.as_ref())?;
+        let (comment, register, mut outcome) = (buffer.comment_mark(), &mut self.clipboard, None);
+        buffer.change(|document| {
+            outcome = Some(work(&mut Target { document, register, comment }, self.vim.as_mut()));
+        });
+        outcome
+    }
+
     pub fn edit(&mut self, edit: Edit) {
-        let mut clipboard = std::mem::take(&mut self.clipboard);
-        if let Some(buffer) = self.active_mut() {
-            buffer.change(|document| document.edit(edit, &mut clipboard));
-        }
-        self.clipboard = clipboard;
+        self.with_target(|it, _| it.document.edit(edit, it.register, it.comment));
+    }
+
+    pub fn press_in_vim(&mut self, key: char) -> Option<Command> {
+        self.with_target(|target, vim| vim?.press(key, target))?
+    }
+
+    pub fn escape_in_vim(&mut self) {
+        self.with_target(|target, vim| vim.map(|vim| vim.escape(target.document)));
     }
 }

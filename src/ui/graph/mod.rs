@@ -1,5 +1,6 @@
 //! The Graph pane: a scene is chosen, laid out, routed and wired, each only when its input changes.
 
+mod folders;
 mod layout;
 mod route;
 mod scene;
@@ -15,6 +16,7 @@ use self::wiring::Wiring;
 use super::cursor::{Motion, scroll_to};
 use super::project::Project;
 use super::text;
+use crate::engine::protocol::NodeId;
 
 const LONGEST_NAME: usize = 36;
 /// A node's glyph and the space after it.
@@ -23,6 +25,14 @@ pub const GLYPH: usize = 2;
 const NARROW_NODE: usize = 18;
 const WIDE_NODE: usize = 31;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum View {
+    #[default]
+    Whole,
+    Neighbourhood,
+    Folders,
+}
+
 #[derive(Default)]
 pub struct Graph {
     pub wiring: Wiring,
@@ -30,8 +40,12 @@ pub struct Graph {
     pub scroll: (usize, usize),
     /// The columns and rows that centre a drawing which is smaller than the pane.
     pub inset: (usize, usize),
-    /// Only a neighbourhood is drawn.
-    pub partial: bool,
+    pub view: View,
+    /// The nodes that may be drawn: all, or those that a filter keeps.
+    pub members: Vec<usize>,
+    /// The view that the user asked for, if they did.
+    preferred: Option<View>,
+    is_filtered: bool,
     scene: Scene,
     layout: Layout,
     routes: Routes,
@@ -59,16 +73,42 @@ pub fn label(project: &Project, item: Item) -> String {
     match item {
         Item::Node(node) => text::fit(&project.node(node).name, LONGEST_NAME).into_owned(),
         Item::More { count, .. } => format!("+{} more", text::count(count as u64)),
+        Item::Folder { count, depth, next } => {
+            let folder = project.node(next).folder.iter().take(depth).next_back();
+            let name = text::fit(folder.map_or("", String::as_str), LONGEST_NAME);
+            format!("▸ {name}/ {}", text::count(count as u64))
+        }
     }
 }
 
 impl Graph {
-    pub fn load(&mut self, project: &Project) {
-        let partial = project.drawn.len() > WHOLE_LIMIT;
-        *self = Self { partial, scroll: self.scroll, ..Self::default() };
-        if !partial {
-            self.set_scene(Scene::whole(project));
+    /// Starts afresh, with the nodes of `filter` if there is one. A selection must follow.
+    pub fn load(&mut self, project: &Project, filter: Option<&[NodeId]>) {
+        let mut members = match filter {
+            Some(ids) => ids.iter().filter_map(|id| project.find(id)).collect(),
+            None => project.drawn.clone(),
+        };
+        members.retain(|&node| !project.is_test(node));
+        members.sort_unstable();
+        let (scroll, preferred, is_filtered) = (self.scroll, self.preferred, filter.is_some());
+        *self = Self { members, scroll, preferred, is_filtered, ..Self::default() };
+        let views = self.views();
+        self.view = preferred.filter(|view| views.contains(view)).unwrap_or(views[0]);
+        if self.view == View::Whole {
+            self.set_scene(Scene::whole(project, &self.members));
         }
+    }
+
+    /// Those that suit the number of nodes, the best first. A neighbourhood knows no filter.
+    fn views(&self) -> Vec<View> {
+        let whole = (self.members.len() <= WHOLE_LIMIT).then_some(View::Whole);
+        let near = (!self.is_filtered).then_some(View::Neighbourhood);
+        whole.into_iter().chain(near).chain([View::Folders]).collect()
+    }
+
+    /// Takes effect at the next [`Self::load`].
+    pub fn prefer_next_view(&mut self) {
+        self.preferred = self.views().into_iter().skip_while(|view| *view != self.view).nth(1);
     }
 
     fn set_scene(&mut self, scene: Scene) {
@@ -90,15 +130,15 @@ impl Graph {
         self.via = ([previous, self.via, stub_owner].into_iter().flatten())
             .find(|other| links.parents.contains(other) || links.children.contains(other))
             .or_else(|| neighbours.next());
-        if self.partial {
-            self.set_scene(Scene::around(project, node, self.via));
+        match self.view {
+            View::Whole => {}
+            View::Neighbourhood => self.set_scene(Scene::around(project, node, self.via)),
+            View::Folders => self.set_scene(Scene::folded(project, &self.members, node)),
         }
         self.selected = self.scene.find(node);
-        if let Some(item) = self.selected {
-            self.upstream = self.scene.reach(item, Side::Parents);
-            self.downstream = self.scene.reach(item, Side::Children);
-            self.wire();
-        }
+        [self.upstream, self.downstream] = [Side::Parents, Side::Children]
+            .map(|side| self.selected.map(|item| self.scene.reach(item, side)).unwrap_or_default());
+        self.wire();
     }
 
     fn wire(&mut self) {
@@ -112,7 +152,7 @@ impl Graph {
 
     /// The height at which nothing is cramped. A neighbourhood changes, so it takes all it can get.
     pub fn wanted_rows(&self) -> usize {
-        if self.partial { usize::MAX } else { self.layout.slots * 3 + 1 }
+        if self.view == View::Whole { self.layout.slots * 3 + 1 } else { usize::MAX }
     }
 
     /// Fits the drawing to the pane, and scrolls to the selection.
@@ -142,7 +182,7 @@ impl Graph {
                 (Item::Node(_), name) => {
                     Label { name: GLYPH + name, whole: node_width.max(GLYPH + name) }
                 }
-                (Item::More { .. }, name) => Label { name, whole: name },
+                (_, name) => Label { name, whole: name },
             };
             let labels: Vec<_> = self.scene.items.iter().map(measure).collect();
             self.routes = Routes::new(&self.layout, &labels, pitch, slack);
@@ -185,7 +225,7 @@ impl Graph {
 
     /// The node that a motion leads to: along an edge sideways, within the layer up and down.
     pub fn step(&self, motion: Motion) -> Option<usize> {
-        let from = self.selected?;
+        let Some(from) = self.selected else { return self.members.first().copied() };
         let item = match motion {
             Motion::Left | Motion::WordLeft => self.along_edge(from, Side::Parents)?,
             Motion::Right | Motion::WordRight => self.along_edge(from, Side::Children)?,
@@ -207,7 +247,7 @@ impl Graph {
         self.scene.neighbours(from, side).min_by_key(|&at| {
             let (item, there) = (self.scene.items[at], &self.layout.vertices[at]);
             let distance = (here.layer.abs_diff(there.layer), here.slot.abs_diff(there.slot));
-            (matches!(item, Item::More { .. }), Some(item.target()) != self.via, distance)
+            (!matches!(item, Item::Node(_)), Some(item.target()) != self.via, distance)
         })
     }
 }

@@ -17,13 +17,21 @@ pub enum Item {
         of: usize,
         next: usize,
     },
+    /// Stands for `count` nodes whose folders agree to this `depth`, of which `next` is one.
+    Folder {
+        count: usize,
+        depth: usize,
+        next: usize,
+    },
 }
 
 impl Item {
     /// The node that moving onto the item selects.
     pub fn target(self) -> usize {
         match self {
-            Self::Node(node) | Self::More { next: node, .. } => node,
+            Self::Node(node) | Self::More { next: node, .. } | Self::Folder { next: node, .. } => {
+                node
+            }
         }
     }
 }
@@ -62,8 +70,8 @@ pub struct Scene {
 }
 
 impl Scene {
-    pub fn whole(project: &Project) -> Self {
-        let items = project.drawn.iter().map(|&node| Item::Node(node)).collect();
+    pub fn whole(project: &Project, members: &[usize]) -> Self {
+        let items = members.iter().map(|&node| Item::Node(node)).collect();
         let mut scene = Self { items, ..Self::default() };
         scene.connect(project);
         scene

@@ -11,7 +11,7 @@ use crate::ui::tests::fixtures;
 fn lay_out(overview: Overview, selected: usize) -> (Project, Graph) {
     let (mut project, mut graph) = (Project::default(), Graph::default());
     project.load(Arc::new(overview));
-    graph.load(&project);
+    graph.load(&project, None);
     graph.select(&project, selected);
     graph.settle(&project, (0, 0));
     (project, graph)
@@ -58,7 +58,7 @@ fn a_neighbourhood_is_small_and_accounts_for_every_child() {
     let children =
         graph.scene.neighbours(0, Side::Children).map(|at| match graph.scene.items[at] {
             Item::Node(_) => 1,
-            Item::More { count, .. } => count,
+            Item::More { count, .. } | Item::Folder { count, .. } => count,
         });
     assert_eq!(children.sum::<usize>(), project.links(0).children.len());
 }

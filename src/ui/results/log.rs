@@ -10,14 +10,9 @@ const KEPT: usize = 5000;
 
 #[derive(Default)]
 pub struct Log {
-    entries: VecDeque<Entry>,
+    entries: VecDeque<Line>,
     /// How many entries lie below the window. At 0 the window follows new ones.
     pub below: usize,
-}
-
-struct Entry {
-    lead: (String, Tone),
-    text: (String, Tone),
 }
 
 impl Log {
@@ -26,7 +21,7 @@ impl Log {
             self.entries.pop_front();
         }
         self.entries
-            .push_back(Entry { lead: (format!("{glyph} "), glyph_tone), text: (text, tone) });
+            .push_back(Line { lead: (format!("{glyph} "), glyph_tone), text: (text, tone) });
         if self.below > 0 {
             self.below = (self.below + 1).min(self.entries.len() - 1);
         }
@@ -36,7 +31,7 @@ impl Log {
         // Scrolling up stops when the first entries fill the window.
         let mut lines = 0;
         let first_page = self.entries.iter().take_while(|entry| {
-            lines += entry.wrap(width).len();
+            lines += entry.wrap(width.saturating_sub(prose::MARGINS)).len();
             lines <= height
         });
         let last = self.entries.len().saturating_sub(first_page.count().max(1));
@@ -46,16 +41,11 @@ impl Log {
     /// The lines in a window of this size.
     pub fn lines(&self, (width, height): (usize, usize)) -> Vec<Line> {
         let entries = self.entries.iter().rev().skip(self.below);
-        let mut lines: Vec<_> =
-            entries.flat_map(|entry| entry.wrap(width).into_iter().rev()).take(height).collect();
+        let mut lines: Vec<_> = entries
+            .flat_map(|entry| entry.wrap(width.saturating_sub(prose::MARGINS)).into_iter().rev())
+            .take(height)
+            .collect();
         lines.reverse();
         lines
-    }
-}
-
-impl Entry {
-    fn wrap(&self, width: usize) -> Vec<Line> {
-        let room = width.saturating_sub(prose::MARGINS);
-        prose::paragraph((&self.lead.0, self.lead.1), (&self.text.0, self.text.1), room)
     }
 }

@@ -13,11 +13,6 @@ use super::tabs::Tab;
 use super::theme::Tone;
 use crate::diagnostic::Diagnostic;
 
-/// How many rows are asked for at first.
-const FIRST_PAGE: usize = 200;
-/// More are asked for when the cursor is this near the last.
-const LOOKAHEAD: usize = 60;
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum View {
     #[default]
@@ -39,8 +34,8 @@ pub struct Results {
     pub stored: Sheet,
     /// The rows of a query, which cover the node's while there are any.
     pub query: Option<Sheet>,
-    /// How many of the node's rows have been asked for.
-    pub limit: usize,
+    /// The first column scrolls with the others.
+    pub thawed: bool,
     /// The lines above the rows, or under the list of problems.
     pub explanation: Vec<Line>,
     /// The selection's tests, then those that fail elsewhere.
@@ -56,7 +51,7 @@ pub struct Results {
 impl Results {
     /// Forgets the rows of the previous selection.
     pub fn clear(&mut self) {
-        (self.stored, self.query, self.limit) = (Sheet::default(), None, FIRST_PAGE);
+        (self.stored, self.query) = (Sheet::default(), None);
     }
 
     /// The sheet on the Rows tab, and its node unless it is a query's.
@@ -64,8 +59,16 @@ impl Results {
         self.query.as_ref().map_or((&self.stored, self.node), |query| (query, None))
     }
 
-    fn grid_mut(&mut self) -> Option<&mut grid::Grid> {
-        self.query.as_mut().unwrap_or(&mut self.stored).grid.as_mut()
+    pub fn sheet_mut(&mut self) -> &mut Sheet {
+        self.query.as_mut().unwrap_or(&mut self.stored)
+    }
+
+    pub fn grid(&self) -> Option<&grid::Grid> {
+        self.sheet().0.grid.as_ref().filter(|grid| !grid.rows.columns.is_empty())
+    }
+
+    pub fn grid_mut(&mut self) -> Option<&mut grid::Grid> {
+        self.sheet_mut().grid.as_mut()
     }
 
     pub fn test(&self) -> Option<usize> {
@@ -133,18 +136,6 @@ impl Results {
         self.explanation.len() + usize::from(!self.explanation.is_empty() && self.size.1 > 8)
     }
 
-    /// Raises the limit if the cursor nears the last row that has arrived, and says so.
-    pub fn wants_more(&mut self) -> bool {
-        let Some(grid) = &self.stored.grid else { return false };
-        let loaded = grid.rows.cells.len();
-        let near_end = grid.cursor.at > 0 && grid.cursor.at + LOOKAHEAD >= loaded;
-        let wanted = grid.rows.truncated && near_end && self.limit < loaded * 2;
-        if wanted {
-            self.limit = loaded * 2;
-        }
-        wanted
-    }
-
     pub fn settle(&mut self, project: &Project, subject: Option<usize>, size: (usize, usize)) {
         let (width, height) = size;
         self.size = size;
@@ -166,7 +157,7 @@ impl Results {
             }
             _ => Vec::new(),
         };
-        let height = height.saturating_sub(self.grid_top());
-        self.grid_mut().into_iter().for_each(|grid| grid.settle(width, height));
+        let (height, may_freeze) = (height.saturating_sub(self.grid_top()), !self.thawed);
+        self.grid_mut().into_iter().for_each(|grid| grid.settle(width, height, may_freeze));
     }
 }

@@ -1,13 +1,17 @@
 //! The rows of one node or query, and whether they can be trusted.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::grid::Grid;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::protocol::{Kind, Rows, Status};
+use crate::engine::protocol::{Arrangement, Kind, PAGE, Rows, Status, Window};
 use crate::ui::project::{Project, status_mark, status_name};
 use crate::ui::prose::{self, Line};
 use crate::ui::theme::Tone;
+
+/// Another page is asked for when the rows in view come this near the end of one.
+const LOOKAHEAD: usize = 60;
 
 #[derive(Default)]
 pub struct Sheet {
@@ -15,13 +19,43 @@ pub struct Sheet {
     pub grid: Option<Grid>,
     /// Something has happened since the rows or the error arrived.
     pub superseded: bool,
+    /// The rows that were last asked for, and when, until they come.
+    pub window: Window,
+    pub awaited_since: Option<Instant>,
     error: Option<Diagnostic>,
 }
 
 impl Sheet {
     pub fn receive(&mut self, rows: Result<Arc<Rows>>) {
-        self.superseded = false;
+        if rows.as_ref().is_ok_and(|rows| rows.window.arrangement != self.window.arrangement) {
+            return;
+        }
+        (self.superseded, self.awaited_since) = (false, None);
         self.error = rows.map(|rows| self.grid = Some(Grid::new(rows, self.grid.as_ref()))).err();
+    }
+
+    /// Sorts or filters anew, from the first row.
+    pub fn arrange(&mut self, change: impl FnOnce(&mut Arrangement)) {
+        change(&mut self.window.arrangement);
+        (self.window.offset, self.superseded) = (0, true);
+        self.grid.iter_mut().for_each(|grid| grid.cursor.at = 0);
+    }
+
+    pub fn is_arranged(&self) -> bool {
+        self.window.arrangement != Arrangement::default()
+    }
+
+    /// Moves the window if the rows in view are about to leave it, and says so.
+    pub fn follow_cursor(&mut self) -> bool {
+        let Some(grid) = self.grid.as_ref().filter(|_| !self.superseded) else { return false };
+        let (visible, offset) = (grid.cursor.visible(), self.window.offset);
+        let end = grid.rows.total.map_or(usize::MAX, |total| total as usize);
+        let wanted = visible.start.saturating_sub(LOOKAHEAD)..end.min(visible.end + LOOKAHEAD);
+        if wanted.start < offset || wanted.end > offset + PAGE {
+            self.window.offset =
+                visible.start.saturating_sub(PAGE.saturating_sub(visible.len()) / 2);
+        }
+        self.window.offset != offset
     }
 
     /// What is wrong with `node`, or else with fetching these rows.
@@ -61,7 +95,7 @@ impl Sheet {
             return prose::paragraph((&format!("{glyph} "), tone), (reason, Tone::Text), room);
         }
         match project.node(node) {
-            node if node.kind == Kind::Exposure => {
+            node if node.kind == Kind::Exposure && !node.description.is_empty() => {
                 prose::plain(&node.description, Tone::Text, room)
             }
             _ => Vec::new(),

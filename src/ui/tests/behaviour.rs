@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
+use ratatui::layout::Size;
+
 use super::fixtures::{self, SQL, state};
 use super::{LARGE, Session};
 use crate::diagnostic::{Diagnostic, Location};
-use crate::engine::protocol::{Event, NodeState, Request, Rows, SCRATCH, Scope, Status};
+use crate::engine::protocol::{
+    Event, NodeState, Request, Rows, SCRATCH, Scope, Status, Subject, Window,
+};
 use crate::ui::app::Message;
+use crate::ui::settings::Settings;
 
 const PATH: &str = "models/staging/stg_orders.sql";
 
@@ -14,8 +19,13 @@ fn on_disk(text: &str) -> Event {
     Event::File { path: PATH.into(), text: Ok(text.to_owned()) }
 }
 
-fn show(node: &str, limit: usize) -> Request {
-    Request::Show { node: node.into(), limit }
+fn show(node: &str, offset: usize) -> Request {
+    let window = Window { offset, ..Window::default() };
+    Request::Show { subject: Subject::Node(node.into()), window }
+}
+
+fn query(id: u64, sql: &str, may_write: bool) -> Request {
+    Request::Query { id, path: "scratch 1".into(), sql: sql.into(), may_write }
 }
 
 #[test]
@@ -97,7 +107,7 @@ fn unsaved_text_keeps_its_tab_and_is_not_lost_unasked() {
 fn the_selection_follows_a_save_unless_the_user_is_typing() {
     let mut session = Session::shop();
     session.press("e ↓").hear(Event::Saved("daily_revenue".into()));
-    assert_eq!(session.sent(), [show("stg_orders", 200)]);
+    assert_eq!(session.sent(), [show("stg_orders", 0)]);
     assert_eq!(
         session.pause().hear(Event::Saved("daily_revenue".into())).selected(),
         "daily_revenue"
@@ -115,8 +125,8 @@ fn a_new_model_is_followed_once_the_project_has_it() {
 #[test]
 fn rows_look_current_only_when_they_are() {
     let rows = |preview| Event::Rows {
-        node: "stg_orders".into(),
-        rows: Ok(Arc::new(Rows { preview, ..fixtures::orders(5) })),
+        subject: Subject::Node("stg_orders".into()),
+        rows: Ok(Arc::new(Rows { preview, ..fixtures::orders(Window::default()) })),
     };
     let mut session = Session::shop();
     session.hear(Event::RunStarted { cause: "build".into(), steps: 1 });
@@ -139,21 +149,50 @@ fn rows_are_fetched_again_after_a_cancelled_step() {
 }
 
 #[test]
-fn more_rows_are_asked_for_near_the_end() {
+fn only_the_page_around_the_cursor_is_asked_for() {
+    let mut session = Session::shop();
+    assert_eq!(session.press("4 ↓ G").shows("5000").sent(), [show("stg_orders", 4698)]);
+    session.press("#").write("2,500").press("Enter").shows("2500").hides("⋯");
+}
+
+#[test]
+fn the_first_column_stays_in_view_until_it_is_thawed() {
+    let mut session = Session::new(fixtures::shop(), Size::new(40, 12));
+    session.press("4 End").shows("order_id").shows("ordered").press("p Home End").hides("order_id");
+}
+
+#[test]
+fn a_selector_narrows_the_graph_and_what_is_built() {
+    let mut session = Session::shop();
+    session.press("z w").write("raw_customers stg_customers").press("Enter").hides("stg_orders");
+    let scope = Scope::Selector("raw_customers stg_customers".into());
     assert_eq!(
-        Session::shop().press("4 ↓ G G").sent(),
-        [show("stg_orders", 400), show("stg_orders", 800)]
+        session.press("B").sent().pop(),
+        Some(Request::Build { scope, full_refresh: false })
     );
+    session.press("Esc Esc").shows("stg_orders");
+}
+
+#[test]
+fn keys_can_be_remapped_and_the_footer_follows() {
+    let mut session = Session::with_settings(fixtures::shop(), LARGE, "keys.test = 'b ctrl+up'");
+    let test = || Request::Test { scope: Scope::Node("stg_orders".into()) };
+    assert_eq!(session.shows("b test").press("t b Ctrl+↑").sent(), [test(), test()]);
+    let error = Settings::parse("config.toml", "keys.biuld = 'b'").err().unwrap();
+    assert_eq!(error.hint.unwrap(), "did you mean `build`?");
+}
+
+#[test]
+fn an_answer_to_an_earlier_query_is_ignored() {
+    let mut session = Session::shop();
+    session.press("s F5 F5").hear(Event::QueryWrites(1)).hides("Run it?").shows("querying");
 }
 
 #[test]
 fn enter_shows_the_rows_that_fail_a_test_and_esc_returns() {
     let mut session = Session::shop();
     session.set("unique_customer_metrics_customer_id", state(Status::Fail));
-    assert_eq!(
-        session.press("f Enter").sent()[0],
-        show("unique_customer_metrics_customer_id", 200)
-    );
+    assert_eq!(session.press("f Enter").sent()[0], show("unique_customer_metrics_customer_id", 0));
     session.shows("failing rows of").shows("data_tests");
     assert_eq!(session.press("Esc").selected(), "customer_metrics");
 }
@@ -170,24 +209,20 @@ fn enter_goes_to_the_line_of_an_error() {
 fn a_query_runs_the_selection_and_its_error_lands_in_the_buffer() {
     let mut session = Session::shop();
     session.press("s Ctrl+A").update(Message::Paste("select 1;\rselect oops".into()));
-    let query = Request::Query { sql: "select oops".into(), may_write: false };
-    assert_eq!(session.press("Shift+Home Ctrl+R").sent(), [query]);
+    assert_eq!(session.press("Shift+Home Ctrl+R").sent(), [query(1, "select oops", false)]);
     let error = Diagnostic::error("no such column").at(&Location::point(SCRATCH, 1, 8));
     session
-        .hear(Event::QueryFinished(Err(error)))
+        .hear(Event::Rows { subject: Subject::Query(1), rows: Err(error) })
         .shows("at scratch 1:2:8")
         .shows("oops  ◂ no such column");
 }
 
 #[test]
 fn a_query_that_writes_asks_first() {
-    let mut session = Session::shop();
-    session.press("s F5").sent();
-    session.hear(Event::QueryWrites { sql: "drop table t".into() }).shows("drop table t");
-    assert_eq!(
-        session.press("y").sent(),
-        [Request::Query { sql: "drop table t".into(), may_write: true }]
-    );
+    let mut session = Session::editing("", "select 1;\ndrop table t");
+    assert_eq!(session.press("↓ F9").sent(), [query(1, "\ndrop table t", false)]);
+    session.hear(Event::QueryWrites(1)).shows("Run it?");
+    assert_eq!(session.press("y").sent(), [query(2, "\ndrop table t", true)]);
 }
 
 #[test]
@@ -219,7 +254,7 @@ fn editing_indents_and_undoes() {
     assert_eq!(session.press("Shift+↑ Tab").text(), "a (\n        b\n        c");
     assert_eq!(session.press("End Shift+Tab Shift+Tab").text(), "a (\n        b\nc");
     assert_eq!(session.press("End Shift+Home Ctrl+X Ctrl+V Ctrl+V").text(), "a (\n        b\ncc");
-    assert_eq!(session.press("Ctrl+Z").text(), "a (\n        b\n");
+    assert_eq!(session.press("Ctrl+Z").text(), "a (\n        b\nc");
 }
 
 #[test]

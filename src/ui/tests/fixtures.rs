@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::diagnostic::Location;
 use crate::engine::protocol::{
-    ColumnInfo, Event, Kind, NodeId, NodeOverview, NodeState, Overview, Request, Rows, Status,
-    Stored,
+    Answer, Candidate, Checked, ColumnInfo, Details, Event, Kind, NodeId, NodeOverview, NodeState,
+    Overview, PAGE, Question, Request, Rows, Status, Stored, Window,
 };
 
 pub const SQL: &str = "\
@@ -53,6 +53,7 @@ pub fn project(nodes: &str) -> Overview {
             kind,
             materialized: materialized.to_owned(),
             location,
+            properties: None,
             folder: folder.split('/').map(str::to_owned).collect(),
             description: String::new(),
             parents: parents.split_whitespace().map(|parent| index[parent]).collect(),
@@ -63,6 +64,7 @@ pub fn project(nodes: &str) -> Overview {
         project,
         target,
         engine,
+        models_folder: "models".to_owned(),
         nodes: lines.iter().map(node).collect(),
         problems: Vec::new(),
     }
@@ -137,8 +139,8 @@ pub fn columns(columns: &[(&str, &str)]) -> Vec<ColumnInfo> {
     columns.iter().map(column).collect()
 }
 
-/// The first `limit` of 5,000 orders.
-pub fn orders(limit: usize) -> Rows {
+/// A page of 5,000 orders.
+pub fn orders(window: Window) -> Rows {
     let row = |at: usize| {
         vec![
             Some((at + 1).to_string()),
@@ -154,8 +156,9 @@ pub fn orders(limit: usize) -> Rows {
             ("amount", "DOUBLE"),
             ("ordered", "DATE"),
         ]),
-        cells: (0..limit.min(5000)).map(row).collect(),
-        truncated: limit < 5000,
+        cells: (window.offset..5000).take(PAGE).map(row).collect(),
+        window,
+        total: Some(5000),
         preview: false,
         elapsed: Duration::from_millis(2),
     }
@@ -168,9 +171,10 @@ pub fn state(status: Status) -> NodeState {
 /// What an engine says on opening a project that is built.
 pub fn opening(overview: Overview) -> [Event; 3] {
     let ids: Vec<NodeId> = overview.nodes.iter().map(|node| node.id.clone()).collect();
+    let columns = orders(Window::default()).columns;
     let stored = |node: &NodeOverview| {
         let rows = (node.materialized != "view").then_some(5000);
-        (node.id.clone(), Some(Stored { columns: orders(0).columns, rows }))
+        (node.id.clone(), Some(Stored { columns: columns.clone(), rows }))
     };
     let stored = overview.nodes.iter().filter(|node| node.kind != Kind::Test).map(stored).collect();
     let states = ids.into_iter().map(|id| (id, state(Status::Ok))).collect();
@@ -180,8 +184,8 @@ pub fn opening(overview: Overview) -> [Event; 3] {
 /// The answer to a request that only reads.
 pub fn answer(request: &Request) -> Option<Event> {
     match request.clone() {
-        Request::Show { node, limit } => {
-            Some(Event::Rows { node, rows: Ok(Arc::new(orders(limit))) })
+        Request::Show { subject, window } => {
+            Some(Event::Rows { subject, rows: Ok(Arc::new(orders(window))) })
         }
         Request::Open { path } => {
             let text = match path.rsplit('.').next() {
@@ -190,6 +194,28 @@ pub fn answer(request: &Request) -> Option<Event> {
                 _ => "order_id,status\n1,completed\n",
             };
             Some(Event::File { path, text: Ok(text.to_owned()) })
+        }
+        Request::Select(selector) => {
+            let nodes = Ok(selector.split_whitespace().map(NodeId::from).collect());
+            Some(Event::Selected { selector, nodes })
+        }
+        Request::Describe(node) => {
+            let config = vec![("materialized".to_owned(), "view".to_owned())];
+            let columns = vec![("order_id".to_owned(), "The key.".to_owned())];
+            Some(Event::Details(Details { node, relation: None, config, columns }))
+        }
+        Request::Assist { ticket, question: Question::Complete(_), .. } => {
+            let candidate = |ColumnInfo { name, data_type, .. }| Candidate {
+                label: name.clone(),
+                detail: data_type,
+                text: name,
+            };
+            let candidates = orders(Window::default()).columns.into_iter().map(candidate).collect();
+            Some(Event::Assisted { ticket, answer: Answer::Candidates(candidates) })
+        }
+        Request::Assist { ticket, text, question: Question::Check, .. } => {
+            let answer = Answer::Checked(Checked { compiled: Some(text.into()), problem: None });
+            Some(Event::Assisted { ticket, answer })
         }
         _ => None,
     }

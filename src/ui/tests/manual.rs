@@ -12,10 +12,16 @@ fn the_manual_lists_every_key() {
     let manual = std::fs::read_to_string(MANUAL).unwrap();
     let mut expected = manual.split_inclusive(MARKER).next().unwrap().to_owned();
     for group in GROUPS {
-        writeln!(expected, "\n### {}\n\n| Keys | Command |\n| --- | --- |", group.title).unwrap();
+        writeln!(
+            expected,
+            "\n### {}\n\n| Keys | Command | Name |\n| --- | --- | --- |",
+            group.title
+        )
+        .unwrap();
         for binding in group.bindings {
-            let keys: Vec<_> = binding.keys().map(|key| format!("`{key}`")).collect();
-            writeln!(expected, "| {} | {} |", keys.join(" "), binding.name).unwrap();
+            let keys: Vec<_> = binding.default_keys().map(|key| format!("`{key}`")).collect();
+            writeln!(expected, "| {} | {} | `{}` |", keys.join(" "), binding.name, binding.id)
+                .unwrap();
         }
     }
     if std::env::var_os("UPDATE_DOCS").is_some() {
@@ -30,6 +36,6 @@ fn the_manual_lists_every_key() {
 #[test]
 fn every_key_in_the_registry_can_be_pressed() {
     command::bindings()
-        .flat_map(|binding| binding.keys())
+        .flat_map(|binding| binding.default_keys())
         .for_each(|name| _ = super::key_named(name));
 }

@@ -1,6 +1,7 @@
 //! Drives the whole workbench with keys and events, and reads its screen.
 
 mod behaviour;
+mod editing;
 pub mod fixtures;
 mod manual;
 mod random;
@@ -15,6 +16,7 @@ use ratatui::layout::Size;
 
 use super::app::{App, Effect, Message};
 use super::command::key;
+use super::settings::Settings;
 use super::theme::Themes;
 use super::{text, view};
 use crate::engine::protocol::{Event, NodeState, Overview, Request};
@@ -33,7 +35,12 @@ struct Session {
 
 impl Session {
     fn new(overview: Overview, size: Size) -> Self {
-        let app = App::new(Themes::load(None, |_| None).unwrap(), size);
+        Self::with_settings(overview, size, "")
+    }
+
+    fn with_settings(overview: Overview, size: Size, settings: &str) -> Self {
+        let themes = Themes::load(None, None, |_| None).unwrap();
+        let app = App::new(themes, Settings::parse("config.toml", settings).unwrap(), size);
         let mut session =
             Self { app, size, now: Instant::now(), requests: Vec::new(), quit: false };
         for event in fixtures::opening(overview) {
@@ -45,6 +52,13 @@ impl Session {
 
     fn shop() -> Self {
         Self::new(fixtures::shop(), SMALL)
+    }
+
+    /// The shop, with a scratch query open and the cursor at its start.
+    fn editing(settings: &str, text: &str) -> Self {
+        let mut session = Self::with_settings(fixtures::shop(), SMALL, settings);
+        session.press("Ctrl+N Ctrl+A").update(Message::Paste(text.into())).press("Ctrl+Home");
+        session
     }
 
     fn update(&mut self, message: Message) -> &mut Self {
@@ -59,7 +73,7 @@ impl Session {
                     answer.into_iter().for_each(|event| _ = self.hear(event));
                 }
                 Effect::Quit => self.quit = true,
-                Effect::Highlight(_) | Effect::Suspend => {}
+                _ => {}
             }
         }
         self
@@ -101,6 +115,7 @@ impl Session {
     }
 
     fn sent(&mut self) -> Vec<Request> {
+        self.requests.retain(|request| !matches!(request, Request::Assist { .. }));
         std::mem::take(&mut self.requests)
     }
 
@@ -143,14 +158,5 @@ impl Session {
 }
 
 fn key_named(name: &str) -> KeyEvent {
-    use KeyCode::*;
-    let special =
-        [Up, Down, Left, Right, PageUp, PageDown, Home, End, Enter, Esc, Tab, Backspace, Delete];
-    let codes = special.into_iter().chain((1..=12).map(F)).chain((' '..='~').map(Char));
-    let keys = codes.flat_map(|code| {
-        (0..8).map(move |bits| KeyEvent::new(code, KeyModifiers::from_bits_truncate(bits)))
-    });
-    keys.into_iter()
-        .find(|&key| key::name(key) == name)
-        .unwrap_or_else(|| panic!("no key is named {name}"))
+    key::parse(name).unwrap_or_else(|| panic!("no key is named {name}"))
 }

@@ -9,11 +9,14 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use ratatui::layout::Size;
 
-use super::{Session, fixtures, key_named};
+use super::{SMALL, Session, fixtures, key_named};
 use crate::diagnostic::{Diagnostic, Location};
-use crate::engine::protocol::{Event, Level, NodeId, NodeState, Rows, SCRATCH, Status, Summary};
+use crate::engine::protocol::{
+    Event, Level, NodeId, NodeState, Rows, SCRATCH, Status, Subject, Summary,
+};
 use crate::ui::app::Message;
 use crate::ui::command;
+use crate::ui::geometry::Pane;
 
 const PATHS: [&str; 3] = ["models/staging/stg_orders.sql", "models/schema.yml", SCRATCH];
 
@@ -56,12 +59,12 @@ fn outcome<T: std::fmt::Debug>(
 /// Rows need not be as long as the header.
 fn rows() -> impl Strategy<Value = Arc<Rows>> {
     (vec(text(), 0..6), vec(vec(prop::option::of(text()), 0..6), 0..6), any::<bool>()).prop_map(
-        |(names, cells, truncated)| {
+        |(names, cells, is_counted)| {
             let columns: Vec<_> = names.iter().map(|name| (&**name, "INTEGER")).collect();
             Arc::new(Rows {
                 columns: fixtures::columns(&columns),
+                total: is_counted.then_some(cells.len() as u64),
                 cells,
-                truncated,
                 ..Rows::default()
             })
         },
@@ -90,9 +93,11 @@ fn event() -> impl Strategy<Value = Event> {
         text().prop_map(|cause| Event::RunStarted { cause, steps: 0 }),
         any::<bool>()
             .prop_map(|cancelled| Event::RunFinished(Summary { cancelled, ..Summary::default() })),
-        (node(), outcome(rows())).prop_map(|(node, rows)| Event::Rows { node, rows }),
-        outcome(rows()).prop_map(Event::QueryFinished),
-        text().prop_map(|sql| Event::QueryWrites { sql }),
+        (node(), outcome(rows()))
+            .prop_map(|(node, rows)| Event::Rows { subject: Subject::Node(node), rows }),
+        (0..3u64, outcome(rows()))
+            .prop_map(|(id, rows)| Event::Rows { subject: Subject::Query(id), rows }),
+        (0..3u64).prop_map(Event::QueryWrites),
         (select(&PATHS), outcome(text()))
             .prop_map(|(path, text)| Event::File { path: path.into(), text }),
         outcome(Just(())).prop_map(|outcome| Event::FileSaved { path: PATHS[0].into(), outcome }),
@@ -103,7 +108,7 @@ fn event() -> impl Strategy<Value = Event> {
 }
 
 fn message() -> impl Strategy<Value = Message> {
-    let bound = command::bindings().flat_map(|binding| binding.keys());
+    let bound = command::bindings().flat_map(|binding| binding.default_keys());
     let selecting = ["Shift+←", "Shift+↑", "Shift+↓", "Shift+End", "Ctrl+Shift+→"];
     let keys: Vec<_> = bound.chain(selecting).map(key_named).collect();
     let left = MouseButton::Left;
@@ -121,20 +126,45 @@ fn message() -> impl Strategy<Value = Message> {
     ]
 }
 
+fn seeded(cases: u32) -> ProptestConfig {
+    let (rng_seed, failure_persistence) = (RngSeed::Fixed(1), None);
+    ProptestConfig { cases, rng_seed, failure_persistence, ..ProptestConfig::default() }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 24,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(32))]
 
     #[test]
-    fn nothing_panics(messages in vec(message(), 120)) {
-        let mut session = Session::shop();
+    fn nothing_panics(messages in vec(message(), 120), vim: bool) {
+        let settings = format!("vim = {vim}\nascii = {vim}");
+        let mut session = Session::with_settings(fixtures::shop(), SMALL, &settings);
         for message in messages {
             let screen = session.update(message).screen();
             prop_assert!(!screen.contains(|it: char| it.is_control() && it != '\n'));
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn any_editing_can_be_undone(
+        start in text(),
+        keys in vec(select("d c y v V g G w b e i a o O p P x J . 2 $ 0 ( % > < ~ r f j k Esc Esc Enter Tab Backspace Ctrl+K".split(' ').collect::<Vec<_>>()), 40),
+        vim: bool,
+    ) {
+        let mut session = Session::editing(&format!("vim = {vim}"), "");
+        session.hear(Event::File { path: PATHS[0].into(), text: Ok(start.replace('\r', "")) });
+        let before = session.press("Ctrl+W").text();
+        for key in keys {
+            session.press(key).app.focus = Pane::Editor;
+            session.app.layers.clear();
+        }
+        while session.text() != before {
+            let revision = |it: &Session| it.app.editor.active().unwrap().document.revision;
+            let last = revision(&session);
+            prop_assert_ne!(revision(session.press("Ctrl+Z")), last);
         }
     }
 }

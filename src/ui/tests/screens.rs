@@ -8,7 +8,7 @@ use insta::assert_snapshot;
 use super::fixtures::{self, state};
 use super::{LARGE, SMALL, Session};
 use crate::diagnostic::{Diagnostic, Location};
-use crate::engine::protocol::{Event, NodeState, Overview, Rows, Status, Summary};
+use crate::engine::protocol::{Event, NodeState, Overview, Rows, Status, Subject, Summary};
 
 fn broken() -> NodeState {
     let error = Diagnostic::error("there is no column named `status`")
@@ -37,6 +37,18 @@ fn tangled_graph() {
 #[test]
 fn big_project() {
     assert_snapshot!(Session::new(fixtures::layers(200), LARGE).shows("m0_0").press("→").screen());
+}
+
+#[test]
+fn folders() {
+    assert_snapshot!(Session::new(fixtures::tangle(), SMALL).press("v v z").screen());
+}
+
+#[test]
+fn ascii() {
+    let screen = Session::with_settings(fixtures::shop(), SMALL, "ascii = true").screen();
+    assert!(screen.is_ascii(), "{screen}");
+    assert_snapshot!(screen);
 }
 
 #[test]
@@ -91,12 +103,18 @@ fn awkward_values() {
         cells: values
             .map(|it| vec![it.map(Into::into), Some("42".into()), Some("end".into())])
             .into(),
+        total: Some(5),
         preview: true,
         ..Rows::default()
     };
     let mut session = Session::shop();
     assert_snapshot!(
-        session.hear(Event::Rows { node: "stg_orders".into(), rows: Ok(Arc::new(rows)) }).screen()
+        session
+            .hear(Event::Rows {
+                subject: Subject::Node("stg_orders".into()),
+                rows: Ok(Arc::new(rows))
+            })
+            .screen()
     );
 }
 
@@ -105,5 +123,7 @@ fn popups() {
     assert_snapshot!("help", Session::shop().press("?").screen());
     assert_snapshot!("finder", Session::shop().press("/").write("stord").screen());
     assert_snapshot!("palette", Session::shop().press(":").write("build").screen());
+    assert_snapshot!("details", Session::shop().press("i").screen());
+    assert_snapshot!("record", Session::shop().press("4 Enter →").screen());
     assert_snapshot!("question", Session::shop().press("e x Ctrl+Q").screen());
 }

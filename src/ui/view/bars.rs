@@ -5,6 +5,7 @@ use super::span;
 use crate::engine::protocol::{Status, Summary};
 use crate::ui::app::App;
 use crate::ui::command::Command;
+use crate::ui::layer::Content;
 use crate::ui::project::status_mark;
 use crate::ui::text;
 use crate::ui::theme::Theme;
@@ -48,6 +49,7 @@ fn activity(app: &App) -> Spans {
             (format!("{spinner} running {}/{}", run.done.min(run.steps), run.steps), theme.accent),
             (format!("{GAP}{}", run.cause), theme.muted),
         ],
+        None if app.is_exporting => span(format!("{spinner} exporting"), theme.accent),
         None if app.is_querying() => span(format!("{spinner} querying"), theme.accent),
         None if app.project.loaded => span("● live", theme.success),
         None => span("reading the project…", theme.muted),
@@ -80,6 +82,9 @@ pub fn hint(theme: &Theme, (key, word): (&str, &str)) -> Spans {
 pub fn footer(app: &App, canvas: &mut Canvas) {
     let theme = app.themes.current();
     let mut hints = app.hints();
+    if app.layers.last().is_some_and(|layer| matches!(layer.content, Content::Prompt(_))) {
+        return;
+    }
     let mut end = canvas.width().saturating_sub(1);
     if let Some(help) = hints.pop_if(|(key, _)| Some(*key) == app.key_for(Command::Help)) {
         let help = hint(theme, help);

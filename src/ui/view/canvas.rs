@@ -43,6 +43,12 @@ impl<'a> Canvas<'a> {
         Canvas { buffer: self.buffer, area, scroll }
     }
 
+    /// The leftmost `columns`.
+    pub fn left(&mut self, columns: usize) -> Canvas<'_> {
+        let area = Rect { width: columns.min(self.width()) as u16, ..self.area };
+        Canvas { buffer: self.buffer, area, scroll: self.scroll }
+    }
+
     pub fn width(&self) -> usize {
         self.area.width.into()
     }

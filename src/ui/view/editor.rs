@@ -1,16 +1,26 @@
 //! Draws the Editor pane: numbered, coloured lines, with each problem on the line at fault.
 
-use super::canvas::Canvas;
+use ratatui::layout::{Position, Rect};
+
+use super::canvas::{Canvas, join};
 use super::{Trim, span};
 use crate::diagnostic::{Diagnostic, underline};
+use crate::engine::protocol::Candidate;
 use crate::ui::app::App;
+use crate::ui::command::Ask;
 use crate::ui::editor::document::cells;
 use crate::ui::editor::highlight::colours_for;
-use crate::ui::editor::{Buffer, Origin};
+use crate::ui::editor::{Buffer, Origin, search};
+use crate::ui::layer::{Content, Layer};
 use crate::ui::theme::Theme;
 use crate::ui::{prose, text};
 
-pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
+const WIDEST_LABEL: usize = 36;
+const WIDEST_DETAIL: usize = 28;
+
+pub fn draw(app: &App, pane: &mut Canvas, focused: bool) -> Trim {
+    draw_compiled(app, &mut pane.window((app.source_width(), 0), (0, 0)));
+    let canvas = &mut pane.left(app.source_width());
     let theme = app.themes.current();
     let Some(buffer) = app.editor.active().filter(|it| it.origin != Origin::Loading) else {
         return Trim::default();
@@ -24,6 +34,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
     let document = &buffer.document;
     let (problems, (row, column), gutter) =
         (problems(app, buffer), document.cursor(), document.gutter());
+    let is_finding = |layer: &Layer| matches!(&layer.content, Content::Prompt(it) if matches!(it.ask, Ask::Search | Ask::Replace));
+    let needle = if app.layers.iter().any(is_finding) { &app.editor.needle } else { "" };
     // A message that has no room beside its line, or whose line is out of view, goes in the border.
     let mut unsaid = problems.first().map(|&(_, problem)| problem);
     for (y, at) in (document.scroll.1..document.lines().len()).take(canvas.height()).enumerate() {
@@ -39,7 +51,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
         }
         canvas.put_right(gutter - 2, y, &(at + 1).to_string(), number);
         let text = &mut canvas.window((gutter, 0), document.scroll);
-        let end = draw_line(theme, text, buffer, at, problem);
+        let end = draw_line(theme, text, buffer, at, problem, needle);
         if let Some(problem) = problem
             && annotate(theme, text, end, at, problem)
         {
@@ -56,7 +68,11 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
         None if buffer.is_scratch() => Vec::new(),
         None => span(&*buffer.path, theme.faint),
     };
-    let right = focused.then(|| span(format!("{}:{}", row + 1, column + 1), theme.muted));
+    let mode = app.editor.vim.as_ref().map(|vim| {
+        span(format!("{} {}", vim.pending, vim.mode_name()).trim_start(), theme.accent.bold())
+    });
+    let place = span(format!("{}:{}", row + 1, column + 1), theme.muted);
+    let right = focused.then(|| join(mode.into_iter().chain([place]), " ", theme.text));
     let caret = canvas.window((gutter, 0), document.scroll).position(document.cursor_x(), row);
     Trim { left, right: right.unwrap_or_default(), caret: caret.filter(|_| focused) }
 }
@@ -69,7 +85,72 @@ fn problems<'a>(app: &'a App, buffer: &'a Buffer) -> Vec<(usize, &'a Diagnostic)
     };
     let saved = app.project.problems.iter().filter_map(|problem| place(&problem.diagnostic));
     let run = buffer.query_error.iter().filter_map(place);
-    run.chain(saved.filter(|&(row, _)| buffer.is_as_saved(row))).collect()
+    let verdict = buffer.verdict().filter(|_| buffer.dirty || buffer.is_scratch());
+    // A word that is being completed is not wrong yet.
+    let is_completing = app.editor.completion.as_ref().is_some_and(|it| it.chosen().is_some());
+    let checked = verdict.flatten().filter(|_| !is_completing);
+    let checked = checked.map(|it| place(it).unwrap_or((buffer.document.cursor().0, it)));
+    let saved = saved.filter(|&(row, _)| verdict.is_none() && buffer.is_as_saved(row));
+    run.chain(checked).chain(saved).collect()
+}
+
+/// The compiled SQL, with the counterpart of the cursor's line beside that line.
+fn draw_compiled(app: &App, canvas: &mut Canvas) {
+    let theme = app.themes.current();
+    let Some((compiled, source)) = app.editor.compiled.as_ref().zip(app.editor.active()) else {
+        return;
+    };
+    (0..canvas.height()).for_each(|y| _ = canvas.put(0, y, "│", theme.border));
+    let (lines, document) = (compiled.buffer.document.lines(), &source.document);
+    if lines == [""] {
+        return canvas.placeholder("Nothing compiled", theme);
+    }
+    let row = document.cursor().0;
+    let top = compiled
+        .counterpart(document.lines(), row)
+        .saturating_sub(row.saturating_sub(document.scroll.1));
+    let top = top.saturating_add_signed(compiled.offset).min(lines.len() - 1);
+    let text = &mut canvas.window((2, 0), (document.scroll.0, top));
+    let is_outdated = source.verdict().is_some_and(|it| it.is_some_and(Diagnostic::is_error));
+    for row in text.rows().take_while(|row| *row < lines.len()) {
+        draw_line(theme, text, &compiled.buffer, row, None, "");
+        if is_outdated {
+            text.tint(text.columns(), row, theme.faint);
+        }
+    }
+}
+
+/// The list hangs from the word at the `caret`, or stands on it where there is no room below.
+pub fn draw_completions(app: &App, screen: &mut ratatui::buffer::Buffer, caret: Position) {
+    let theme = app.themes.current();
+    let Some((open, buffer)) = app.editor.completion.as_ref().zip(app.editor.active()) else {
+        return;
+    };
+    let shown: Vec<_> = open.cursor.visible().filter_map(|at| Some((at, open.get(at)?))).collect();
+    let widest = |text: fn(&Candidate) -> &str, most: usize| {
+        shown.iter().map(|(_, it)| text::width(text(it))).max().unwrap_or_default().min(most)
+    };
+    let labels = widest(|it| &it.label, WIDEST_LABEL);
+    let width = (labels + widest(|it| &it.detail, WIDEST_DETAIL) + 4) as u16;
+    let (typed, height) =
+        (buffer.document.cursor().1.saturating_sub(open.start.1), shown.len() as u16);
+    let x = caret.x.saturating_sub(typed as u16).saturating_sub(1);
+    let fits_below = caret.y + height < app.geometry.body.bottom();
+    let y = if fits_below { caret.y + 1 } else { caret.y.saturating_sub(height) };
+    let area = Rect::new(x.min(screen.area.width.saturating_sub(width)), y, width, height);
+    let canvas = &mut Canvas::new(screen, area);
+    canvas.clear(theme.popup.patch(theme.marked).not_underlined());
+    for (y, (at, candidate)) in shown.into_iter().enumerate() {
+        canvas.spans(1..labels + 1, y, &span(&candidate.label, theme.text));
+        canvas.spans(
+            labels + 3..canvas.width().saturating_sub(1),
+            y,
+            &span(&candidate.detail, theme.muted),
+        );
+        if at == open.cursor.at {
+            canvas.tint(canvas.columns(), y, theme.cursor);
+        }
+    }
 }
 
 /// Returns the column after the line, or after as much of it as is in view.
@@ -79,6 +160,7 @@ fn draw_line(
     buffer: &Buffer,
     row: usize,
     problem: Option<&Diagnostic>,
+    needle: &str,
 ) -> usize {
     let lines = buffer.document.lines();
     let (line, colours) = (&lines[row], colours_for(&buffer.colours, lines, row));
@@ -87,6 +169,7 @@ fn draw_line(
         let bytes = underline(line, problem.location.as_ref()?.column);
         Some((bytes, theme.tone(prose::severity(problem).1).underlined()))
     });
+    let matches = if needle.is_empty() { Vec::new() } else { search::in_line(line, needle) };
     let (visible, mut end) = (canvas.columns(), 0);
     for cell in cells(line, |cell| cell.x.start < visible.end) {
         let token = colours.and_then(|colours| colours.token_at(cell.bytes.start));
@@ -99,6 +182,8 @@ fn draw_line(
         }
         end = cell.x.end;
         if selection.contains(&(row, cell.column)) {
+            canvas.tint(cell.x, row, if needle.is_empty() { theme.selected } else { theme.cursor });
+        } else if matches.iter().any(|found| found.contains(&cell.column)) {
             canvas.tint(cell.x, row, theme.selected);
         }
     }

@@ -4,7 +4,7 @@ use super::canvas::{self, Canvas, Spans, join};
 use super::{Trim, mark, span};
 use crate::engine::protocol::{Kind, Status};
 use crate::ui::app::App;
-use crate::ui::graph::{self, GLYPH, Item, Placed};
+use crate::ui::graph::{self, GLYPH, Item, Placed, View};
 use crate::ui::project::status_name;
 use crate::ui::text;
 
@@ -12,10 +12,7 @@ pub fn draw(app: &App, pane: &mut Canvas, focused: bool) -> Trim {
     let (theme, graph) = (app.themes.current(), &app.graph);
     if app.project.drawn.is_empty() {
         if app.project.loaded {
-            pane.placeholder(
-                "No models yet. Save a .sql file in models/ and it appears here.",
-                theme,
-            );
+            pane.placeholder("No models yet. Press n, or save a .sql file in models/.", theme);
         }
         return Trim::default();
     }
@@ -42,7 +39,12 @@ pub fn draw(app: &App, pane: &mut Canvas, focused: bool) -> Trim {
     let beyond: String = beyond.iter().filter(|(more, _)| *more).map(|(_, arrow)| *arrow).collect();
     let shown = graph.items().filter(|placed| matches!(placed.item, Item::Node(_))).count();
     let total = text::counted(app.project.drawn.len() as u64, "node");
-    let size = if graph.partial { format!("{shown} of {total}") } else { total };
+    let size = match (graph.view, graph.members.len()) {
+        (View::Neighbourhood, _) => format!("nearest {shown} of {total}"),
+        (_, kept) if app.filter.is_some() => format!("{} of {total}", text::count(kept as u64)),
+        (View::Folders, _) => format!("{total} in folders"),
+        (View::Whole, _) => total,
+    };
     Trim {
         left: app.subject.map(|node| summary(app, node)).unwrap_or_default(),
         right: span(format!("{beyond} {size}").trim_start(), theme.faint),
@@ -55,7 +57,8 @@ fn draw_item(app: &App, canvas: &mut Canvas, placed: &Placed, focused: bool) {
     let &Placed { item, x, y, room, .. } = placed;
     let label = graph::label(&app.project, item);
     let Item::Node(node) = item else {
-        canvas.put(x, y, &label, theme.muted.italic());
+        let is_lit = placed.in_lineage && matches!(item, Item::Folder { .. });
+        canvas.put(x, y, &label, if is_lit { theme.strong } else { theme.muted.italic() });
         return;
     };
     let (glyph, glyph_style) = mark(app, node);

@@ -1,5 +1,6 @@
 //! Draws the app. Nothing here changes state.
 
+mod ascii;
 mod bars;
 mod canvas;
 mod editor;
@@ -40,8 +41,14 @@ pub fn draw(app: &App, frame: &mut Frame) {
     for pane in Pane::ALL.into_iter().filter(|&pane| !app.geometry.outer(pane).is_empty()) {
         caret = draw_pane(app, pane, buffer).or(caret);
     }
+    if let Some(caret) = caret {
+        editor::draw_completions(app, buffer, caret);
+    }
     for popup in &app.layers {
         caret = layer::draw(app, popup, buffer);
+    }
+    if app.settings.ascii {
+        ascii::restrict(buffer);
     }
     if let Some(caret) = caret {
         frame.set_cursor_position(caret);

@@ -22,7 +22,9 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
         None if results.query.is_some() => "query".to_owned(),
         None => return Trim::default(),
     };
-    let left = span(name, theme.muted);
+    let filters =
+        sheet.window.arrangement.filters.iter().map(|it| span(it.to_string(), theme.warning));
+    let left = join([span(name, theme.muted)].into_iter().chain(filters), " · ", theme.faint);
     let has_rows = node.is_none_or(|node| app.project.has_rows(node));
     let Some(grid) = sheet.grid.as_ref().filter(|_| has_rows) else {
         if results.explanation.is_empty() {
@@ -36,7 +38,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
     if results.explanation.is_empty() || below.height() > 1 {
         draw_grid(theme, below, grid, focused, outdated.is_some());
     }
-    if grid.rows.cells.is_empty() {
+    if grid.length() == 0 && outdated.is_none() {
         let message = if grid.rows.columns.is_empty() { "Done" } else { "No rows" };
         below.window((0, grid.header), (0, 0)).placeholder(message, theme);
     }
@@ -69,13 +71,10 @@ fn draw_grid(theme: &Theme, canvas: &mut Canvas, grid: &Grid, focused: bool, out
     for column in &columns {
         let info = &grid.rows.columns[column.index];
         let current = focused && column.index == grid.column;
-        put(
-            canvas,
-            column,
-            0,
-            &info.name,
-            if current { theme.accent.bold() } else { theme.strong },
-        );
+        let sort = grid.rows.window.arrangement.sort.as_ref().filter(|it| it.column == info.name);
+        let arrow = sort.map_or("", |sort| if sort.descending { " ↓" } else { " ↑" });
+        let style = if current { theme.accent.bold() } else { theme.strong };
+        put(canvas, column, 0, &format!("{}{arrow}", info.name), style);
         if grid.header > 1 {
             put(canvas, column, 1, &info.data_type.to_lowercase(), theme.faint);
         }
@@ -87,9 +86,11 @@ fn draw_grid(theme: &Theme, canvas: &mut Canvas, grid: &Grid, focused: bool, out
         }
         canvas.put_right(grid.gutter() - 1, y, &(at + 1).to_string(), theme.faint);
         for column in &columns {
-            match grid::value(&grid.rows.cells[at], column.index) {
-                Some(value) => put(canvas, column, y, value, theme.text),
-                None => put(canvas, column, y, NULL, theme.faint.italic()),
+            match grid.row(at).map(|row| grid::value(row, column.index)) {
+                Some(Some("")) => put(canvas, column, y, "\"\"", theme.faint),
+                Some(Some(value)) => put(canvas, column, y, value, theme.text),
+                Some(None) => put(canvas, column, y, NULL, theme.faint.italic()),
+                None => put(canvas, column, y, "⋯", theme.faint),
             }
             if current && column.index == grid.column {
                 canvas.tint(
@@ -100,6 +101,11 @@ fn draw_grid(theme: &Theme, canvas: &mut Canvas, grid: &Grid, focused: bool, out
             }
         }
     }
+    if let Some(second) = columns.get(1).filter(|_| grid.hides_columns_behind_the_first()) {
+        for y in 0..grid.header + grid.cursor.visible().len() {
+            canvas.put(second.x - 1, y, "│", theme.border);
+        }
+    }
 }
 
 fn facts(theme: &Theme, grid: &Grid, outdated: Option<&str>) -> Spans {
@@ -107,9 +113,9 @@ fn facts(theme: &Theme, grid: &Grid, outdated: Option<&str>) -> Spans {
         return span(format!("out of date · {why}"), theme.warning);
     }
     let rows = &grid.rows;
-    let count = match rows.cells.len() as u64 {
-        count if rows.truncated => format!("{}+ rows", text::count(count)),
-        count => text::counted(count, "row"),
+    let count = match rows.total {
+        Some(total) => text::counted(total, "row"),
+        None => format!("{}+ rows", text::count(grid.length() as u64)),
     };
     let shown = grid.columns().count();
     let facts = [

@@ -13,8 +13,9 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 const FRAME_START: &[u8] = b"\x1b[?2026h";
 const FRAME_END: &[u8] = b"\x1b[?2026l";
-/// What a terminal is asked last when it is asked for its colours, and the plainest answer.
-const ATTRIBUTES: (&[u8], &str) = (b"\x1b[c", "\x1b[?62c");
+/// What a terminal is asked last when it is asked for its colours, and a white one's answers.
+const COLOURS: (&[u8], &str) =
+    (b"\x1b[c", "\x1b]10;rgb:0000/0000/0000\x07\x1b]11;rgb:ffff/ffff/ffff\x07\x1b[?62c");
 
 pub struct Terminal {
     parser: vt100::Parser,
@@ -37,6 +38,8 @@ impl Terminal {
         builder.cwd(command.get_current_dir().unwrap());
         builder.env_clear();
         builder.env("TERM", "xterm-256color");
+        // Otherwise the terminal is asked for its colours, and keys pressed meanwhile are lost.
+        builder.env("COLORFGBG", "15;0");
         command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap()));
         let child = pty.slave.spawn_command(builder).unwrap();
 
@@ -62,8 +65,8 @@ impl Terminal {
     /// Like a real terminal, it never shows half of a frame.
     fn take(&mut self, bytes: &[u8]) {
         let last = |bytes: &[u8], mark: &[u8]| bytes.windows(mark.len()).rposition(|it| it == mark);
-        if last(bytes, ATTRIBUTES.0).is_some() {
-            self.press(ATTRIBUTES.1);
+        if last(bytes, COLOURS.0).is_some() {
+            self.press(COLOURS.1);
         }
         self.printed.extend(bytes);
         let new = &self.printed[self.shown..];
@@ -124,13 +127,19 @@ impl Terminal {
         }
     }
 
-    /// Stopping prints nothing, so this has to keep looking.
-    pub fn wait_until_stopped(&self) {
-        let (pid, deadline) = (self.pid(), Instant::now() + PATIENCE);
-        let state = || Command::new("ps").args(["-o", "stat=", "-p", &pid]).output().unwrap();
-        while !state().stdout.trim_ascii().starts_with(b"T") {
-            assert!(Instant::now() < deadline, "it never stopped");
+    /// Waits for something that prints nothing.
+    #[track_caller]
+    pub fn eventually(what: &str, holds: impl Fn() -> bool) {
+        let deadline = Instant::now() + PATIENCE;
+        while !holds() {
+            assert!(Instant::now() < deadline, "it never happened that {what}");
+            std::thread::sleep(Duration::from_millis(10));
         }
+    }
+
+    pub fn wait_until_stopped(&self) {
+        let state = || Command::new("ps").args(["-o", "stat=", "-p", &self.pid()]).output();
+        Self::eventually("it stops", || state().unwrap().stdout.trim_ascii().starts_with(b"T"));
     }
 
     fn pid(&self) -> String {

@@ -103,7 +103,7 @@ fn the_file_is_free_when_idle_and_what_others_change_is_noticed() {
 #[test]
 fn a_held_file_is_named_and_waited_for() {
     let mut holder = Bench::built(ORDERS);
-    holder.press("s").press(SELECT_ALL).paste(ENDLESS).press(super::RUN).sees("querying");
+    holder.scratch(ENDLESS).press(super::RUN).sees("querying");
     let mut waiter = holder.project.open(&[], 160, 48);
     waiter.wait_for("waiting for the database");
     waiter.wait_for("(PID ");

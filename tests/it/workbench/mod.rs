@@ -1,8 +1,10 @@
 //! The workbench on a pseudo-terminal, with the real engine behind it.
 
 mod bad_input;
+mod editor;
 mod live_loop;
 mod process;
+mod results;
 mod safety;
 mod screens;
 
@@ -84,6 +86,16 @@ impl Bench {
     #[track_caller]
     fn leave_editor(&mut self) -> &mut Self {
         self.sees("F1 help").press("\x1b").sees("? help")
+    }
+
+    /// Opens a scratch query that holds `sql`.
+    fn scratch(&mut self, sql: &str) -> &mut Self {
+        self.press("\x0e").press(SELECT_ALL).paste(sql)
+    }
+
+    /// Answers the prompt that `key` opens, in place of what it suggests.
+    fn answer(&mut self, key: &str, text: &str) -> &mut Self {
+        self.press(key).press("\x15").paste(text).press(ENTER)
     }
 
     fn select(&mut self, name: &str) -> &mut Self {

@@ -1,6 +1,6 @@
 //! A save never destroys what cannot be rebuilt.
 
-use super::{Bench, ORDERS, RUN, SELECT_ALL};
+use super::{Bench, ORDERS, RUN};
 use crate::support::Project;
 
 const EVENTS: &str = "
@@ -80,7 +80,7 @@ fn consent_is_no_longer_asked_for_once_the_hook_has_gone() {
 #[test]
 fn a_query_that_writes_asks_first_and_the_graph_then_shows_it() {
     let mut bench = Bench::built(ORDERS);
-    bench.press("s").press(SELECT_ALL).paste("drop table totals").press(RUN).sees("Run it?");
+    bench.scratch("drop table totals").press(RUN).sees("Run it?");
     bench.press("n").sees_no("Run it?").sees("✔ totals");
     bench.press(RUN).sees("Run it?").press("y").sees("○ totals");
 }

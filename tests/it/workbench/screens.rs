@@ -13,17 +13,17 @@ fn masked(terminal: &Terminal) -> String {
 
 #[test]
 fn the_shop_as_it_opens() {
-    let shop = Project::empty();
-    shop.ok("demo shop .");
     for (columns, rows) in [(80, 24), (160, 48)] {
+        let shop = Project::empty();
+        shop.ok("demo shop .");
         let mut terminal = shop.open(&[], columns, rows);
         terminal.wait_for("✔ stg_orders");
-        // A view's rows are counted once it has been shown, which the first model is.
-        terminal.wait_until("a counted view", |it| {
-            it.text().contains("view · ") || it.text().contains("rows ○")
+        terminal.wait_until("the first model's rows", |it| {
+            it.text().lines().rev().nth(1).is_some_and(|line| line.contains("500 rows"))
         });
         terminal.press("/customer_metrics\r");
-        for text in ["✔ customer_metrics", "5,000", "Customer_500", "with totals"] {
+        for text in ["✔ customer_metrics", "5,000", "Customer_500", "with totals", "500 rows ·"]
+        {
             terminal.wait_for(text);
         }
         insta::assert_snapshot!(format!("shop_{columns}x{rows}"), masked(&terminal));

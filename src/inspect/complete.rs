@@ -1,0 +1,210 @@
+//! What could be typed at a place in a draft.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::{Draft, Reader};
+use crate::project::{Node, Resource, config};
+use crate::sql::{self, Input, Outline, jinja};
+use crate::warehouse::{Cell, Column, quote_identifier};
+
+const KEYWORDS: &str = "select from where group order by having qualify limit join left right full \
+    inner cross using union all distinct with case when then else end and not null between like \
+    ilike exists over partition filter asc desc exclude replace cast interval true false integer \
+    bigint double decimal varchar boolean date timestamp";
+const JINJA: &str = "ref source config var env_var this target is_incremental run_query log \
+    adapter execute endif endfor endmacro";
+const YAML: &str = "models sources seeds tables columns name description config data_tests \
+    arguments unique not_null accepted_values relationships values field materialized unit_tests";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Candidate {
+    pub label: String,
+    /// A column's type, a function's parameters, or what kind of thing it is.
+    pub detail: String,
+    /// What to write.
+    pub text: String,
+}
+
+fn plain(label: impl Into<String>, detail: impl Into<String>) -> Candidate {
+    let label = label.into();
+    Candidate { text: label.clone(), label, detail: detail.into() }
+}
+
+fn words(list: &'static str, detail: &'static str) -> impl Iterator<Item = Candidate> {
+    list.split_whitespace().map(move |word| plain(word, detail))
+}
+
+fn column(Column { name, data_type }: Column) -> Candidate {
+    let is_bare = name.chars().all(sql::is_word)
+        && !name.starts_with(char::is_numeric)
+        && !["select", "from", "where", "group", "order", "end", "limit", "table", "to", "desc"]
+            .contains(&&*name.to_lowercase());
+    let text = if is_bare { name.clone() } else { quote_identifier(&name) };
+    Candidate { label: name, detail: data_type.to_lowercase(), text }
+}
+
+fn source_name(node: &Node) -> String {
+    config::text(node.field("source_name"))
+}
+
+impl Draft<'_> {
+    /// The most likely come first, whatever of the word has been typed. Without a `reader`
+    /// there are no columns and no functions.
+    pub fn complete(&self, at: usize, reader: impl FnOnce() -> Option<Reader>) -> Vec<Candidate> {
+        let start = sql::word_at(self.text, at).start;
+        let qualifier = (self.text[..start].ends_with('.'))
+            .then(|| &self.text[sql::word_at(self.text, start - 1)]);
+        let mut candidates = match self.arguments(at) {
+            Some(names) => names,
+            None if jinja::is_in_code(self.text, at) => self.macros(qualifier),
+            None if self.is_yaml() => self.yaml_names(start, reader),
+            None => self.sql_names(at, qualifier, reader),
+        };
+        let mut seen = HashSet::new();
+        candidates.retain(|candidate| seen.insert(candidate.text.clone()));
+        candidates
+    }
+
+    fn nodes(&self, wanted: fn(Resource) -> bool) -> impl Iterator<Item = &Node> {
+        self.project.nodes.iter().map(|node| &**node).filter(move |node| wanted(node.resource))
+    }
+
+    fn referable(&self) -> impl Iterator<Item = &Node> {
+        self.nodes(Resource::is_referable).filter(|node| *node.file.path != *self.path)
+    }
+
+    /// The names that fit, if `at` is between the quotes of a call.
+    fn arguments(&self, at: usize) -> Option<Vec<Candidate>> {
+        let (call, position) = jinja::calls(self.text).find_map(|call| {
+            let position =
+                call.arguments.iter().position(|it| (it.start..=it.end).contains(&at))?;
+            Some((call, position))
+        })?;
+        let sources = self.nodes(|resource| resource == Resource::Source);
+        Some(match (call.function, position) {
+            ("ref", _) => self.referable().map(|it| plain(&*it.name, it.materialized())).collect(),
+            ("source", 0) => sources.map(|node| plain(source_name(node), "source")).collect(),
+            ("source", _) => sources
+                .filter(|node| source_name(node) == self.text[call.arguments[0].clone()])
+                .map(|node| plain(&*node.name, "table"))
+                .collect(),
+            _ => (self.project.globals.root().setting("vars").as_object().into_iter().flatten())
+                .map(|(name, value)| plain(name, config::text(value)))
+                .collect(),
+        })
+    }
+
+    fn macros(&self, package: Option<&str>) -> Vec<Candidate> {
+        let (globals, own) = (&self.project.globals, self.project.name());
+        let mut macros: Vec<_> = (globals.macros.all())
+            .filter(|it| *it.package == *package.unwrap_or(own) && !it.block.name.contains("__"))
+            .map(|definition| {
+                let signature = definition.block.text.split("%}").next().unwrap_or_default();
+                let parameters = signature.find('(').map_or("macro", |at| &signature[at..]);
+                plain(&definition.block.name, parameters.trim_end_matches([' ', '-']))
+            })
+            .collect();
+        macros.sort_by(|a, b| a.label.cmp(&b.label));
+        if package.is_some() {
+            return macros;
+        }
+        let packages = globals.packages.iter().skip(1).map(|it| plain(&*it.name, "package"));
+        words(JINJA, "dbt").chain(macros).chain(packages).collect()
+    }
+
+    /// The columns of the node that was last named, the nodes, and YAML's own words.
+    fn yaml_names(&self, start: usize, reader: impl FnOnce() -> Option<Reader>) -> Vec<Candidate> {
+        let mut named = self.text[..start].lines().rev().filter_map(|it| it.split_once("name:"));
+        let node = named.find_map(|(_, name)| self.referable().find(|it| *it.name == *name.trim()));
+        let columns =
+            node.and_then(|node| self.columns(&reader()?, &format!("from {}", call(node))));
+        let columns = columns.into_iter().flatten().map(|it| plain(it.name, "column"));
+        let nodes = self.referable().map(|node| plain(&*node.name, node.materialized()));
+        if self.text[..start].trim_end().ends_with("name:") {
+            columns.chain(nodes).collect()
+        } else {
+            words(YAML, "").chain(columns).collect()
+        }
+    }
+
+    fn sql_names(
+        &self,
+        at: usize,
+        qualifier: Option<&str>,
+        reader: impl FnOnce() -> Option<Reader>,
+    ) -> Vec<Candidate> {
+        let outline = Outline::at(self.text, at);
+        let name = |span: &Range<usize>| self.text[span.clone()].trim_matches('"');
+        if outline.is_in_prose {
+            return Vec::new();
+        }
+        if outline.wants_relation {
+            let ctes = outline.ctes.iter().filter(|cte| cte.end <= at);
+            let nodes = self.referable().chain(self.nodes(|it| it == Resource::Source));
+            let nodes = nodes.map(|node| Candidate {
+                text: call(node),
+                ..plain(node.label(), node.resource.as_str())
+            });
+            return ctes.map(|cte| plain(name(&cte.name), "cte")).chain(nodes).collect();
+        }
+        let reader = reader();
+        let is_meant = |input: &&Input| {
+            qualifier.is_none_or(|qualifier| name(&input.name).eq_ignore_ascii_case(qualifier))
+        };
+        let columns = (outline.inputs.iter().filter(is_meant))
+            .filter_map(|input| self.input_columns(reader.as_ref()?, &outline, input))
+            .flatten()
+            .map(column);
+        if qualifier.is_some() {
+            return columns.collect();
+        }
+        let inputs = outline.inputs.iter().map(|input| (&input.name, "table"));
+        let local = (inputs.chain(outline.aliases.iter().map(|alias| (alias, "alias"))))
+            .filter(|(span, _)| name(span).chars().all(sql::is_word))
+            .filter(|(span, _)| !(span.start..=span.end).contains(&at))
+            .map(|(span, kind)| plain(name(span), kind));
+        let functions = reader.iter().flat_map(functions).cloned();
+        columns.chain(local).chain(words(KEYWORDS, "")).chain(functions).collect()
+    }
+
+    /// Binds the input alone, or else behind the common table expressions that come before it.
+    fn input_columns(&self, reader: &Reader, outline: &Outline, it: &Input) -> Option<Vec<Column>> {
+        let query = format!("\nselect * from {}", &self.text[it.relation.clone()]);
+        let earlier = outline.ctes.iter().rfind(|cte| cte.end <= it.relation.start);
+        let prefix = earlier.filter(|_| !self.text[it.relation.start..].starts_with("{{"));
+        let prefix = prefix.map_or("", |cte| &self.text[outline.statement.start..cte.end]);
+        self.columns(reader, &format!("{prefix}{query}"))
+    }
+
+    fn columns(&self, reader: &Reader, query: &str) -> Option<Vec<Column>> {
+        let compiled = reader.context(&self.node(self.path, query).ok()?).compile().ok()?;
+        Some(reader.query(&compiled).ok()??.columns)
+    }
+}
+
+/// The tag that stands for a node in SQL.
+fn call(node: &Node) -> String {
+    match node.resource {
+        Resource::Source => format!("{{{{ source('{}', '{}') }}}}", source_name(node), node.name),
+        _ => format!("{{{{ ref('{}') }}}}", node.name),
+    }
+}
+
+fn functions(reader: &Reader) -> &'static [Candidate] {
+    const ALL: &str = "
+        select function_name, coalesce(max(array_to_string(parameters, ', ')), '')
+        from duckdb_functions() where regexp_matches(function_name, '^[a-z]')
+        group by 1 order by length(function_name), 1";
+    static FUNCTIONS: OnceLock<Vec<Candidate>> = OnceLock::new();
+    if FUNCTIONS.get().is_none()
+        && let Ok(table) = reader.session.run(ALL, usize::MAX)
+    {
+        let function = |row: &Vec<Cell>| plain(row[0].to_string(), format!("({})", row[1]));
+        // Functions that the parser knows, and the catalog does not.
+        let special = words("coalesce try_cast", "(…)");
+        FUNCTIONS.get_or_init(|| special.chain(table.rows.iter().map(function)).collect());
+    }
+    FUNCTIONS.get().map_or(&[], Vec::as_slice)
+}
