@@ -75,6 +75,12 @@ impl Draft<'_> {
         self.nodes(Resource::is_referable).filter(|node| *node.file.path != *self.path)
     }
 
+    /// What the draft's file read when it was last saved.
+    fn saved_parents(&self) -> impl Iterator<Item = &Node> {
+        let saved = self.project.indices(|node| *node.file.path == *self.path);
+        saved.flat_map(|it| self.project.graph.parents(it)).map(|it| &*self.project.nodes[it])
+    }
+
     /// The names that fit, if `at` is between the quotes of a call.
     fn arguments(&self, at: usize) -> Option<Vec<Candidate>> {
         let (call, position) = jinja::calls(self.text).find_map(|call| {
@@ -160,6 +166,10 @@ impl Draft<'_> {
         if qualifier.is_some() {
             return columns.collect();
         }
+        // The columns come before the `from` that brings them, so they may be typed first.
+        let likely = (self.saved_parents().filter(|_| outline.inputs.is_empty()))
+            .filter_map(|parent| self.columns(reader.as_ref()?, &format!("from {}", call(parent))));
+        let columns = columns.chain(likely.flatten().map(column));
         let inputs = outline.inputs.iter().map(|input| (&input.name, "table"));
         let local = (inputs.chain(outline.aliases.iter().map(|alias| (alias, "alias"))))
             .filter(|(span, _)| name(span).chars().all(sql::is_word))

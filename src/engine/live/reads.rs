@@ -76,10 +76,16 @@ pub fn fetch(
         return Err(unbuilt(shared, id).hint("build it to see its rows"));
     }
     let (reader, started) = (shared.reader(cancel)?, Instant::now());
-    if let (Subject::Node(id), None) = (&showing.subject, showing.opened.get())
-        && let Some(opened) = open(shared, &reader, id, current)?
-    {
-        showing.opened.get_or_init(|| opened);
+    match (&showing.subject, showing.opened.get()) {
+        (_, Some(_)) => {}
+        (Subject::Query(_), None) => {
+            return Err(Diagnostic::warning("the last query gave no rows"));
+        }
+        (Subject::Node(id), None) => {
+            if let Some(opened) = open(shared, &reader, id, current)? {
+                showing.opened.get_or_init(|| opened);
+            }
+        }
     }
     page(&reader, showing, started)
 }

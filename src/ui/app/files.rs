@@ -163,7 +163,13 @@ impl App {
         match outcome {
             Ok(path) => {
                 promoted.into_iter().for_each(|scratch| self.discard(&scratch));
-                self.visit(&Location::file(path));
+                // YAML that `edit_properties` wrote wants tests under its first column.
+                let is_yaml = path.ends_with(".yml");
+                self.visit(&if is_yaml {
+                    Location::point(path, 4, u32::MAX)
+                } else {
+                    Location::file(path)
+                });
             }
             Err(error) => self.log(Level::Error, error.to_string()),
         }

@@ -24,7 +24,7 @@ impl App {
             self.perform(command);
         } else if let Some(character) = key::typed(key) {
             self.type_character(character);
-        } else if key.modifiers == KeyModifiers::ALT && key.code.as_char().is_some() {
+        } else if key.modifiers == KeyModifiers::ALT && self.holds(When::VimBusy) {
             // Esc and a key that follows it at once arrive as one.
             self.on_key(KeyCode::Esc.into());
             self.on_key(key.code.into());

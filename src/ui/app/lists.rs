@@ -153,7 +153,10 @@ impl App {
             Line::new((&format!("  {keys:<20}"), Tone::Accent), (binding.name, Tone::Text))
         };
         let is_particular = |it: &&Binding| {
-            let when = it.hint.as_ref().map_or(it.when, |hint| hint.when);
+            let when = match it.hint.as_ref().map_or(it.when, |hint| hint.when) {
+                When::Selected => When::OnNode,
+                when => when,
+            };
             !matches!(when, When::Always | When::Working | When::Browsing) && self.holds(when)
         };
         let here = command::bindings().filter(is_particular);

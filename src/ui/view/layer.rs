@@ -88,7 +88,9 @@ fn draw_picker(app: &App, canvas: &mut Canvas, picker: &Picker) -> Trim {
     for (y, at) in picker.cursor.visible().enumerate() {
         let found = &picker.matches[at];
         let choice = &picker.choices[found.choice];
-        let mut x = 1;
+        // Columns and files line up with the nodes, which have a glyph.
+        let mut x =
+            if matches!(choice.target, Target::Column(..) | Target::File(_)) { 3 } else { 1 };
         if let Target::Node(id) = &choice.target {
             let (glyph, style) =
                 app.project.find(id).map_or((" ", theme.text), |node| mark(app, node));

@@ -18,6 +18,12 @@ fn completion_knows_refs_ctes_columns_macros_and_functions() {
     bench.press("\t").sees("{{ ref('orders') }}").paste(")\nfrom ").press("fr").sees("fruit  cte");
     bench.press("\t f select f.").sees("weight  decimal(12,1)").press("\t, date_tru");
     bench.sees("date_trunc  (").press(" {{ cen").sees("cents  (amount)");
+    bench
+        .press("\x0ftotals\r")
+        .sees("count(*)")
+        .press(SELECT_ALL)
+        .press("select it")
+        .sees("item  ");
 }
 
 #[test]
