@@ -6,7 +6,25 @@ use std::sync::Arc;
 use super::Shared;
 use super::build::Goal;
 use crate::engine::protocol::{Event, FilePath, NodeId, NodeState, Status, Subject};
-use crate::project::{NodeIndex, Project, Resource};
+use crate::project::{Node, NodeIndex, Project, Resource};
+
+/// Whether only code has changed, so that the graph, the faults and all that a client has been told
+/// of the project still hold. Most saves are like this, and in a big project it saves them time.
+pub fn keeps_its_shape(project: &Project, previous: &Project) -> bool {
+    let yaml = |node: &Node| node.properties.file.as_ref().map(Arc::as_ptr);
+    let is_alike = |(new, old): (&Arc<Node>, &Arc<Node>)| {
+        Arc::ptr_eq(new, old)
+            || new.resource == Resource::Model
+                && (&new.id, &new.file.path, new.line) == (&old.id, &old.file.path, old.line)
+                && new.references == old.references
+                && new.config.entries() == old.config.entries()
+                && yaml(new) == yaml(old)
+    };
+    Arc::ptr_eq(&project.globals, &previous.globals)
+        && project.problems == previous.problems
+        && project.nodes.len() == previous.nodes.len()
+        && project.nodes.iter().zip(&previous.nodes).all(is_alike)
+}
 
 /// Turns red the nodes that cannot be built as they stand, and clears those that now can.
 pub fn announce_faults(shared: &Shared, previous: Option<&Project>) {
@@ -38,7 +56,12 @@ pub fn announce_faults(shared: &Shared, previous: Option<&Project>) {
 }
 
 /// What to build after `paths` changed, if anything. Also moves the client to the saved node.
-pub fn goal(shared: &Shared, previous: &Project, paths: &[FilePath]) -> Option<Goal> {
+pub fn goal(
+    shared: &Shared,
+    previous: &Project,
+    paths: &[FilePath],
+    same_shape: bool,
+) -> Option<Goal> {
     let (project, board) = (&shared.project, &shared.board);
     let written: BTreeSet<_> = paths.iter().collect();
     let in_saved_file: Vec<_> = project.indices(|node| written.contains(&node.file.path)).collect();
@@ -50,8 +73,12 @@ pub fn goal(shared: &Shared, previous: &Project, paths: &[FilePath]) -> Option<G
                 Status::Unbuilt | Status::Stale | Status::Error | Status::Skipped
             )
     };
+    let may_differ = |index: &NodeIndex| {
+        !same_shape || !Arc::ptr_eq(&project.nodes[*index], &previous.nodes[*index])
+    };
+    let candidates = (0..project.nodes.len()).filter(may_differ);
     let mut changed: BTreeSet<_> =
-        (0..project.nodes.len()).filter(|index| differs(project, *index, previous)).collect();
+        candidates.filter(|it| differs(project, *it, previous)).collect();
     changed.extend(in_saved_file.iter().copied().filter(is_behind));
 
     // A checkout writes many files, and is about none of them in particular.

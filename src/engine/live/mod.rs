@@ -209,19 +209,22 @@ impl Live {
     /// it changed nothing.
     fn reload(&mut self, paths: &[FilePath], here: bool) {
         let project_dir = self.project_dir();
-        let mut is_different = self.loader.refresh(paths);
-        if paths.iter().any(|path| self.loader.is_setup_file(&project_dir.join(&**path))) {
+        let is_different = self.loader.refresh(paths);
+        let touches_setup =
+            paths.iter().any(|it| self.loader.is_setup_file(&project_dir.join(&**it)));
+        if touches_setup {
             self.reload_setup();
-            is_different = true;
-        }
-        if !is_different && !here {
+        } else if !is_different && !here {
             return;
         }
         let previous = std::mem::replace(&mut self.shared.project, Arc::new(self.loader.load()));
         let (project, board) = (&self.shared.project, &self.shared.board);
-        board.send(Event::Project(Arc::new(overview::of(project, self.setup_error.as_ref()))));
-        board.withdraw_consent(|id| project.index_of(id).is_none());
-        changes::announce_faults(&self.shared, Some(&previous));
+        let same_shape = !touches_setup && changes::keeps_its_shape(project, &previous);
+        if !same_shape {
+            board.send(Event::Project(Arc::new(overview::of(project, self.setup_error.as_ref()))));
+            board.withdraw_consent(|id| project.index_of(id).is_none());
+            changes::announce_faults(&self.shared, Some(&previous));
+        }
         if let Some(error) = &self.setup_error {
             board.log(Level::Error, error);
         } else if !Arc::ptr_eq(previous.globals.target(), project.globals.target()) {
@@ -232,7 +235,7 @@ impl Live {
             self.has_consent = consent::is_given(&self.shared.project);
             self.begin(Goal::Survey);
         } else {
-            let goal = changes::goal(&self.shared, &previous, paths);
+            let goal = changes::goal(&self.shared, &previous, paths, same_shape);
             if let Some(goal) = goal {
                 self.begin(goal);
             }

@@ -23,7 +23,11 @@ pub struct SavePlan {
 
 /// Whether building or testing does anything to a node.
 pub fn is_step(node: &Node) -> bool {
-    node.is_stored() || node.resource.is_test()
+    fills_a_relation(node) || node.resource.is_test()
+}
+
+pub fn fills_a_relation(node: &Node) -> bool {
+    node.is_stored() || node.load().is_some()
 }
 
 /// Adds the parents, at any distance, that are not in the warehouse, and the tests of those.
@@ -40,7 +44,7 @@ pub fn add_missing_parents(
             project.graph.parents(index).chain(seeds).filter(|parent| seen.insert(*parent))
         {
             let node = &project.nodes[parent];
-            if !node.is_stored() {
+            if !fills_a_relation(node) {
                 pending.push(parent);
             } else if session.kind_of(&node.relation)?.is_none() {
                 let tests = project
@@ -106,6 +110,9 @@ fn holds_history(
     index: NodeIndex,
 ) -> Result<Option<String>> {
     let node = &project.nodes[index];
+    if node.load().is_some() {
+        return Ok(Some("a save never runs a load".to_owned()));
+    }
     if !node.is_stored() {
         return Ok(None);
     }

@@ -9,6 +9,7 @@ use super::Shared;
 use super::board::{Board, Surveyed};
 use super::provenance::Provenance;
 use super::reads::column_info;
+use super::safety::fills_a_relation;
 use crate::compile::Session;
 use crate::diagnostic::Result;
 use crate::engine::database::Database;
@@ -18,7 +19,8 @@ use crate::project::{Node, NodeIndex, Project, Resource};
 use crate::transform::Verdict;
 use crate::warehouse::{Cancel, RelationKind};
 
-/// Above this many relations, one look at the whole catalog is quicker than a look at each.
+/// Above this many relations, and one in this many nodes, one look at the whole catalog is quicker
+/// than a look at each.
 const FEW: usize = 20;
 
 /// Works out every node's state afresh.
@@ -85,7 +87,7 @@ fn has_relation(node: &Node) -> bool {
 pub fn after_run(shared: &Shared, results: &[NodeResult]) {
     let (project, board) = (&shared.project, &shared.board);
     let is_built = |result: &&NodeResult| {
-        result.node.is_stored() && result.outcome.verdict == Verdict::Success
+        fills_a_relation(&result.node) && result.outcome.verdict == Verdict::Success
     };
     let mut built: BTreeSet<_> =
         results.iter().filter(is_built).map(|result| result.index).collect();
@@ -168,7 +170,7 @@ impl Surveyor {
 impl Order {
     fn fulfil(&self, board: &Board) -> Result<()> {
         let session = self.database.open(&Cancel::default(), true)?;
-        let whole = if self.nodes.len() > FEW {
+        let whole = if self.nodes.len() > FEW.max(self.project.nodes.len() / FEW) {
             session.with(|connection| connection.catalog())?
         } else {
             Vec::new()

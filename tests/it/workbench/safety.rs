@@ -70,6 +70,23 @@ fn hooks_writing_macros_and_production_wait_for_consent() {
 }
 
 #[test]
+fn a_load_waits_for_a_build_and_never_runs_on_save() {
+    let mut bench = Bench::open(Project::new(
+        "
+    === data/fruit.csv
+    item
+    apple
+    === sources/shop.yml
+    name: shop
+    files: {base_path: data}
+    resources: [{name: fruit, path: fruit.csv, write_disposition: append}]",
+    ));
+    bench.write("models/loud.sql", "select upper(item) from {{ source('shop', 'fruit') }}");
+    bench.sees("○ loud").sees("╰ loud").press("L").sees("finished in").sees("○ loud");
+    bench.press("rb").sees("APPLE");
+}
+
+#[test]
 fn consent_is_no_longer_asked_for_once_the_hook_has_gone() {
     let mut bench = Bench::built(ORDERS);
     bench.write("models/trial.sql", "{{ config(post_hook='select 1') }} select 1");
