@@ -82,13 +82,15 @@ pub fn goal(
     changed.extend(in_saved_file.iter().copied().filter(is_behind));
 
     // A checkout writes many files, and is about none of them in particular.
-    let only =
-        |nodes: Vec<&NodeIndex>| (nodes.len() == 1).then(|| project.nodes[*nodes[0]].id.clone());
-    let own_file = in_saved_file.iter().filter(|it| !project.nodes[**it].file.path.ends_with("ml"));
+    let only = |nodes: Vec<&NodeIndex>| {
+        let nodes = nodes.into_iter().map(|index| &project.nodes[*index]);
+        let mut in_own_file = nodes.filter(|node| !node.file.path.ends_with("ml"));
+        in_own_file.next().filter(|_| in_own_file.next().is_none()).map(|node| node.id.clone())
+    };
+    // A rename or a new folder is about the one node that is new.
     let is_new = |index: &&NodeIndex| previous.index_of(&project.nodes[**index].id).is_none();
-    // A rename writes many too, but is about the one node that is new.
-    let saved =
-        only(own_file.clone().collect()).or_else(|| only(own_file.filter(is_new).collect()));
+    let saved = only(in_saved_file.iter().collect())
+        .or_else(|| only(changed.iter().filter(is_new).collect()));
     if let Some(saved) = &saved {
         let showing = board.show(Subject::Node(saved.clone()), None);
         board.send(Event::Saved(saved.clone()));

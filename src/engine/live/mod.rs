@@ -209,6 +209,8 @@ impl Live {
     /// it changed nothing.
     fn reload(&mut self, paths: &[FilePath], here: bool) {
         let project_dir = self.project_dir();
+        // First, so that nothing written to a new folder falls between reading and watching it.
+        self.watcher.follow(&self.loader, &self.shared.board);
         let is_different = self.loader.refresh(paths);
         let touches_setup =
             paths.iter().any(|it| self.loader.is_setup_file(&project_dir.join(&**it)));
