@@ -1,0 +1,65 @@
+//! The GitHub demo, and projects started from data.
+
+use super::assert_has;
+use super::server::{Reply, Server};
+use crate::support::Project;
+
+#[test]
+fn six_incremental_loads_fetch_only_what_changed_and_end_equal_to_one_full_load() {
+    let (p, mut reports) = (Project::empty(), String::new());
+    assert_has(&p.ok("demo github ."), &["6 built, 13 passed"]);
+    assert_eq!(
+        p.rows("select count(*), count(distinct user_login), count(distinct repo) from stg_issues"),
+        "450,50,3"
+    );
+    for _ in 0..6 {
+        let news = p.ok("advance");
+        reports += &p.ok("ingest -s issues");
+        let load = &p.artifact("run_results.json")["results"][0]["load"];
+        assert_has(&news, &[&format!("{} new issues, {} edited", load["new"], load["updated"])]);
+        // Each repository sends again the one issue that lies at its cursor.
+        assert_eq!([&load["skipped"], &load["pages"]], [3, 3]);
+    }
+    assert_has(&reports, &["+ priority VARCHAR", "~ points BIGINT -> DOUBLE"]);
+    let contents = || {
+        let columns = p.rows("select column_name from (describe raw.issues) where column_name not like '_dlt%' order by 1");
+        let list =
+            columns.split(" | ").map(|name| format!("i.{name}")).collect::<Vec<_>>().join(", ");
+        columns + &p.rows(&format!(
+            "select {list}, l.name from raw.issues i left join raw.issues__labels l on _dlt_parent_id = i._dlt_id order by all"
+        )) + &p.rows("select count(*) from raw.issues__labels")
+    };
+    let incremental = contents();
+    p.ok("build --full-refresh");
+    assert_eq!(p.rows("select count(distinct _dlt_load_id) from raw.issues"), "1");
+    assert_eq!(incremental, contents());
+    assert_has(&p.ok("source freshness"), &["2 passed"]);
+}
+
+#[test]
+fn on_a_terminal_the_default_demo_loads_and_builds() {
+    let folder = Project::empty();
+    let mut terminal = folder.open(&["demo"], 160, 48);
+    terminal.wait_for(" built");
+    terminal.press("q");
+    assert_eq!(terminal.finish(), 0);
+    let query = [
+        "query",
+        "--project-dir",
+        "github-demo",
+        "select sum(total_issues) from mart_repo_summary",
+    ];
+    assert_has(&folder.run_args(&query).expect(0).stdout, &["450"]);
+}
+
+#[test]
+fn init_goes_from_a_file_or_an_api_to_a_built_model() {
+    let p = Project::empty();
+    p.write("My Orders.csv", "Order,Net Total\n1,2.5\n");
+    p.run_args(&["init", "My Orders.csv"]).expect(0);
+    assert_eq!(p.rows("select \"order\", net_total from stg_my_orders"), "1,2.5");
+    let server = Server::start(|_| Reply::json("{'id': 4, 'topics': ['a']}"));
+    p.ok(&format!("init {}/v1/thing?x=1", server.url));
+    assert_eq!(server.log(), "/v1/thing?x=1");
+    assert_eq!(p.rows("select id from stg_thing"), "4");
+}

@@ -1,0 +1,102 @@
+//! Each format, and finding files.
+
+use std::io::Write;
+
+use flate2::write::GzEncoder;
+
+use super::server::{Reply, Server};
+use super::{assert_has, source};
+
+#[test]
+fn csv_files_unite_by_name_with_types_that_hold_them_all() {
+    let p = source(
+        "files: {base_path: data, date_format: '%d.%m.%Y'}",
+        "path: ['*.csv', '*.tsv.gz'], columns: {Price: {data_type: decimal, precision: 6, scale: 2}}",
+    );
+    p.write(
+        "data/a.csv",
+        "\u{feff}Orders\r\n\r\nID;Zip;Price;Day\r\n1;10115;1.200,50;31.01.2024\r\n;;;\r\n",
+    );
+    let mut packed = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(b"zip\tid\tpaid\n01234\t2\tTRUE\n").unwrap();
+    p.write("data/b.tsv.gz", packed.finish().unwrap());
+    p.ok("ingest");
+    assert_eq!(
+        p.columns("t"),
+        "id BIGINT | zip VARCHAR | price DECIMAL(6;2) | day DATE | paid BOOLEAN"
+    );
+    assert_eq!(
+        p.rows("select id, zip, price, day, paid from raw.t"),
+        "1,10115,1200.50,2024-01-31, | 2,01234,,,true"
+    );
+}
+
+#[test]
+fn json_parquet_and_worksheets_load_alike() {
+    let p = source("files: {}", "path: 't.*'");
+    p.write("t.json", r#"{"meta": {}, "results": [{"id": 1, "day": "2024-01-01"}]}"#);
+    let rows =
+        "select 2 as id, date '2024-01-02' as day, 1.25::decimal(30, 20) as exact, [{'k': 7}] as l";
+    p.run_args(&["query", &format!("copy ({rows}) to 't.parquet'")]).expect(0);
+    let mut book = rust_xlsxwriter::Workbook::new();
+    let (day, style) = (
+        rust_xlsxwriter::ExcelDateTime::from_ymd(2024, 1, 3).unwrap(),
+        rust_xlsxwriter::Format::new(),
+    );
+    let sheet = book
+        .add_worksheet()
+        .write(0, 1, "A title")
+        .unwrap()
+        .write_row(2, 1, ["ID", "Day"])
+        .unwrap();
+    sheet
+        .write(3, 1, 3)
+        .unwrap()
+        .write_with_format(3, 2, &day, &style.set_num_format("dd.mm.yyyy"))
+        .unwrap();
+    book.save(p.dir().join("t.xlsx")).unwrap();
+    p.ok("ingest");
+    assert_eq!(
+        p.rows("select id, day, exact from raw.t"),
+        "1,2024-01-01, | 2,2024-01-02,1.25000000000000000000 | 3,2024-01-03,"
+    );
+    assert_eq!(p.rows("select k from raw.t__l"), "7");
+}
+
+#[test]
+fn an_unchanged_file_is_not_appended_twice() {
+    let p = source("files: {}", "path: '*.csv', write_disposition: append");
+    p.write("a.csv", "n\n1\n");
+    p.ok("ingest");
+    p.write("a.csv", "n\n1\n");
+    p.write("b.csv", "n\n2\n");
+    assert_has(&p.ok("ingest"), &["1 new", "files already appended: 1"]);
+    assert_eq!(p.rows("select n from raw.t"), "1 | 2");
+}
+
+#[test]
+fn a_glob_that_matches_nothing_never_empties_a_table() {
+    let p = source("files: {}", "path: '*.csv'");
+    p.write("a.csv", "n\n1\n");
+    p.ok("ingest");
+    std::fs::remove_file(p.dir().join("a.csv")).unwrap();
+    assert_has(&p.run("ingest").expect(1).stderr, &["no file matches *.csv"]);
+    assert_eq!(p.rows("select n from raw.t"), "1");
+}
+
+#[test]
+fn files_are_fetched_by_url_for_each_of_a_range() {
+    let server = Server::start(|request| Reply::text(200, &format!("file\n{}\n", request.target)));
+    let origin = format!("files: {{base_path: '{}/d'}}", server.url);
+    let p = source(&origin, "path: 'm_{year}.csv', for_each: {year: {from: 2020, to: 2021}}");
+    p.ok("ingest");
+    assert_eq!(p.rows("select year, file from raw.t"), "2020,/d/m_2020.csv | 2021,/d/m_2021.csv");
+}
+
+#[test]
+fn a_seed_value_that_does_not_fit_names_its_line() {
+    let p = crate::support::Project::new("");
+    p.write("dbt_project.yml", "name: p\nseeds: {+column_types: {n: integer}}\n");
+    p.write("seeds/s.csv", format!("n\n{}x\n", "1\n".repeat(5000)));
+    assert_has(&p.run("seed").expect(1).stderr, &["seeds/s.csv:5002"]);
+}
