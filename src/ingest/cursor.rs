@@ -236,8 +236,10 @@ impl<'a, 'r> Sieve<'a, 'r> {
                 names => Value::List(names.iter().map(part).collect()),
             }
         };
+        // dlt's digests were 15 bytes long before version 1.29.
+        let digests = || [digest::<9>, digest::<15>].map(|digest| digest(&dlts_identity()));
         !seen.is_empty() && seen.contains(&digest::<10>(record))
-            || !seen_by_dlt.is_empty() && seen_by_dlt.contains(&digest::<15>(&dlts_identity()))
+            || !seen_by_dlt.is_empty() && digests().iter().any(|it| seen_by_dlt.contains(it))
     }
 
     pub fn finish(self) -> Option<Cursor> {

@@ -51,11 +51,17 @@ pub fn run(cx: &NodeContext, load: &Load) -> Result<Report> {
 
 fn transact(cx: &NodeContext, load: &Load, meter: &Meter<'_>) -> Result<Report> {
     let (session, root) = (&**cx.session(), &cx.node().relation);
-    let refreshes = refreshes(load, &cx.invocation().flags);
+    let earlier = State::read(session, root, load)?;
+    // Synthetic rows never mix with real ones, and make way for them.
+    let refreshes =
+        refreshes(load, &cx.invocation().flags) || earlier.is_synthetic && !load.is_synthetic();
     let starts_over = refreshes || load.disposition == Disposition::Replace;
     let stored = Schema::read(session, root, !starts_over)?;
-    let earlier = State::read(session, root, load)?;
     let had_rows = !starts_over && !stored.tables.is_empty();
+    if had_rows && load.is_synthetic() && !earlier.is_synthetic {
+        return Err(Diagnostic::error(format!("{root} holds rows that are not the stand-in's"))
+            .hint("discard them with `dabble ingest --full-refresh`, or use another `schema`"));
+    }
     // A cursor speaks for rows, and must not outlive them.
     let mut state = if had_rows { earlier.clone() } else { earlier.restart() };
     let id = LoadId::after(earlier.last_load);

@@ -23,7 +23,7 @@ use crate::diagnostic::{Diagnostic, Result};
 const MAX_WORKERS: usize = 6;
 
 /// How many chunks may wait for the writer. This is what bounds memory.
-const QUEUE: usize = 16;
+const QUEUE: usize = 12;
 
 struct Attempt {
     chunk: Chunk,

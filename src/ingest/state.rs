@@ -22,6 +22,8 @@ use crate::warehouse::{Relation, quote_literal};
 #[serde(default)]
 pub struct State {
     pub last_load: i64,
+    /// The rows came from a stand-in.
+    pub is_synthetic: bool,
     /// What the cursors follow. They mean nothing for another path.
     cursor_path: String,
     /// By series: empty for the only one, or else its `for_each` values and its parent's.
@@ -70,6 +72,7 @@ impl State {
         only_null: &[(String, String)],
     ) {
         (self.last_load, self.cursor_path) = (id.0, cursor_path(load));
+        self.is_synthetic = load.is_synthetic();
         self.names.clone_from(&schema.names);
         self.only_null.extend(only_null.iter().cloned());
         self.only_null.retain(|(table, name)| !schema.accounts_for(table, name));

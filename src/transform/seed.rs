@@ -120,7 +120,8 @@ fn read(cx: &NodeContext) -> Result<Csv> {
     let path = cx.project().globals.options.project_dir.join(&*node.file.path);
     let date_format = node.config.text("date_format").map(str::to_owned);
     let file = DataFile { path, shown: node.file.path.clone(), encoding: Some(encoding) };
-    let options = csv::Options { delimiter, decimal_separator, date_format, like_dbt: true };
+    let options =
+        csv::Options { delimiter, decimal_separator, date_format, skip_rows: None, like_dbt: true };
     Csv::scan(&file, &options, &cx.session().cancel)
 }
 

@@ -119,10 +119,10 @@ impl Engine {
             settings.lock_timeout,
             report.clone(),
         );
-        if connects {
+        let warming = connects.then(|| {
             let warehouse = Arc::clone(&database.warehouse);
-            spawn("warm-up", move || warehouse.warm_up());
-        }
+            spawn("warm-up", move || warehouse.warm_up())
+        });
         let project = Arc::new(loader.load());
         // Freeing all that it holds would take longer than some commands do.
         std::mem::forget(loader);
@@ -151,7 +151,12 @@ impl Engine {
             .filter(|problem| problem.is_error() || !wants_rows)
             .cloned();
         let errors: Vec<_> = problems.filter_map(|problem| engine.raise(problem).err()).collect();
-        if errors.is_empty() { Ok(engine) } else { Err(errors) }
+        if errors.is_empty() {
+            return Ok(engine);
+        }
+        // A process that ends while DuckDB is still starting can die of a signal.
+        warming.into_iter().for_each(|thread| drop(thread.join()));
+        Err(errors)
     }
 
     /// Reports a warning, unless it is or counts as an error.

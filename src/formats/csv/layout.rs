@@ -18,6 +18,8 @@ pub struct Layout {
     /// A row of bare separators is a row of NULLs.
     pub keeps_bare_rows: bool,
     pub strips_apostrophes: bool,
+    /// A space follows each separator, and is no part of the value.
+    pub is_spaced: bool,
 }
 
 impl Layout {
@@ -30,9 +32,14 @@ impl Layout {
         if options.delimiter.is_some() {
             check_delimiter(&records, delimiter)?;
         }
+        let titles = || skipped + title_rows(records.get(skipped..).unwrap_or(&[]));
+        let preamble = options.skip_rows.unwrap_or_else(titles);
+        let is_spaced =
+            |row: &StringRecord| row.len() > 1 && row.iter().skip(1).all(|it| it.starts_with(' '));
         Ok(Self {
             delimiter,
-            preamble: skipped + title_rows(records.get(skipped..).unwrap_or(&[])),
+            preamble,
+            is_spaced: !options.like_dbt && records.get(preamble).is_some_and(is_spaced),
             uses_crlf: head.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')),
             keeps_bare_rows: options.like_dbt,
             strips_apostrophes: false,

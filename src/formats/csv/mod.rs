@@ -30,12 +30,16 @@ pub struct Options {
     pub decimal_separator: Option<char>,
     /// How dates are spelt, as for `strptime`.
     pub date_format: Option<String>,
+    /// How many rows stand above the header, empty lines aside.
+    pub skip_rows: Option<usize>,
     /// As dbt does for seeds: keep a row of bare separators, and take `'` as a quote.
     pub like_dbt: bool,
 }
 
 pub struct Csv {
     pub names: Vec<String>,
+    /// What was read as it stands, but may not be meant so.
+    pub doubts: Vec<String>,
     file: DataFile,
     stamp: (SystemTime, u64),
     layout: Layout,
@@ -53,8 +57,8 @@ impl Csv {
         read.map_err(|error| file.unreadable(error))?;
         let layout = Layout::find(&String::from_utf8_lossy(&head), options)
             .map_err(|error| error.at(&Location::line(file.shown.clone(), 1)))?;
-        let (names, columns, options) = (Vec::new(), Vec::new(), options.clone());
-        let mut csv = Self { names, file: file.clone(), stamp, layout, options, columns };
+        let ((names, doubts, columns), options) = (Default::default(), options.clone());
+        let mut csv = Self { names, doubts, file: file.clone(), stamp, layout, options, columns };
         // dbt takes `'` as the quote in a file that has no `"` and never leaves one unclosed.
         if csv.survey(cancel)? && csv.options.like_dbt && !head.contains(&b'"') {
             csv.layout.strips_apostrophes = true;
@@ -71,8 +75,11 @@ impl Csv {
         let mut columns = vec![Evidence::default(); width];
         // The narrowest row, since only at the end is it known how many columns are in use.
         let (mut narrowest, mut record) = ((width, 0), StringRecord::new());
+        let (mut first_row, mut last_row) = (None, (0, false));
         while let Some(line) = rows.next(&mut record)? {
             cancel.check()?;
+            (first_row, last_row) =
+                (first_row.or_else(|| Some((line, is_units(&record)))), (line, is_total(&record)));
             if record.iter().skip(width).any(|extra| !extra.trim().is_empty()) {
                 return Err(ragged(file, (record.len(), line), width));
             }
@@ -93,6 +100,29 @@ impl Csv {
         }
         self.names = column_names(rows.header.iter().take(used))
             .map_err(|error| error.at(&Location::line(file.shown.clone(), rows.header_line)))?;
+        let has_gaps = rows.header.iter().take(used).skip(1).any(|name| name.trim().is_empty());
+        let doubts = [
+            (
+                (rows.header_line, has_gaps),
+                "some columns have no name: if the header is below, set `skip_rows`",
+            ),
+            (
+                first_row.unwrap_or_default(),
+                "this looks like a row of units, and was loaded as data",
+            ),
+            (last_row, "this looks like a row of totals, and was loaded as data"),
+        ];
+        let doubts = doubts.into_iter().filter(|((_, applies), _)| *applies);
+        self.doubts =
+            doubts.map(|((line, _), doubt)| format!("{}:{line}: {doubt}", file.shown)).collect();
+        for (name, column) in self.names.iter().zip(&columns) {
+            if column.is_like_dates && column.conclude(options, true) == Ok(ColumnType::Text) {
+                self.doubts.push(format!(
+                    "{}: `{name}` stays text until `date_format` is set, as to %d/%m/%Y",
+                    file.shown
+                ));
+            }
+        }
         self.columns = columns;
         Ok(all_closed == Some(true))
     }
@@ -135,6 +165,16 @@ impl Csv {
         }
         self.file.check_unchanged(self.stamp)
     }
+}
+
+/// Nothing in the first column, and no digit anywhere.
+fn is_units(row: &StringRecord) -> bool {
+    row.get(0) == Some("") && !row.as_slice().bytes().any(|byte| byte.is_ascii_digit())
+}
+
+fn is_total(row: &StringRecord) -> bool {
+    let first = row.get(0).unwrap_or_default().trim();
+    ["total", "totals", "grand total", "sum"].iter().any(|word| first.eq_ignore_ascii_case(word))
 }
 
 fn reader<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
@@ -193,6 +233,7 @@ mod tests {
             "id;price\r\n1;1.200,5\r\n2;\r\n",
             "sep=;\nid;price\n1;1200,5\n2;null\n",
             "Price list\n\n id \tprice\n1\t1200.5\n \n2\t\n",
+            "id;price\n1;1\u{a0}200,5\n2;\n",
             "Price list,,\n,,\nid,price,\n1,\"1,200.5\",\n2,,\n",
         ] {
             assert_eq!(

@@ -45,6 +45,9 @@ impl<'a> Rows<'a> {
             // With one column, an empty row is the only way to write NULL.
             let width = self.header.len();
             let may_be_blank = width == 1 || self.layout.keeps_bare_rows && record.len() >= width;
+            if self.layout.is_spaced {
+                *record = record.iter().map(|it| it.strip_prefix(' ').unwrap_or(it)).collect();
+            }
             if self.layout.strips_apostrophes {
                 *record = record.iter().map(|it| within_apostrophes(it).unwrap_or(it)).collect();
             }

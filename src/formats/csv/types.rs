@@ -71,6 +71,8 @@ pub struct Evidence {
     first_comma: Option<(u32, String)>,
     is_boolean: bool,
     pub is_iso: bool,
+    /// Three numbers with marks between, as in 03/04/2024.
+    pub is_like_dates: bool,
     /// The widest of [`MOMENTS`].
     moment: Option<usize>,
 }
@@ -91,6 +93,7 @@ impl Default for Evidence {
             first_comma: None,
             is_boolean: true,
             is_iso: true,
+            is_like_dates: true,
             moment: Some(0),
         }
     }
@@ -125,6 +128,7 @@ impl Evidence {
         }
         self.is_boolean = self.is_boolean
             && ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word));
+        self.is_like_dates = self.is_like_dates && is_like_date(value);
         self.is_iso = self.is_iso && time::instant(value).is_some();
         self.moment = self.moment.and_then(|widest| {
             let found = moment(&iso_moment(value, options))?;
@@ -161,6 +165,13 @@ impl Evidence {
     }
 }
 
+fn is_like_date(value: &str) -> bool {
+    let lengths =
+        value.split(['/', '.', '-']).map(|part| part.parse::<u16>().ok().map(|_| part.len()));
+    let lengths: Option<Vec<_>> = lengths.collect();
+    matches!(lengths.as_deref(), Some([4, 1 | 2, 1 | 2] | [1 | 2, 1 | 2, 4]))
+}
+
 /// Respells a value in the declared `date_format` as ISO does, and leaves any other alone.
 fn iso_moment<'a>(value: &'a str, options: &Options) -> Cow<'a, str> {
     let respell = |format: &String| {
@@ -177,7 +188,11 @@ fn iso_moment<'a>(value: &'a str, options: &Options) -> Cow<'a, str> {
 
 /// Respells a number with a decimal point and no separators between its thousands.
 fn plain_number(value: &str, decimal_separator: char) -> Option<Cow<'_, str>> {
-    let grouping = if decimal_separator == ',' { '.' } else { ',' };
+    // A plain space also parts the digits of codes, but these spaces only those of numbers.
+    let space = ['\u{a0}', '\u{202f}']
+        .into_iter()
+        .find(|space| !value.is_ascii() && value.contains(*space));
+    let grouping = space.unwrap_or(if decimal_separator == ',' { '.' } else { ',' });
     if !value.contains(',') && !value.contains(grouping) {
         return Some(value.into());
     }
@@ -188,7 +203,7 @@ fn plain_number(value: &str, decimal_separator: char) -> Option<Cow<'_, str>> {
         || (1..=3).contains(&leading.len())
             && !leading.starts_with('0')
             && groups.all(|group| group.len() == 3);
-    (well_grouped && !fraction.contains(grouping))
+    (well_grouped && !fraction.contains(grouping) && (grouping == ',' || !whole.contains(',')))
         .then(|| value.replace(grouping, "").replace(decimal_separator, ".").into())
 }
 

@@ -96,11 +96,14 @@ impl Chunk {
                     let line = &bytes[std::mem::replace(&mut start, end + 1)..end];
                     let line =
                         str::from_utf8(line).map_err(|_| data_file::not_utf8(&file, number))?;
-                    if !line.trim_ascii().is_empty() {
-                        give(
-                            number,
-                            json::parse(line).map_err(|it| it.locate(&file, line, number))?,
-                        )?;
+                    if line.trim_ascii().is_empty() {
+                        continue;
+                    }
+                    match json::parse(line).map_err(|error| error.locate(&file, line, number))? {
+                        Value::List(page) => {
+                            page.into_iter().try_for_each(|it| give(number, it))?
+                        }
+                        record => give(number, record)?,
                     }
                 }
                 Ok(())

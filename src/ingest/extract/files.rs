@@ -43,7 +43,10 @@ pub fn extract(context: &Context<'_>, files: &Files, sink: Sink<'_>) -> Result<E
     let mut tables = tables::scan(context, files, &inputs, scratch.path())?.into_iter();
     for input in &inputs {
         match (input.format, tables.next().flatten()) {
-            (_, Some(table)) => table.read(input, sink)?,
+            (_, Some(table)) => {
+                extracted.notes.extend_from_slice(&table.csv.doubts);
+                table.read(input, sink)?;
+            }
             (Format::Parquet, None) => tables::read_parquet(input, sink)?,
             (Format::JsonLines, None) => read_lines(input, sink)?,
             (_, None) => read_document(input, files, sink)?,

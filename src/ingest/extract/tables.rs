@@ -19,7 +19,7 @@ use crate::project::ingest::{Files, Format, convert_name};
 
 /// A file that has been checked, and whose columns have their types.
 pub struct Table {
-    csv: Csv,
+    pub csv: Csv,
     readings: Vec<ColumnType>,
     fields: Vec<Field>,
 }

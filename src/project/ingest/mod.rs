@@ -22,6 +22,8 @@ use crate::formats::records::{DataType, JsonPath, Value};
 
 pub const FOLDER: &str = "sources";
 
+pub const STAND_IN: &str = "demo://";
+
 /// Starts the built-in server that `demo://NAME` stands for, given that name and the project's
 /// folder. Gives its URL, and what keeps it running.
 pub type StandIns = fn(&str, &Path) -> Result<(String, Box<dyn Any + Send>)>;
@@ -235,6 +237,15 @@ impl Load {
             let inner = path.strip_prefix(project_dir.join(folder));
             inner.is_ok_and(|inner| glob(rest).is_ok_and(|glob| glob.is_match(inner)))
         })
+    }
+
+    /// Whether its records are a stand-in's.
+    pub fn is_synthetic(&self) -> bool {
+        match &self.origin {
+            Origin::Rest(rest) => rest.client.base_url.starts_with(STAND_IN),
+            Origin::Files(files) => files.client.base_url.starts_with(STAND_IN),
+            Origin::Database(_) => false,
+        }
     }
 
     /// Whether a record that is sent twice lands twice.

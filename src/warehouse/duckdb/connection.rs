@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use duckdb::appender_params_from_iter;
 use duckdb::arrow::array::RecordBatch;
+use parking_lot::RwLock;
 
-use super::cells;
 use super::errors::translate;
+use super::{cells, memory};
 use crate::warehouse::{
     Catalogued, Cell, Column, Connection, Interrupt, Listed, Relation, RelationKind, SqlError,
     Table, quote_literal,
@@ -23,14 +24,15 @@ const RELATIONS: &str = "
 pub struct DuckDbConnection {
     inner: duckdb::Connection,
     interrupt: Interrupt,
-    /// Declared last, so that the file stays attached until `inner` has closed.
-    _lease: Arc<()>,
+    /// Held for reading while a statement runs. Declared last, so that the file stays attached
+    /// until `inner` has closed.
+    lease: Arc<RwLock<()>>,
 }
 
 impl DuckDbConnection {
-    pub fn new(inner: duckdb::Connection, lease: Arc<()>) -> Self {
+    pub fn new(inner: duckdb::Connection, lease: Arc<RwLock<()>>) -> Self {
         let handle = inner.interrupt_handle();
-        Self { inner, interrupt: Arc::new(move || handle.interrupt()), _lease: lease }
+        Self { inner, interrupt: Arc::new(move || handle.interrupt()), lease }
     }
 }
 
@@ -58,6 +60,7 @@ fn listed(row: &[Cell]) -> Listed {
 
 impl Connection for DuckDbConnection {
     fn execute(&mut self, sql: &str) -> Result<(), SqlError> {
+        let _working = self.lease.read();
         self.inner.execute_batch(sql).map_err(|error| translate(&error))
     }
 
@@ -66,6 +69,8 @@ impl Connection for DuckDbConnection {
         sql: &str,
         receive: &mut dyn FnMut(Table) -> ControlFlow<()>,
     ) -> Result<(), SqlError> {
+        let lease = Arc::clone(&self.lease);
+        let _working = lease.read();
         let mut run = || {
             let mut statement = self.inner.prepare(sql)?;
             drop(statement.stream_arrow([])?);
@@ -160,6 +165,7 @@ impl Connection for DuckDbConnection {
         rows: &mut dyn Iterator<Item = Vec<Option<Cow<'_, str>>>>,
     ) -> Result<(), (Option<usize>, SqlError)> {
         let [database, schema, name] = &relation.parts;
+        let _working = self.lease.read();
         let whole = |error| (None, translate(&error));
         let mut appender =
             self.inner.appender_to_catalog_and_db(name, database, schema).map_err(whole)?;
@@ -179,6 +185,12 @@ impl Connection for DuckDbConnection {
         let Some(layout) = batches.first().map(RecordBatch::schema) else { return Ok(()) };
         let columns: Vec<_> = layout.fields().iter().map(|field| field.name().as_str()).collect();
         let [database, schema, name] = &relation.parts;
+        let bytes: usize = batches.iter().map(RecordBatch::get_array_memory_size).sum();
+        if bytes >= memory::LARGE_APPEND_BYTES {
+            // If memory cannot be given back, the append is no less right.
+            let _ = memory::relieve(&self.inner, &self.lease);
+        }
+        let _working = self.lease.read();
         let append = || {
             let mut appender = self
                 .inner

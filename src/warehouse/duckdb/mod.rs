@@ -6,13 +6,14 @@
 mod cells;
 mod connection;
 mod errors;
+mod memory;
 mod profile;
 
 use std::fs;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use serde_json::{Map, Value as Json};
 
 use self::connection::DuckDbConnection;
@@ -29,7 +30,7 @@ pub struct DuckDb {
     profile: Profile,
     state: Mutex<State>,
     /// Each open connection holds a clone.
-    leases: Arc<()>,
+    leases: Arc<RwLock<()>>,
 }
 
 #[derive(Default)]

@@ -147,7 +147,8 @@ fn a_wait_can_be_cancelled() {
 
 #[test]
 fn a_bad_response_is_a_clear_error_that_changes_nothing() {
-    let cases: [(fn() -> Reply, &str); 7] = [
+    type Bad = fn() -> Reply;
+    let cases: [(Bad, &str); 7] = [
         (|| Reply::text(401, "bad token sesame"), "401 Unauthorized"),
         (|| Reply::text(200, "<html>Sign in</html>"), "is an HTML page"),
         (|| Reply::json("{'data': [\n{'id': }"), "on line 2 of page 1"),

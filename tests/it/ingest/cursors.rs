@@ -1,5 +1,9 @@
 //! Which records an incremental load takes.
 
+use std::io::Read;
+
+use base64::Engine;
+
 use super::resource;
 
 #[test]
@@ -43,4 +47,27 @@ fn the_cursor_goes_with_its_rows() {
     p.loaded("{'at': 1}");
     p.ok("ingest --full-refresh");
     assert_eq!(p.rows("select \"at\" from raw.t"), "1");
+}
+
+#[test]
+fn a_table_and_cursor_that_dlt_left_are_continued() {
+    // As dlt 1.31 writes it after appending the record with the key 2.
+    let state = r#"{"sources": {"s": {"resources": {"t": {"incremental": {"at":
+        {"last_value": "2024-01-02T00:00:00Z", "unique_hashes": ["Tp44cKMYfAuJ"]}}}}}}}"#;
+    let mut packed = Vec::new();
+    flate2::read::ZlibEncoder::new(state.as_bytes(), Default::default())
+        .read_to_end(&mut packed)
+        .unwrap();
+    let packed = base64::prelude::BASE64_STANDARD.encode(packed);
+    let p = resource("write_disposition: append, primary_key: id, incremental: {cursor_path: at}");
+    let tables = format!(
+        "create schema raw;
+        create table raw.t as select 2::bigint as id, '1.5' as _dlt_load_id, 'a' as _dlt_id;
+        create table raw._dlt_pipeline_state as select '{packed}' as state, '1.5' as _dlt_load_id;
+        create table raw._dlt_loads as
+            select '1.5' as load_id, 's' as schema_name, 0 as status, now() as inserted_at, '' as schema_version_hash"
+    );
+    p.run_args(&["query", &tables]).expect(0);
+    p.loaded("{'id': 1, 'at': '2024-01-01T00:00:00Z'} | {'id': 2, 'at': '2024-01-02T00:00:00Z'} | {'id': 3, 'at': '2024-01-02T00:00:00Z'}");
+    assert_eq!(p.rows("select id from raw.t"), "2 | 3");
 }

@@ -63,3 +63,17 @@ fn init_goes_from_a_file_or_an_api_to_a_built_model() {
     assert_eq!(server.log(), "/v1/thing?x=1");
     assert_eq!(p.rows("select id from stg_thing"), "4");
 }
+
+#[test]
+fn synthetic_rows_make_way_for_real_ones_but_not_the_reverse() {
+    let p = Project::empty();
+    p.ok("demo github .");
+    let server = Server::start(|it| {
+        Reply::json(&format!("[{{'id': {}, 'updated_at': '2024-01-02'}}]", it.number))
+    });
+    p.edit("sources/github.yml", "demo://github", &server.url);
+    p.ok("ingest -s issues");
+    p.edit("sources/github.yml", &server.url, "demo://github");
+    assert_has(&p.run("ingest -s issues").expect(1).stderr, &["not the stand-in's"]);
+    assert_eq!(p.rows("select count(*) from raw.issues"), "3");
+}

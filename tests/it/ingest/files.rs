@@ -100,3 +100,16 @@ fn a_seed_value_that_does_not_fit_names_its_line() {
     p.write("seeds/s.csv", format!("n\n{}x\n", "1\n".repeat(5000)));
     assert_has(&p.run("seed").expect(1).stderr, &["seeds/s.csv:5002"]);
 }
+
+#[test]
+fn what_may_be_misread_is_pointed_out_and_can_be_settled() {
+    let p = source("files: {}", "path: a.csv");
+    p.write("a.csv", "Who,,When\nid, name, day\n1, a, 03/04/2024\nTotal, , \n");
+    assert_has(
+        &p.ok("ingest"),
+        &["a.csv:1: some columns have no name", "a.csv:4: this looks like"],
+    );
+    p.edit("sources/s.yml", "a.csv", "a.csv, skip_rows: 1");
+    assert_has(&p.ok("ingest"), &["`day` stays text until `date_format` is set"]);
+    assert_eq!(p.rows("select name, day from raw.t where id = '1'"), "a,03/04/2024");
+}

@@ -1,5 +1,12 @@
 //! Resources as nodes, and mistakes in their files.
 
+use std::sync::Arc;
+
+use dabble::compile::Session;
+use dabble::ingest;
+use dabble::project::{Loader, Options};
+use dabble::warehouse::Cancel;
+
 use super::{assert_has, resource, source};
 
 #[test]
@@ -57,4 +64,43 @@ fn a_mistake_in_a_source_file_names_its_line_and_no_secret() {
         assert_has(&error, &says);
         assert!(!error.contains("hunter2"), "{error}");
     }
+}
+
+#[test]
+fn the_library_tells_what_has_been_loaded_and_from_where() {
+    let p = resource("write_disposition: replace, incremental: {cursor_path: n}");
+    let (dir, database) = (p.dir(), p.dir().join("p.duckdb"));
+    p.write(
+        "profiles.yml",
+        format!("p: {{target: t, outputs: {{t: {{type: duckdb, path: {database:?}}}}}}}"),
+    );
+    p.loaded("{'n': 1}");
+    p.loaded("{'n': 2, 'l': [1, 2], 'sector': 'a'}");
+    let options = Options {
+        project_dir: dir.clone(),
+        profiles_dirs: vec![dir.clone()],
+        ..Options::default()
+    };
+    let project = Loader::new(Arc::new(options)).unwrap().load();
+    let connection = project.globals.target().warehouse.connect().ok().unwrap();
+    let session = Session::new(connection, &Arc::default(), &Cancel::default(), true);
+    let node = &project.nodes[0];
+
+    let status = ingest::status(&session, node).unwrap();
+    assert_eq!(
+        format!("{:?} {:?}", status.tables, status.cursors),
+        r#"[("t", 1), ("t__l", 2)] [("", "2")]"#
+    );
+    assert!(status.age().is_some());
+    assert_eq!(ingest::history(&session, node, 10).unwrap().len(), 2);
+    assert_eq!(
+        ingest::schema_history(&session, node).unwrap()[0].1.kind.to_string(),
+        "+ sector VARCHAR"
+    );
+    let load = node.load().unwrap();
+    assert!(load.replaces_from_local_files());
+    assert!(load.reads(&dir, &dir.join("t.jsonl")) && !load.reads(&dir, &dir.join("u.jsonl")));
+    let [model, _] = ingest::write_staging_model(&project, &session, node, "t__l").unwrap();
+    assert_has(&p.read(&model), &["_dlt_parent_id", "source('s', 't__l')"]);
+    assert!(ingest::write_staging_model(&project, &session, node, "t__l").is_err());
 }

@@ -18,9 +18,8 @@ pub use self::auth::{FORM, form, set_param};
 use super::{Context, root_cause};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ingest::hide;
-use crate::project::ingest::{Auth, Client, is_url};
+use crate::project::ingest::{Auth, Client, STAND_IN, is_url};
 
-const STAND_IN: &str = "demo://";
 const MAX_REDIRECTS: usize = 10;
 const MAX_RESPONSE_BYTES: usize = 256 << 20;
 

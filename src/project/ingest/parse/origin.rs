@@ -16,11 +16,12 @@ use crate::project::ingest::{
 };
 use crate::warehouse::quote_identifier;
 
-const READING_KEYS: [&str; 7] = [
+const READING_KEYS: [&str; 8] = [
     "format",
     "delimiter",
     "decimal_separator",
     "date_format",
+    "skip_rows",
     "encoding",
     "sheet",
     "data_selector",
@@ -180,6 +181,7 @@ impl<'a> Origins<'a> {
                 delimiter: setting("delimiter").map(delimiter).transpose()?,
                 decimal_separator: setting("decimal_separator").map(separator).transpose()?,
                 date_format: text("date_format")?,
+                skip_rows: setting("skip_rows").map(Section::number).transpose()?,
                 like_dbt: false,
             },
             encoding: setting("encoding").map(encoding).transpose()?,
