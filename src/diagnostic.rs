@@ -19,6 +19,22 @@ pub enum Severity {
     Error,
 }
 
+/// dbt's name for a kind of warning, by which `warn_error_options` picks it out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[value(rename_all = "verbatim")]
+pub enum WarningName {
+    DeprecatedReference,
+    JinjaLogWarning,
+    LogFreshnessResult,
+    LogTestResult,
+    NoNodeForYamlKey,
+    NoNodesForSelectionCriteria,
+    NoNodesSelected,
+    NodeNotFoundOrDisabled,
+    NothingToDo,
+    UnusedResourceConfigPath,
+}
+
 /// A place in a file that the user wrote. Lines and columns count from 1, columns in characters.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Location {
@@ -58,16 +74,25 @@ pub struct Diagnostic {
     pub hint: Option<String>,
     /// Further facts, such as the macros that were running.
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub name: Option<WarningName>,
 }
 
 impl Diagnostic {
     pub fn error(message: impl fmt::Display) -> Self {
         let message = without_secrets(message.to_string());
-        Self { severity: Severity::Error, message, location: None, hint: None, notes: Vec::new() }
+        let (location, hint, notes, name) = Default::default();
+        Self { severity: Severity::Error, message, location, hint, notes, name }
     }
 
     pub fn warning(message: impl fmt::Display) -> Self {
         Self { severity: Severity::Warning, ..Self::error(message) }
+    }
+
+    /// Makes it one of the warnings that dbt gives too.
+    #[must_use]
+    pub fn named(self, name: WarningName) -> Self {
+        Self { severity: Severity::Warning, name: Some(name), ..self }
     }
 
     /// A failure to `verb` (read, write, ...) a file.

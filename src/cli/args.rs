@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::builder::FalseyValueParser;
+use clap::builder::{FalseyValueParser, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::switches::Switches;
 use crate::formats::output::Format;
 use crate::project::Resource;
 use crate::project::select::{Indirect, Selection};
@@ -22,7 +23,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Load sources, then build and test seeds, models and snapshots, parents first
-    Build(Running),
+    Build {
+        #[command(flatten)]
+        running: Running,
+        /// Print the first rows of each seed
+        #[arg(long)]
+        show: bool,
+    },
     /// Load the resources declared in sources/
     Ingest(Running),
     /// Build models
@@ -40,7 +47,11 @@ pub enum Command {
     /// Take snapshots
     Snapshot(Running),
     /// Run again whatever the last command failed or skipped
-    Retry,
+    Retry {
+        /// Rebuild those of them that are incremental from nothing
+        #[arg(short, long)]
+        full_refresh: bool,
+    },
     /// Write each node's SQL to target/compiled
     Compile {
         #[command(flatten)]
@@ -48,6 +59,9 @@ pub enum Command {
         /// Print this SQL, compiled
         #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
         inline: Option<String>,
+        /// How to print the SQL
+        #[arg(long, value_enum, ignore_case = true, default_value_t)]
+        output: LogFormat,
     },
     /// Check the project, and write target/manifest.json
     Parse,
@@ -111,16 +125,34 @@ pub enum Command {
         /// Only write package-lock.yml
         #[arg(long)]
         lock: bool,
+        #[arg(long, hide = true, alias = "source", value_parser = unsupported("add the package to packages.yml"))]
+        add_package: Option<String>,
     },
     /// Check the project, its profile and the connection
-    Debug,
+    Debug {
+        /// Print only the check of the connection
+        #[arg(long)]
+        connection: bool,
+        /// Print only the folder of profiles.yml
+        #[arg(long)]
+        config_dir: bool,
+    },
     /// Delete the project's `clean-targets`
-    Clean,
+    Clean {
+        /// Delete those outside the project too
+        #[arg(long)]
+        no_clean_project_files_only: bool,
+        #[arg(long, hide = true, conflicts_with = "no_clean_project_files_only")]
+        clean_project_files_only: bool,
+    },
     /// Start a new project, or add a data file or a JSON API to this folder's
     Init {
         /// The folder to create, by default the current one; or a file or URL to load and model
         #[arg(value_name = "DIR|FILE|URL")]
         dir: Option<PathBuf>,
+        /// dabble asks no questions about a profile in any case
+        #[arg(short, long, hide = true)]
+        skip_profile_setup: bool,
     },
     /// Write a demo project, build it and open the workbench
     Demo {
@@ -143,7 +175,13 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum SourceCommand {
     /// Check how long ago each source was loaded, and write target/sources.json
-    Freshness(Running),
+    Freshness {
+        #[command(flatten)]
+        running: Running,
+        /// Write the results to this file instead
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
 }
 
 #[derive(Subcommand)]
@@ -155,6 +193,18 @@ pub enum DocsCommand {
         /// Write only the catalog
         #[arg(long)]
         no_compile: bool,
+        #[arg(long, hide = true, conflicts_with = "no_compile")]
+        compile: bool,
+        /// Write a catalog with nothing in it
+        #[arg(long)]
+        empty_catalog: bool,
+        #[arg(long = "static", hide = true)]
+        static_site: bool,
+    },
+    #[command(hide = true)]
+    Serve {
+        #[arg(allow_hyphen_values = true)]
+        _options: Vec<String>,
     },
 }
 
@@ -204,11 +254,15 @@ pub struct Global {
     #[arg(short, long, global = true, env = "DBT_QUIET", value_parser = FalseyValueParser::new())]
     pub quiet: bool,
     /// How to print progress
-    #[arg(long, global = true, env = "DBT_LOG_FORMAT", value_enum, default_value_t)]
+    #[arg(
+        long,
+        global = true,
+        env = "DBT_LOG_FORMAT",
+        value_enum,
+        ignore_case = true,
+        default_value_t
+    )]
     pub log_format: LogFormat,
-    /// Print without colours
-    #[arg(long, global = true)]
-    pub no_use_colors: bool,
     /// How long to wait for a database that another process holds [default: 30]
     #[arg(
         long,
@@ -222,12 +276,8 @@ pub struct Global {
     /// The workbench's theme
     #[arg(long, global = true, env = "DABBLE_THEME")]
     pub theme: Option<String>,
-    /// dbt's switches for machinery that dabble does not have
-    #[arg(long = "no-partial-parse", global = true, hide = true, aliases = [
-        "partial-parse", "no-version-check", "version-check", "no-send-anonymous-usage-stats", "use-colors",
-        "no-populate-cache", "populate-cache", "cache-selected-only", "no-static-parser", "static-parser", "debug",
-    ])]
-    _without_effect: bool,
+    #[command(flatten)]
+    pub switches: Switches,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -250,8 +300,11 @@ pub enum Listing {
 #[derive(Args)]
 pub struct Selecting {
     /// The nodes to take: `orders+`, `tag:daily`, `path:models/marts`
-    #[arg(short, long, short_alias = 'm', aliases = ["models", "model"], num_args = 1.., value_name = "NODES")]
+    #[arg(short, long, num_args = 1.., value_name = "NODES")]
     pub select: Vec<String>,
+    /// The older name of `--select`, which to `ls` also means only models
+    #[arg(short, long, alias = "model", hide = true, num_args = 1..)]
+    pub models: Vec<String>,
     /// The nodes to leave out
     #[arg(long, num_args = 1.., value_name = "NODES")]
     exclude: Vec<String>,
@@ -259,25 +312,52 @@ pub struct Selecting {
     #[arg(long, value_name = "NAME")]
     pub selector: Option<String>,
     /// Which tests come along with the nodes that they test
-    #[arg(long, env = "DBT_INDIRECT_SELECTION", value_enum, value_name = "MODE")]
+    #[arg(
+        long,
+        env = "DBT_INDIRECT_SELECTION",
+        value_enum,
+        ignore_case = true,
+        value_name = "MODE"
+    )]
     indirect_selection: Option<Indirect>,
     /// Take only these kinds of node
-    #[arg(long, alias = "resource-types", env = "DBT_RESOURCE_TYPES", num_args = 1.., value_delimiter = ' ', value_name = "TYPE")]
-    resource_type: Vec<Resource>,
+    #[arg(long, alias = "resource-types", env = "DBT_RESOURCE_TYPES", num_args = 1.., value_delimiter = ' ', value_parser = resource_names(), ignore_case = true, value_name = "TYPE")]
+    resource_type: Vec<String>,
     /// Leave out these kinds of node
-    #[arg(long, alias = "exclude-resource-types", env = "DBT_EXCLUDE_RESOURCE_TYPES", num_args = 1.., value_delimiter = ' ', value_name = "TYPE")]
-    exclude_resource_type: Vec<Resource>,
+    #[arg(long, alias = "exclude-resource-types", env = "DBT_EXCLUDE_RESOURCE_TYPES", num_args = 1.., value_delimiter = ' ', value_parser = resource_names(), ignore_case = true, value_name = "TYPE")]
+    exclude_resource_type: Vec<String>,
+}
+
+fn resource_names() -> PossibleValuesParser {
+    let kinds = Resource::value_variants().iter().map(|resource| resource.as_str());
+    PossibleValuesParser::new(kinds.chain(["all", "default"]))
+}
+
+fn resources(names: &[String]) -> Vec<Resource> {
+    let is_named = |resource: &Resource| {
+        names.iter().any(|name| match name.to_lowercase().as_str() {
+            "all" => true,
+            "default" => *resource != Resource::Analysis,
+            name => name == resource.as_str(),
+        })
+    };
+    Resource::value_variants().iter().copied().filter(is_named).collect()
+}
+
+/// Refuses every value of one of dbt's flags.
+fn unsupported(instead: &'static str) -> impl Fn(&str) -> Result<String, String> + Clone {
+    move |_| Err(format!("this flag is not supported: {instead}"))
 }
 
 impl Selecting {
     pub fn selection(&self) -> Selection {
         Selection {
-            select: self.select.clone(),
+            select: [&self.select[..], &self.models].concat(),
             exclude: self.exclude.clone(),
             selector: self.selector.clone(),
             indirect: self.indirect_selection,
-            resource_types: self.resource_type.clone(),
-            excluded_resource_types: self.exclude_resource_type.clone(),
+            resource_types: resources(&self.resource_type),
+            excluded_resource_types: resources(&self.exclude_resource_type),
         }
     }
 }
@@ -295,6 +375,13 @@ pub struct Running {
     /// Read no rows from any ref or source
     #[arg(long, env = "DBT_EMPTY", value_parser = FalseyValueParser::new())]
     pub empty: bool,
+    #[arg(long, hide = true)]
+    pub no_empty: bool,
+    /// Fail a template that queries the warehouse
+    #[arg(long)]
+    pub no_introspect: bool,
+    #[arg(long, hide = true, conflicts_with = "no_introspect")]
+    introspect: bool,
     /// Read only a window of event time: '3 days', or '{start: 2024-01-01, end: 2024-02-01}'
     #[arg(long, env = "DBT_SAMPLE", value_name = "WINDOW")]
     pub sample: Option<String>,
@@ -309,7 +396,7 @@ pub struct Running {
 impl Command {
     pub fn running(&self) -> Option<&Running> {
         match self {
-            Self::Build(running)
+            Self::Build { running, .. }
             | Self::Ingest(running)
             | Self::Run(running)
             | Self::Test(running)
@@ -318,7 +405,7 @@ impl Command {
             | Self::Clone(running)
             | Self::Compile { running, .. }
             | Self::Show { running, .. }
-            | Self::Source(SourceCommand::Freshness(running))
+            | Self::Source(SourceCommand::Freshness { running, .. })
             | Self::Docs(DocsCommand::Generate { running, .. }) => Some(running),
             _ => None,
         }

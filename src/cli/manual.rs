@@ -34,7 +34,7 @@ fn manual() -> String {
         }
     };
     let global = rows(&root, &[]);
-    let [selecting, running] = [("ls", "--output"), ("build", "\0")].map(|(name, own)| {
+    let [selecting, running] = [("ls", "--output"), ("run", "\0")].map(|(name, own)| {
         let all = rows(root.find_subcommand(name).unwrap(), &global);
         all.into_iter().filter(|row| !row.contains(own)).collect::<Vec<_>>()
     });

@@ -6,10 +6,11 @@ mod commands;
 mod manual;
 mod printer;
 mod setup;
+mod switches;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 
 use self::args::Cli;
 use self::printer::Printer;
@@ -39,12 +40,17 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
+fn parse() -> Cli {
+    let matches = setup::with_engine_variables(Cli::command()).get_matches();
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
 fn run() -> Exit {
-    let mut cli = Cli::parse();
+    let mut cli = parse();
     let environment = setup::load_dot_env(&cli.global);
     if matches!(environment, Ok(true)) {
         // The file may set any option that has a variable.
-        cli = Cli::parse();
+        cli = parse();
     }
     let printer = Printer::new(&cli.global);
     let outcome =

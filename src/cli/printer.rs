@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
 use super::args::{Global, LogFormat};
+use super::switches::LogLevel;
 use crate::compile::Message;
 use crate::diagnostic::Diagnostic;
 use crate::engine::protocol::Summary;
@@ -29,6 +30,7 @@ const NAME_WIDTH: usize = 64;
 pub struct Printer {
     is_json: bool,
     is_quiet: bool,
+    log_level: LogLevel,
     use_colour: bool,
     state: Mutex<State>,
 }
@@ -48,18 +50,15 @@ struct State {
 
 impl Printer {
     pub fn new(global: &Global) -> Arc<Self> {
-        let is_off = |name| {
-            std::env::var(name)
-                .is_ok_and(|value| value.eq_ignore_ascii_case("false") || value == "0")
-        };
-        let is_refused = global.no_use_colors
-            || is_off("DBT_USE_COLORS")
+        let is_refused = !global.switches.allows_colour()
             || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         let (is_json, use_colour) = (
             global.log_format == LogFormat::Json,
             !is_refused && io::stdout().is_terminal() && io::stderr().is_terminal(),
         );
-        Arc::new(Self { is_json, is_quiet: global.quiet, use_colour, state: Mutex::default() })
+        let log_level = global.switches.log_level();
+        let is_quiet = global.quiet && !global.switches.no_quiet || log_level > LogLevel::Info;
+        Arc::new(Self { is_json, is_quiet, log_level, use_colour, state: Mutex::default() })
     }
 
     pub fn keep_stdout_clean(&self, inline_sql: Option<&str>) {
@@ -225,7 +224,12 @@ impl Printer {
     }
 
     fn emit(&self, level: Level, name: &str, text: &str, data: Json) {
-        if self.is_quiet && level == Level::Info {
+        let is_hidden = match level {
+            Level::Info => self.is_quiet,
+            Level::Warn => self.log_level > LogLevel::Warn,
+            Level::Data | Level::Result | Level::Error => self.log_level == LogLevel::None,
+        };
+        if is_hidden {
             return;
         }
         let line = match self.is_json {

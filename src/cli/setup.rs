@@ -9,14 +9,32 @@ use jiff::{Span, Timestamp};
 use serde_json::{Map, Value as Json};
 
 use super::args::{Global, Running};
+use super::switches::LogLevel;
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::engine::headless::Settings;
 use crate::formats::{text, yaml};
-use crate::project::{Flags, Options, PROJECT_FILE, TimeWindow, config};
+use crate::project::{Flags, Options, PROJECT_FILE, TimeWindow, WarningRules, config};
 
 const DOT_ENV: &str = ".env";
 
-fn resolve(path: &Path) -> Result<PathBuf> {
+/// As in dbt, `DBT_ENGINE_X` goes before `DBT_X`, and an empty variable counts as unset.
+pub fn with_engine_variables(command: clap::Command) -> clap::Command {
+    let is_set = |name: &str| env::var_os(name).is_some_and(|value| !value.is_empty());
+    let choose = |argument: clap::Arg| {
+        let Some(name) = argument.get_env().and_then(|name| name.to_str()) else { return argument };
+        let preferred = name.replacen("DBT_", "DBT_ENGINE_", 1);
+        if is_set(&preferred) {
+            argument.env(&*preferred.leak())
+        } else if env::var_os(name).is_some_and(|value| value.is_empty()) {
+            argument.env(None)
+        } else {
+            argument
+        }
+    };
+    command.mut_args(choose).mut_subcommands(with_engine_variables)
+}
+
+pub fn resolve(path: &Path) -> Result<PathBuf> {
     path.canonicalize()
         .or_else(|_| absolute(path))
         .map_err(|error| Diagnostic::io("find", path, error))
@@ -73,20 +91,31 @@ pub fn options(
     // As in dbt, these are relative to the project.
     let [state, defer_state] = [&global.state, &global.defer_state]
         .map(|folder| folder.as_ref().map(|folder| project_dir.join(folder)));
-    let defer_state = defer_state.or(state.clone()).filter(|_| global.defer);
-    if global.defer && defer_state.is_none() {
+    let switches = &global.switches;
+    let defers = global.defer && !switches.no_defer;
+    let defer_state = defer_state.or(state.clone()).filter(|_| defers);
+    if defers && defer_state.is_none() {
         return Err(Diagnostic::error("`--defer` needs something to defer to")
             .hint("pass an earlier run's artifacts with `--state DIR`"));
     }
     let settings = Settings {
         state,
         defer_state,
-        favor_state: global.favor_state,
+        favor_state: global.favor_state && !switches.no_favor_state,
         lock_timeout: Duration::from_secs(global.lock_timeout),
     };
-    let mut flags = running.map(flags).transpose()?.unwrap_or_default();
-    (flags.which, flags.fail_fast, flags.warn_error) =
-        (which.to_owned(), global.fail_fast, global.warn_error);
+    let rules = |text| WarningRules::parse(&mapping("--warn-error-options", Some(text))?.into());
+    let flags = Flags {
+        which: which.to_owned(),
+        fail_fast: global.fail_fast && !switches.no_fail_fast,
+        no_fail_fast: switches.no_fail_fast,
+        warn_error: global.warn_error,
+        warning_rules: switches.warn_error_options.as_deref().map(rules).transpose()?,
+        debug: switches.log_level() == LogLevel::Debug,
+        no_print: !switches.prints(),
+        no_write_json: !switches.writes_json(),
+        ..running.map(flags).transpose()?.unwrap_or_default()
+    };
     // If there is no such folder, loading the project will say so.
     let _ = env::set_current_dir(&project_dir);
     let options = Options {
@@ -108,7 +137,9 @@ fn flags(running: &Running) -> Result<Flags> {
     Ok(Flags {
         full_refresh: running.full_refresh,
         store_failures: running.store_failures,
-        empty: running.empty,
+        empty: running.empty && !running.no_empty,
+        no_introspect: running.no_introspect,
+        selection: running.selecting.selection(),
         sample: running.sample.as_deref().map(sample).transpose()?,
         event_time: bounds.map(|(start, end)| window(start, end)).transpose()?,
         ..Flags::default()

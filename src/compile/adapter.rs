@@ -11,6 +11,13 @@ use crate::warehouse::{Cell, Column, Listed, Relation, RelationKind, Table, quot
 
 /// `None` if there is no such method.
 pub fn call(running: &Running, method: &str, args: &Args) -> Result<Option<Value>> {
+    // dbt answers these from its cache.
+    if running.invocation.flags.no_introspect
+        && !["get_relation", "list_relations"].contains(&method)
+    {
+        return Err(Diagnostic::error(format!("`adapter.{method}()` needs the warehouse"))
+            .hint("leave out `--no-introspect`"));
+    }
     let session = &running.session;
     let relation = |index, name| RelationValue::from_value(&args.required(index, name)?);
     let change = |sql: String| run(running, &sql, 0).map(|_| Value::from(""));

@@ -75,6 +75,27 @@ impl Invocation {
             ephemerals,
         }
     }
+
+    /// The SQL of each ephemeral model that was inlined, behind those that it uses in turn.
+    pub fn inlined_ephemerals(&self) -> Vec<(NodeIndex, Arc<str>)> {
+        let (cache, project) = (self.ephemerals.lock(), &self.project);
+        let assemble = |(index, own): (&NodeIndex, &Arc<Ephemeral>)| {
+            let mut used = BTreeSet::new();
+            let mut unvisited = own.uses.clone();
+            while let Some(next) = unvisited.pop() {
+                if used.insert(next) {
+                    unvisited.extend(cache.get(&next).iter().flat_map(|inner| &inner.uses));
+                }
+            }
+            let ordered = project.graph.order().iter().filter(|other| used.contains(other));
+            let cte = |other: &NodeIndex| {
+                Some((phase::cte_name(&project.nodes[*other]), cache.get(other)?.fragment.clone()))
+            };
+            let ctes: Vec<_> = ordered.filter_map(cte).collect();
+            (*index, Compiled::assemble(project.nodes[*index].location(), &ctes, &own.fragment).sql)
+        };
+        cache.iter().map(assemble).collect()
+    }
 }
 
 /// How one rendering of a node departs from the usual.
@@ -174,6 +195,10 @@ impl NodeContext {
     /// The node's SQL, once it has been compiled.
     pub fn compiled(&self) -> Option<Arc<Compiled>> {
         self.running.compiled()
+    }
+
+    pub fn compiled_at(&self) -> Option<jiff::Timestamp> {
+        self.running.compiled_at()
     }
 
     /// Whether compiling failed in an ephemeral parent, rather than in the node itself.

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value as Json;
 
 use super::{Compiled, Invocation, Message, Overrides, Session, contract, external};
-use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::{self, Context, Phase, RelationValue};
 use crate::project::{Hook, Node, NodeIndex, Reference, Resource, config, manifest};
 use crate::template::{self, Args, Error, Object, State, Value, dict, from_json, list, raise};
@@ -30,6 +31,7 @@ struct Progress {
     ephemeral_parents: Vec<NodeIndex>,
     parent_failed: bool,
     compiled: Option<Arc<Compiled>>,
+    first_compiled_at: Option<Timestamp>,
     results: HashMap<String, Value>,
 }
 
@@ -76,7 +78,13 @@ impl Running {
     }
 
     pub fn set_compiled(&self, compiled: &Arc<Compiled>) {
-        self.progress.lock().compiled = Some(Arc::clone(compiled));
+        let mut progress = self.progress.lock();
+        progress.compiled = Some(Arc::clone(compiled));
+        progress.first_compiled_at.get_or_insert_with(Timestamp::now);
+    }
+
+    pub fn compiled_at(&self) -> Option<Timestamp> {
+        self.progress.lock().first_compiled_at
     }
 
     pub fn compiled(&self) -> Option<Arc<Compiled>> {
@@ -220,7 +228,7 @@ impl Phase for Running {
             "schema" => node.relation.schema().into(),
             "model" => self.model(),
             "sql" | "compiled_code" => self.compiled()?.sql.clone().into(),
-            "flags" => context::flags(&invocation.flags),
+            "flags" => context::flags(&context.globals, &invocation.flags),
             "graph" => invocation
                 .graph
                 .get_or_init(|| from_json(&manifest::graph(&invocation.project)))
@@ -291,10 +299,9 @@ impl Phase for Running {
     }
 
     fn warn(&self, warning: Diagnostic) -> Result<()> {
-        if self.invocation.flags.warn_error {
-            return Err(Diagnostic { severity: Severity::Error, ..warning });
+        if let Some(warning) = self.invocation.flags.judge(warning)? {
+            (self.invocation.say)(Message::Warning(warning.at(&self.node.location())));
         }
-        (self.invocation.say)(Message::Warning(warning.at(&self.node.location())));
         Ok(())
     }
 

@@ -38,7 +38,8 @@ impl<W: Write> RowWriter<W> {
                 self.held.rows.extend(batch.rows);
             }
             Format::Csv => {
-                let mut csv = csv::Writer::from_writer(&mut self.out);
+                // By way of memory, since the CSV writer would hide what kind of failure `out` had.
+                let mut csv = csv::Writer::from_writer(Vec::new());
                 if self.batches == 0 {
                     csv.write_record(
                         batch.columns.iter().map(|column| inert(column.name.clone())),
@@ -51,6 +52,8 @@ impl<W: Write> RowWriter<W> {
                     }))?;
                 }
                 csv.flush()?;
+                self.out.write_all(csv.get_ref())?;
+                self.out.flush()?;
             }
             Format::Json => {
                 for row in json_rows(&batch) {

@@ -6,6 +6,9 @@ use serde_json::{Map, Value as Json, json};
 
 use super::node::Resource;
 
+/// The values of `on_schema_change`.
+pub const SCHEMA_CHANGES: [&str; 4] = ["ignore", "fail", "append_new_columns", "sync_all_columns"];
+
 /// Only the keys that were set. [`Config::with_defaults`] adds the rest.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config(Map<String, Json>);

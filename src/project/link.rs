@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::context::Globals;
 use super::{Graph, Node, NodeIndex, Project, Reference, Resource, SourceFile, config};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, WarningName};
 
 #[derive(Default)]
 pub struct Names {
@@ -196,7 +196,8 @@ impl Project {
         if find_disabled(dangling, self).is_none() {
             let problem = unknown(dangling, self).at(&test.locate(dangling.name()));
             let message = format!("{}, so the test `{}` will not run", problem.message, test.name);
-            self.problems.push(Diagnostic { severity: Severity::Warning, message, ..problem });
+            self.problems
+                .push(Diagnostic { message, ..problem }.named(WarningName::NodeNotFoundOrDisabled));
         }
         self.disabled.push(test);
     }
@@ -255,10 +256,13 @@ impl Project {
                 format!("the package `{}`", parent.package())
             } else {
                 let date = parent.properties.deprecation_date.as_ref()?;
-                return Some(Diagnostic::warning(format!(
-                    "`{}` has the deprecation date {date}",
-                    parent.label()
-                )));
+                return Some(
+                    Diagnostic::warning(format!(
+                        "`{}` has the deprecation date {date}",
+                        parent.label()
+                    ))
+                    .named(WarningName::DeprecatedReference),
+                );
             };
         Some(
             Diagnostic::error(format!("`{}` is private to {owner}", parent.label()))

@@ -1,7 +1,6 @@
 //! Reads a project, and after a change reads again only what the change touches.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,8 +12,8 @@ use super::macros::Macros;
 use super::package::{PROJECT_FILE, Package};
 use super::parse::{self, Patch, Schema};
 use super::profile::{PROFILES_FILE, Target};
-use super::{Node, Options, Project, Resource, link, loads};
-use crate::diagnostic::{Diagnostic, Result};
+use super::{Node, Options, Project, Resource, installed, link, loads};
+use crate::diagnostic::{Diagnostic, Result, WarningName};
 
 const CODE_ROLES: [Role; 5] = [Role::Model, Role::Seed, Role::Snapshot, Role::Analysis, Role::Test];
 
@@ -68,14 +67,19 @@ impl Loader {
         let root = Arc::new(Package::new(String::new(), file, raw, &settings(&globals))?);
         globals.packages.push(Arc::clone(&root));
         let context = settings(&globals);
-        for installed in installed_packages(folder, root.packages_folder()) {
+        for installed in installed::folders(folder, root.packages_folder()) {
             let (file, raw) = Package::read_raw(folder, &installed)?;
             globals.packages.push(Arc::new(Package::new(installed, file, raw, &context)?));
         }
         let (flags, configured) =
             (&mut Arc::make_mut(&mut globals.options).flags, root.setting("flags"));
-        flags.fail_fast |= configured["fail_fast"] == true;
-        flags.warn_error |= configured["warn_error"] == true;
+        flags.fail_fast |= configured["fail_fast"] == true && !flags.no_fail_fast;
+        flags.no_write_json |= configured["write_json"] == false;
+        // What the command line says of warnings replaces all that the project says.
+        if !flags.warn_error && flags.warning_rules.is_none() {
+            flags.warn_error = configured["warn_error"] == true;
+            flags.warning_rules = root.warning_rules()?;
+        }
         Ok(Self {
             globals: Arc::new(globals),
             files: None,
@@ -97,11 +101,11 @@ impl Loader {
 
     /// Whether a change to `path` calls for a new loader.
     pub fn is_setup_file(&self, path: &Path) -> bool {
-        let installed =
-            self.globals.options.project_dir.join(self.globals.root().packages_folder());
+        let folder = self.globals.options.project_dir.join(self.globals.root().packages_folder());
         [PROJECT_FILE, PROFILES_FILE, IGNORE_FILE].iter().any(|name| path.ends_with(name))
-            || path == installed
-            || path.parent() == Some(&installed)
+            || installed::LISTS.iter().any(|name| path.ends_with(name))
+            || path == folder
+            || path.parent() == Some(&folder)
     }
 
     /// Keeps the open warehouse of an earlier loader, if the target is still the same.
@@ -126,8 +130,9 @@ impl Loader {
         });
         self.index_macros(&files);
         let schemas = self.parse_schemas(&files);
-        let mut problems =
-            [self.globals.root().unsupported(), self.globals.macros.problems.clone()].concat();
+        let mut problems = Vec::from_iter(installed::shortfall(&self.globals));
+        problems.extend(self.globals.root().unsupported());
+        problems.extend(self.globals.macros.problems.iter().cloned());
         problems.extend(
             schemas
                 .iter()
@@ -144,6 +149,11 @@ impl Loader {
             self.globals.packages.iter().flat_map(|package| parse::hooks(&self.globals, package));
         nodes.extend(hooks.map(Arc::new));
         loads::attach(&self.globals, &mut nodes, &mut problems);
+
+        // A file that could not be read may hold the nodes that a path is meant for.
+        if !problems.iter().any(Diagnostic::is_error) {
+            problems.extend(self.globals.root().unused_paths(&nodes));
+        }
 
         let groups = schemas.iter().flat_map(|parsed| parsed.schema.groups.clone()).collect();
         let fixtures = files.with_role(&[Role::Fixture]);
@@ -231,6 +241,7 @@ impl Loader {
                     "there is no {} named `{}` for these properties",
                     patch.resource, patch.name
                 ))
+                .named(WarningName::NoNodeForYamlKey)
                 .at(&patch.location())
                 .suggest(&patch.name, defined.iter().copied())
             },
@@ -326,17 +337,4 @@ fn with_versions(node: &Arc<Node>, patches: &[&Arc<Patch>]) -> Vec<Arc<Node>> {
 
 fn are_same<T>(a: &[Arc<T>], b: &[Arc<T>]) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| Arc::ptr_eq(a, b))
-}
-
-/// The folders of the installed packages, relative to the project and ending in `/`.
-fn installed_packages(project_dir: &Path, packages_folder: &str) -> Vec<String> {
-    let entries = fs::read_dir(project_dir.join(packages_folder)).into_iter().flatten().flatten();
-    let mut folders: Vec<_> = (entries.filter(|entry| entry.path().join(PROJECT_FILE).exists()))
-        .filter_map(|entry| {
-            entry.file_name().into_string().ok().filter(|name| !name.starts_with('.'))
-        })
-        .map(|name| format!("{}/{name}/", packages_folder.trim_end_matches('/')))
-        .collect();
-    folders.sort();
-    folders
 }

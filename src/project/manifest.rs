@@ -154,6 +154,20 @@ pub fn node(project: &Project, index: NodeIndex) -> Json {
     if node.resource == Resource::Model {
         fields["primary_key"] = json!(primary_key(project, index));
     }
+    if let Detail::UnitTest(test) = &node.detail {
+        let with_rows = |written: &Json| {
+            let mut filled = written.clone();
+            // A fixture that cannot be read is reported when the test runs.
+            if let (Some(fields), Ok(rows)) =
+                (filled.as_object_mut(), project.fixture_rows(written, node.package()))
+            {
+                fields.insert("rows".to_owned(), rows);
+            }
+            filled
+        };
+        fields["given"] = test.given.iter().map(with_rows).collect();
+        fields["expect"] = with_rows(&test.expect);
+    }
     if let Some(test) = node.generic_test() {
         let subject = project
             .resolve(&test.subject, node.package())

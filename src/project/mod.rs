@@ -4,8 +4,10 @@ pub mod config;
 pub mod context;
 mod files;
 mod fingerprint;
+mod fixture;
 mod graph;
 pub mod ingest;
+mod installed;
 mod link;
 mod loader;
 mod loads;
@@ -17,6 +19,7 @@ mod package;
 mod parse;
 mod profile;
 pub mod select;
+mod warnings;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -36,6 +39,7 @@ pub use self::node::{
 pub use self::options::{Flags, Options, TimeWindow};
 pub use self::package::{PROJECT_FILE, Package};
 pub use self::profile::Target;
+pub use self::warnings::WarningRules;
 use crate::diagnostic::{Diagnostic, Result};
 
 /// A node's place in [`Project::nodes`] and in the graph.
@@ -72,13 +76,6 @@ impl Project {
     /// The node that `ref()` or `source()` means when called from `package`.
     pub fn resolve(&self, reference: &Reference, package: &str) -> Result<NodeIndex> {
         self.names.find(reference, package, self).ok_or_else(|| link::unknown(reference, self))
-    }
-
-    /// A unit test's rows, from a file under `tests/fixtures`.
-    pub fn fixture(&self, name: &str, package: &str) -> Option<&SourceFile> {
-        let found =
-            self.fixtures.iter().find(|file| file.stem() == name && *file.package == *package);
-        found.map(Arc::as_ref)
     }
 
     /// Each seed that is also declared as a source, with that source. dbt draws no edge between

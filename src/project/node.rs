@@ -318,6 +318,9 @@ impl Node {
             (Resource::Source, _) => {
                 format!("{}.{}", self.field("source_name").as_str().unwrap_or_default(), self.name)
             }
+            (Resource::UnitTest, Some(version)) => {
+                format!("{}_v{}", self.name, config::text(version))
+            }
             (_, Some(version)) => format!("{}.v{}", self.name, config::text(version)),
             _ => self.name.to_string(),
         }

@@ -32,7 +32,20 @@ pub struct Flags {
     pub full_refresh: bool,
     pub store_failures: bool,
     pub fail_fast: bool,
+    /// Keeps the project's own `flags` from setting `fail_fast`.
+    pub no_fail_fast: bool,
     pub warn_error: bool,
+    pub warning_rules: Option<super::WarningRules>,
+    /// Shows what templates `log` without `info`.
+    pub debug: bool,
+    /// Hides what templates `print`.
+    pub no_print: bool,
+    /// Templates may not query the warehouse.
+    pub no_introspect: bool,
+    /// Writes no manifest and no results.
+    pub no_write_json: bool,
+    /// What was asked for, for templates to read.
+    pub selection: super::select::Selection,
     /// Reads no rows from any `ref` or `source`.
     pub empty: bool,
     /// Reads only this window from whatever has an `event_time`.

@@ -3,13 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use clap::ValueEnum;
 use serde_json::Value as Json;
 
 use super::config::{Config, strings};
 use super::context::Context;
 use super::files::Role;
-use super::node::Resource;
-use crate::diagnostic::{Diagnostic, Location, Result};
+use super::node::{Node, Resource};
+use super::warnings::WarningRules;
+use crate::diagnostic::{Diagnostic, Location, Result, WarningName};
 use crate::formats::text;
 use crate::formats::yaml::{self, Shape, Yaml};
 use crate::warehouse::{Parts, Relation};
@@ -76,22 +78,52 @@ impl Package {
         Ok(Self { name, folder, file, raw, settings })
     }
 
-    /// Warnings about keys that would change what dbt does, but do nothing here.
-    pub(super) fn unsupported(&self) -> Vec<Diagnostic> {
-        let warn_options = self.raw.get("flags").and_then(|flags| flags.get("warn_error_options"));
-        let escalates =
-            |options: &&Yaml| ["error", "include"].iter().any(|key| options.get(key).is_some());
-        let found = [
-            ("query-comment", self.raw.get("query-comment")),
-            ("warn_error_options", warn_options.filter(escalates)),
-        ];
-        let warn = |(key, written): (&str, Option<&Yaml>)| {
-            Some(
-                Diagnostic::warning(format!("`{key}` is not supported, and has no effect"))
-                    .at(&written?.location(&self.file)),
-            )
+    /// A warning about a key that would change what dbt does, but does nothing here.
+    pub(super) fn unsupported(&self) -> Option<Diagnostic> {
+        let warning = Diagnostic::warning("`query-comment` is not supported, and has no effect");
+        Some(warning.at(&self.raw.get("query-comment")?.location(&self.file)))
+    }
+
+    pub(super) fn warning_rules(&self) -> Result<Option<WarningRules>> {
+        const KEY: &str = "warn_error_options";
+        let written = self.raw.get("flags").and_then(|flags| flags.get(KEY));
+        let parse = |written: &Yaml| {
+            WarningRules::parse(&self.settings["flags"][KEY])
+                .map_err(|error| error.at(&written.location(&self.file)))
         };
-        found.into_iter().filter_map(warn).collect()
+        written.filter(|written| !written.is_null()).map(parse).transpose()
+    }
+
+    /// A warning for each path that has settings but leads to no node.
+    pub(super) fn unused_paths(&self, nodes: &[Arc<Node>]) -> Vec<Diagnostic> {
+        let mut warnings = Vec::new();
+        for resource in Resource::value_variants() {
+            for key in resource.config_keys() {
+                let Some(section) = self.raw.get(key) else { continue };
+                let nodes = nodes.iter().filter(|node| node.resource == *resource);
+                let fqns: Vec<_> = nodes.map(|node| &node.fqn[..]).collect();
+                self.find_unused(key, section, &fqns, &mut warnings);
+            }
+        }
+        warnings
+    }
+
+    /// `fqns` are what is left of the names of the nodes under `level`.
+    fn find_unused(&self, path: &str, level: &Yaml, fqns: &[&[String]], out: &mut Vec<Diagnostic>) {
+        for (name, inner) in level.entries().iter().filter(|entry| is_folder(entry)) {
+            let path = format!("{path}.{name}");
+            let below = fqns.iter().filter_map(|fqn| fqn.strip_prefix(std::slice::from_ref(name)));
+            let below: Vec<_> = below.collect();
+            if below.is_empty() && !inner.entries().iter().all(is_folder) {
+                let known = fqns.iter().filter_map(|fqn| Some(fqn.first()?.as_str()));
+                let warning =
+                    Diagnostic::warning(format!("the configuration path `{path}` is unused"));
+                let warning = warning.named(WarningName::UnusedResourceConfigPath);
+                out.push(warning.at(&inner.location(&self.file)).suggest(name, known));
+            } else {
+                self.find_unused(&path, inner, &below, out);
+            }
+        }
     }
 
     pub fn setting(&self, key: &str) -> &Json {
@@ -150,4 +182,8 @@ impl Package {
             }
         }
     }
+}
+
+fn is_folder((key, value): &(String, Yaml)) -> bool {
+    !key.starts_with('+') && matches!(value.value, Shape::Map(_))
 }

@@ -5,8 +5,8 @@ use serde_json::{Value as Json, json};
 
 use super::{Outcome, Verdict};
 use crate::compile::NodeContext;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::project::{Node, Resource, TimeWindow, manifest};
+use crate::diagnostic::{Diagnostic, Result, WarningName};
+use crate::project::{Flags, Node, Resource, TimeWindow, manifest};
 use crate::template::{self, from_json};
 
 pub fn has_freshness(node: &Node) -> bool {
@@ -29,17 +29,17 @@ fn limit(threshold: &Json) -> Option<f64> {
 pub fn check_freshness(cx: &NodeContext) -> Result<Outcome> {
     let loaded_at = newest(cx)?.map(|text| TimeWindow::parse_time(&text)).transpose()?;
     let loaded_at = loaded_at.and_then(|at| jiff::tz::TimeZone::UTC.to_timestamp(at).ok());
-    Ok(judge_freshness(cx.node(), loaded_at, cx.invocation().flags.warn_error))
+    Ok(judge_freshness(cx.node(), loaded_at, &cx.invocation().flags))
 }
 
 /// Holds the time of a source's last load against its thresholds.
-pub fn judge_freshness(node: &Node, loaded_at: Option<Timestamp>, warn_error: bool) -> Outcome {
+pub fn judge_freshness(node: &Node, loaded_at: Option<Timestamp>, flags: &Flags) -> Outcome {
     let (criteria, now) = (node.field("freshness"), Timestamp::now());
     let age = loaded_at.map_or(f64::MAX, |at| now.duration_since(at).as_secs_f64());
     let is_past = |key: &str| limit(&criteria[key]).is_some_and(|limit| age > limit);
     let verdict = match (is_past("error_after"), is_past("warn_after")) {
         (true, _) => Verdict::Error,
-        (false, true) if warn_error => Verdict::Error,
+        (false, true) if flags.escalates(Some(WarningName::LogFreshnessResult)) => Verdict::Error,
         (false, true) => Verdict::Warn,
         (false, false) => Verdict::Pass,
     };

@@ -13,7 +13,12 @@ use crate::template::{Value, function};
 use crate::warehouse::RelationKind;
 
 /// Builds `only` these batches, or else those that are due.
-pub fn build(cx: &NodeContext, only: Option<Vec<TimeWindow>>) -> Result<Outcome> {
+/// Those `done` by an earlier run are reported with the successes.
+pub fn build(
+    cx: &NodeContext,
+    only: Option<Vec<TimeWindow>>,
+    done: &[TimeWindow],
+) -> Result<Outcome> {
     let mut exists = incremental::continues(cx)?;
     let batches = match only {
         // The batches that did succeed must stay, even if the first attempt was a full refresh.
@@ -58,7 +63,7 @@ pub fn build(cx: &NodeContext, only: Option<Vec<TimeWindow>>) -> Result<Outcome>
         rows: Some(rows),
         message: Some(format!("{} of {} batches", succeeded.len(), batches.len())),
         error: first_error.map(|error| error.note("`dabble retry` runs the failed batches again")),
-        details: json!({"batch_results": {"successful": spell(&succeeded), "failed": spell(&failed)}}),
+        details: json!({"batch_results": {"successful": spell(&done.iter().chain(succeeded.iter().copied()).collect::<Vec<_>>()), "failed": spell(&failed)}}),
     })
 }
 

@@ -108,7 +108,7 @@ fn built_in(cx: &NodeContext, materialization: Materialization<'_>) -> Result<Ou
         Materialization::View => store::build_plain(cx, RelationKind::View).map(Outcome::built),
         Materialization::Table => store::build_plain(cx, RelationKind::Table).map(Outcome::built),
         Materialization::Seed => seed::load(cx),
-        Materialization::Incremental if node.is_microbatch() => microbatch::build(cx, None),
+        Materialization::Incremental if node.is_microbatch() => microbatch::build(cx, None, &[]),
         Materialization::Incremental => incremental::build(cx),
         Materialization::Snapshot => snapshot::take(cx),
         Materialization::External => external::build(cx),

@@ -2,7 +2,7 @@
 
 use super::{Outcome, Verdict, custom, store};
 use crate::compile::NodeContext;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, WarningName};
 use crate::project::context::Globals;
 use crate::project::{Flags, Node, config};
 use crate::template::{Value, from_json, to_text};
@@ -51,7 +51,9 @@ pub fn run(cx: &NodeContext) -> Result<Outcome> {
     let is_strict = config::text(node.setting("severity")).eq_ignore_ascii_case("error");
     let (verdict, rule) = match (is_strict && holds(2), holds(1)) {
         (true, _) => (Verdict::Fail, "error_if"),
-        (false, true) if cx.invocation().flags.warn_error => (Verdict::Fail, "warn_if"),
+        (false, true) if cx.invocation().flags.escalates(Some(WarningName::LogTestResult)) => {
+            (Verdict::Fail, "warn_if")
+        }
         (false, true) => (Verdict::Warn, "warn_if"),
         (false, false) => (Verdict::Pass, ""),
     };

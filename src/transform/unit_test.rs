@@ -113,42 +113,10 @@ fn input_columns(cx: &NodeContext, input: NodeIndex) -> Result<Vec<Column>> {
 }
 
 fn fixture(cx: &NodeContext, written: &Json) -> Result<Fixture> {
-    let rows = match written["fixture"].as_str() {
-        Some(name) => {
-            let file = cx.project().fixture(name, cx.node().package());
-            let file = file.ok_or_else(|| {
-                Diagnostic::error(format!(
-                    "there is no fixture named `{name}` under tests/fixtures"
-                ))
-            })?;
-            Json::from(&*file.text)
-        }
-        None => written["rows"].clone(),
-    };
+    let rows = cx.project().fixture_rows(written, cx.node().package())?;
     match (written["format"].as_str().unwrap_or("dict"), rows) {
         ("sql", Json::String(sql)) => Ok(Fixture::Sql(sql)),
-        ("csv", Json::String(text)) => {
-            let mut reader = csv::ReaderBuilder::new()
-                .flexible(true)
-                .trim(csv::Trim::Headers)
-                .from_reader(text.trim_start().as_bytes());
-            let names = reader.headers().map_err(Diagnostic::error)?.clone();
-            let row = |record: csv::StringRecord| {
-                names
-                    .iter()
-                    .zip(&record)
-                    .map(|(name, value)| {
-                        (name.to_owned(), (!value.is_empty()).then_some(value).into())
-                    })
-                    .collect()
-            };
-            reader
-                .records()
-                .map(|record| record.map(row).map_err(Diagnostic::error))
-                .collect::<Result<_>>()
-                .map(Fixture::Rows)
-        }
-        ("dict", rows @ (Json::Array(_) | Json::Null)) => Ok(Fixture::Rows(
+        ("dict" | "csv", rows @ (Json::Array(_) | Json::Null)) => Ok(Fixture::Rows(
             config::items(&rows)
                 .iter()
                 .map(|row| row.as_object().cloned().unwrap_or_default())

@@ -106,6 +106,8 @@ fn a_failed_batch_leaves_its_own_rows_and_retry_fills_it() {
     project.rows("update input set n = '99'");
     project.ok("retry");
     assert_eq!(project.rows("select n from m order by day"), "10 | 99 | 30");
+    let batches = &project.artifact("run_results.json")["results"][0]["batch_results"];
+    assert_eq!(batches["successful"].as_array().unwrap().len(), 3);
 }
 
 #[test]

@@ -94,3 +94,34 @@ fn state_finds_changes_and_defer_reads_the_rest_from_production() {
     project.ok("clone --state prod -s c");
     assert_eq!(project.rows("from dev.c"), "1");
 }
+
+#[test]
+fn what_dbt_spells_differently_in_its_manifest_is_not_modified() {
+    let project = Project::new(
+        r#"
+        === models/par.sql
+        {{ config(materialized='incremental', incremental_strategy='microbatch', event_time='at', batch_size='day', begin='2024-01-01') }}
+        select 1 as id
+        === models/kid.sql
+        {{ config(materialized='table', contract={'enforced': true}) }} select id from {{ ref('par') }}
+        === models/s.yml
+        models:
+        - {name: kid, columns: [{name: id, data_type: int, constraints: [{type: foreign_key, to: "ref('par')", to_columns: [id]}]}]}
+        unit_tests:
+        - {name: u, model: kid, given: [{input: "ref('par')", format: csv, rows: "id\n1"}], expect: {rows: [{id: 1}]}}"#,
+    );
+    project.ok("parse");
+    let mut manifest = project.artifact("manifest.json");
+    manifest["nodes"]["model.p.par"]["config"]["begin"] = "2024-01-01T00:00:00".into();
+    manifest["nodes"]["model.p.kid"]["columns"]["id"]["constraints"][0]["to"] =
+        r#""p"."main"."par""#.into();
+    manifest["unit_tests"]["unit_test.p.kid.u"]["given"][0]["rows"] =
+        serde_json::json!([{"id": "1"}]);
+    project.write("old/manifest.json", manifest.to_string());
+    let modified =
+        || project.ok("ls -s state:modified --state old --output name --indirect-selection empty");
+    assert_eq!(modified(), "");
+    project.edit("models/s.yml", r"id\n1", r"id\n2");
+    project.edit("models/s.yml", "to_columns: [id]", "to_columns: [other]");
+    assert_eq!(modified(), "kid\nu\n");
+}

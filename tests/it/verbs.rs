@@ -90,7 +90,8 @@ fn debug_checks_the_connection() {
         "profiles.yml",
         "p: {outputs: {default: {type: duckdb, path: no/such/folder.duckdb}}}",
     );
-    assert!(project.run("debug").expect(1).stderr.contains("no/such/folder.duckdb"));
+    let said = project.run("debug").expect(1).stderr;
+    assert!(said.contains("no/such/folder.duckdb") && said.contains("no/such does not exist"));
 }
 
 #[test]
@@ -105,4 +106,38 @@ fn clean_never_deletes_sources_or_the_database() {
     project.write("dbt_project.yml", "name: p");
     project.ok("clean");
     assert!(!project.dir().join("target").exists());
+}
+
+#[test]
+fn a_missing_table_is_never_taken_for_one_of_dabbles_own() {
+    let project = Project::new("=== models/m.sql\nselect 1");
+    project.ok("run");
+    assert!(!project.run_args(&["query", "from builds"]).expect(1).stderr.contains("_dabble"));
+}
+
+#[test]
+fn compiling_a_model_writes_its_ephemeral_parents() {
+    let project = Project::new(
+        "
+        === models/a.sql
+        {{ config(materialized='ephemeral') }} select 1
+        === models/b.sql
+        {{ config(materialized='ephemeral') }} from {{ ref('a') }}
+        === models/m.sql
+        from {{ ref('b') }}",
+    );
+    project.ok("compile -s m");
+    assert_eq!(project.read("target/compiled/p/models/a.sql").trim(), "select 1");
+    assert!(project.read("target/compiled/p/models/b.sql").contains("with __dbt__cte__a as"));
+}
+
+#[test]
+fn the_last_hook_hears_of_audit_schemas_and_both_timings() {
+    let project = Project::new("
+        === dbt_project.yml
+        name: p
+        on-run-end: \"{{ print(schemas ~ results[0].timing | map(attribute='name') | list) if results }}\"
+        === tests/t.sql
+        {{ config(store_failures=true) }} select 1 as a where false");
+    assert_eq!(project.ok("test -q"), "['main_dbt_test__audit']['compile', 'execute']\n");
 }

@@ -7,9 +7,9 @@ use serde_json::{Value as Json, json};
 
 use super::{Client, Outcome};
 use crate::cli::Exit;
-use crate::cli::args::Listing;
+use crate::cli::args::{Listing, LogFormat, Selecting};
 use crate::cli::printer::{count, duration, lines};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, WarningName};
 use crate::engine::headless::{Engine, Verb};
 use crate::formats::output::{Format, RowWriter, json_rows};
 use crate::project::select::Selection;
@@ -44,16 +44,30 @@ fn print(text: &str) -> Outcome {
     written(writeln!(io::stdout(), "{}", lines(text)))
 }
 
+fn print_json(node: Option<&str>, key: &str, value: Json) -> Outcome {
+    let fields = node.map(|name| ("node", json!(name))).into_iter().chain([(key, value)]);
+    print(&format!("{:#}", fields.collect::<Json>()))
+}
+
 impl Client<'_> {
-    pub fn list(&self, selection: &Selection, listing: Listing, keys: &[String]) -> Outcome {
+    pub fn list(&self, selecting: &Selecting, listing: Listing, keys: &[String]) -> Outcome {
+        let mut selection = selecting.selection();
+        if !selecting.models.is_empty() {
+            selection.resource_types = vec![Resource::Model];
+        }
         self.printer.keep_stdout_clean(None);
         let engine = self.open("list")?;
         let project = &engine.project;
-        let mut nodes: Vec<_> = engine.select(selection)?.into_iter().collect();
+        let mut nodes: Vec<_> = engine.select(&selection)?.into_iter().collect();
         nodes.retain(|index| {
             project.nodes[*index].resource != Resource::Analysis
                 || !selection.resource_types.is_empty()
         });
+        if nodes.is_empty() {
+            engine.raise(
+                Diagnostic::warning("there is nothing to list").named(WarningName::NoNodesSelected),
+            )?;
+        }
         nodes.sort_by_key(|index| &project.nodes[*index].id);
         let mut out = BufWriter::new(io::stdout());
         written(
@@ -66,19 +80,25 @@ impl Client<'_> {
         )
     }
 
-    pub fn compile(&self, inline: Option<&str>) -> Outcome {
+    pub fn compile(&self, inline: Option<&str>, format: LogFormat) -> Outcome {
+        let print_sql = |node: Option<&str>, sql: &str| match format {
+            LogFormat::Text => print(sql),
+            LogFormat::Json => print_json(node, "compiled", sql.into()),
+        };
         self.printer.keep_stdout_clean(inline);
         let engine = self.open("compile")?;
         if let Some(sql) = inline {
-            return print(&engine.compile_inline(sql)?);
+            return print_sql(None, &engine.compile_inline(sql)?);
         }
         let selection = self.selection();
         let results = engine.run(Verb::Compile, &selection)?;
         let named = results
             .iter()
             .filter(|result| selection.select.iter().any(|name| **name == *result.node.name));
-        for sql in named.filter_map(|result| result.compiled.as_ref()) {
-            print(sql.trim())?;
+        for (node, sql) in
+            named.filter_map(|result| Some((&result.node, result.compiled.as_ref()?)))
+        {
+            print_sql(Some(&node.name), sql.trim())?;
         }
         let compiled = results.iter().filter(|result| result.compiled.is_some()).count();
         self.printer.info(&format!(
@@ -127,11 +147,11 @@ impl Client<'_> {
         self.show_nodes(&engine, &selection, limit, format)
     }
 
-    pub fn seed_and_show(&self) -> Outcome {
-        let engine = self.open(&Verb::Seed.name())?;
-        let selection = Selection { resource_types: vec![Resource::Seed], ..self.selection() };
-        match self.conclude(&engine, &engine.run(Verb::Seed, &selection)?) {
-            Exit::Success => self.show_nodes(&engine, &selection, 10, Format::Table),
+    pub fn run_and_show_seeds(&self, verb: Verb) -> Outcome {
+        let engine = self.open(&verb.name())?;
+        let seeds = Selection { resource_types: vec![Resource::Seed], ..self.selection() };
+        match self.conclude(&engine, &engine.run(verb, &self.selection())?) {
+            Exit::Success => self.show_nodes(&engine, &seeds, 10, Format::Table),
             failure => Ok(failure),
         }
     }
@@ -152,7 +172,15 @@ impl Client<'_> {
         Ok(Exit::Success)
     }
 
-    pub fn debug(&self) -> Outcome {
+    /// Where `profiles.yml` is, or else the first place that it is looked for.
+    pub fn print_profiles_dir(&self) -> Outcome {
+        let folders = self.options("debug")?.0.profiles_dirs;
+        let found = folders.iter().find(|folder| folder.join("profiles.yml").exists());
+        found.or(folders.first()).map_or(Ok(Exit::Success), |it| print(&it.to_string_lossy()))
+    }
+
+    pub fn debug(&self, only_connection: bool) -> Outcome {
+        let describe = |text: &str| if only_connection { Ok(Exit::Success) } else { print(text) };
         let checked = self.open("debug").and_then(|engine| {
             let (project, target) = (&engine.project, engine.project.globals.target());
             let profiles = target
@@ -160,18 +188,18 @@ impl Client<'_> {
                 .as_ref()
                 .map_or("no profiles.yml".into(), |file| file.to_string_lossy());
             let (database, schema) = target.warehouse.home();
-            print(&format!(
+            describe(&format!(
                 "project     {} in {}",
                 project.name(),
                 project.globals.options.project_dir.display()
             ))?;
-            print(&format!(
+            describe(&format!(
                 "nodes       {}, in {}",
                 project.nodes.len(),
                 count(project.globals.packages.len() as u64, "package")
             ))?;
-            print(&format!("profile     {} ({profiles})", target.profile))?;
-            print(&format!(
+            describe(&format!("profile     {} ({profiles})", target.profile))?;
+            describe(&format!(
                 "target      {}: {database}.{schema}, {}",
                 target.name,
                 count(target.threads as u64, "thread")
@@ -219,10 +247,7 @@ fn entry(project: &Project, index: NodeIndex, listing: Listing, keys: &[String])
 
 fn show_table(node: Option<&str>, table: Table, format: Format) -> Outcome {
     if format == Format::Json {
-        let rows = ("show", json_rows(&table).collect());
-        let shown: Json =
-            node.map(|name| ("node", json!(name))).into_iter().chain([rows]).collect();
-        return print(&format!("{shown:#}"));
+        return print_json(node, "show", json_rows(&table).collect());
     }
     let mut writer = RowWriter::new(io::stdout(), format);
     written(writer.write(table).and_then(|()| writer.finish()))

@@ -3,6 +3,7 @@
 mod inspect;
 mod workbench;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -13,6 +14,7 @@ use signal_hook::iterator::Signals;
 use super::args::{Cli, Command, DocsCommand, Global, Running, SourceCommand};
 use super::printer::{Printer, count, duration};
 use super::{Exit, Stopped, setup};
+use crate::diagnostic::Diagnostic;
 use crate::engine::headless::{self, Engine, Retry, Settings, Verb};
 use crate::engine::{self, NodeResult, summarize};
 use crate::packages;
@@ -38,38 +40,45 @@ pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
         Client { global: &global, running: command.as_ref().and_then(Command::running), printer };
     let Some(command) = &command else { return client.workbench(false) };
     match command {
-        Command::Build(_) => client.run(Verb::Build),
+        Command::Build { show: false, .. } => client.run(Verb::Build),
+Command::Build { show: true, .. } => client.run_and_show_seeds(Verb::Build),
         Command::Ingest(_) => client.run(Verb::Ingest),
         Command::Run(_) => client.run(Verb::Run),
         Command::Test(_) => client.run(Verb::Test),
         Command::Seed { show: false, .. } => client.run(Verb::Seed),
-        Command::Seed { show: true, .. } => client.seed_and_show(),
+        Command::Seed { show: true, .. } => client.run_and_show_seeds(Verb::Seed),
         Command::Snapshot(_) => client.run(Verb::Snapshot),
         Command::Clone(_) => client.run(Verb::Clone),
-        Command::Source(SourceCommand::Freshness(_)) => client.run(Verb::Freshness),
-        Command::Retry => client.retry(),
+        Command::Source(SourceCommand::Freshness { output, .. }) => client.check_freshness(output.as_deref()),
+        Command::Retry { full_refresh } => client.retry(*full_refresh),
         Command::Parse => client.parse(),
         Command::RunOperation { name, args } => {
             let arguments = setup::mapping("--args", args.as_deref())?;
             client.operation(&client.open("run-operation")?, name, &arguments)
         }
-        Command::Docs(DocsCommand::Generate { no_compile, .. }) => {
-            client.generate_docs(!no_compile)
+        Command::Docs(DocsCommand::Serve { .. } | DocsCommand::Generate { static_site: true, .. }) => {
+            Err(Diagnostic::error("the docs site is not supported")
+                .hint("browse the project with `dabble`, or write catalog.json with `dabble docs generate`")
+                .into())
         }
-        Command::Clean => client.clean(),
-        Command::Deps { upgrade, lock } => {
+        Command::Docs(DocsCommand::Generate { no_compile, empty_catalog, .. }) => {
+            client.generate_docs(!no_compile, *empty_catalog)
+        }
+        Command::Clean { no_clean_project_files_only, .. } => client.clean(*no_clean_project_files_only),
+        Command::Deps { upgrade, lock, .. } => {
             client.install_packages(packages::Settings { upgrade: *upgrade, lock_only: *lock })
         }
-        Command::Compile { inline, .. } => client.compile(inline.as_deref()),
+        Command::Compile { inline, output, .. } => client.compile(inline.as_deref(), *output),
         Command::Ls { selecting, output, output_keys } => {
-            client.list(&selecting.selection(), *output, output_keys)
+            client.list(selecting, *output, output_keys)
         }
         Command::Query { sql, output } => client.query(sql, *output),
         Command::Show { inline, limit, output, .. } => {
             client.show(inline.as_deref(), *limit, *output)
         }
-        Command::Debug => client.debug(),
-        Command::Init { dir } => client.init(dir.as_deref()),
+        Command::Debug { config_dir: true, .. } => client.print_profiles_dir(),
+Command::Debug { connection, .. } => client.debug(*connection),
+        Command::Init { dir, .. } => client.init(dir.as_deref()),
         Command::Demo { .. } => client.demo(),
         Command::Advance { days } => client.advance(*days),
     }
@@ -111,8 +120,17 @@ impl Client<'_> {
         }
     }
 
-    fn retry(&self) -> Outcome {
+    fn check_freshness(&self, output: Option<&Path>) -> Outcome {
+        // Before the move into the project's folder.
+        let output = output.map(setup::resolve).transpose()?;
+        let mut engine = self.open(&Verb::Freshness.name())?;
+        engine.freshness_file = output;
+        Ok(self.conclude(&engine, &engine.run(Verb::Freshness, &self.selection())?))
+    }
+
+    fn retry(&self, full_refresh: bool) -> Outcome {
         let (mut options, settings) = self.options("retry")?;
+        options.flags.full_refresh = full_refresh;
         let retry = Retry::read(&mut options, settings.state.as_deref())?;
         let engine = self.open_with(options, &settings)?;
         match retry.operation() {
@@ -139,9 +157,9 @@ impl Client<'_> {
         Ok(Exit::Success)
     }
 
-    fn generate_docs(&self, compile: bool) -> Outcome {
+    fn generate_docs(&self, compile: bool, empty_catalog: bool) -> Outcome {
         let engine = self.open("generate")?;
-        let (path, results) = engine.generate_docs(&self.selection(), compile)?;
+        let (path, results) = engine.generate_docs(&self.selection(), compile, empty_catalog)?;
         self.printer.info(&format!("wrote {}", path.display()));
         Ok(self.conclude_compiling(&results))
     }
@@ -171,8 +189,8 @@ impl Client<'_> {
         Ok(Exit::Success)
     }
 
-    fn clean(&self) -> Outcome {
-        for path in headless::clean(self.options("clean")?.0)? {
+    fn clean(&self, also_outside: bool) -> Outcome {
+        for path in headless::clean(self.options("clean")?.0, also_outside)? {
             self.printer.info(&format!("deleted {}", path.display()));
         }
         Ok(Exit::Success)

@@ -19,6 +19,16 @@ fn has_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
+/// A path as a shell must be given it.
+fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c)) {
+        text.into_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
 /// Gives the demo's folder.
 pub fn write_demo(
     name: &str,
@@ -102,7 +112,7 @@ impl Client<'_> {
         }
         let dir = dir.or(self.global.project_dir.as_deref());
         let name = demo::init(dir.unwrap_or(Path::new(".")))?;
-        let enter = dir.map(|dir| format!("cd {} && ", dir.display())).unwrap_or_default();
+        let enter = dir.map(|dir| format!("cd {} && ", shell_word(dir))).unwrap_or_default();
         self.printer.info(&format!("Started the project `{name}`. Open it with: {enter}dabble"));
         Ok(Exit::Success)
     }

@@ -8,6 +8,7 @@ use serde_json::{Map, Value as Json, json};
 use walkdir::WalkDir;
 
 use super::Engine;
+use crate::compile::Invocation;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::NodeResult;
 use crate::formats::text;
@@ -21,7 +22,14 @@ fn write(engine: &Engine, name: &str, contents: &str) -> Result<PathBuf> {
     text::replace(&path, contents.as_bytes()).map(|()| path)
 }
 
+fn writes_json(engine: &Engine) -> bool {
+    !engine.project.globals.options.flags.no_write_json
+}
+
 pub fn write_manifest(engine: &Engine, results: &[NodeResult]) -> Result<()> {
+    if !writes_json(engine) {
+        return Ok(());
+    }
     let compiled = results
         .iter()
         .filter_map(|result| Some((result.index, result.compiled.clone()?)))
@@ -29,14 +37,18 @@ pub fn write_manifest(engine: &Engine, results: &[NodeResult]) -> Result<()> {
     write(engine, manifest::FILE, &manifest::render(&engine.project, &compiled)).map(drop)
 }
 
-pub fn write_run(engine: &Engine, results: &[NodeResult], arguments: Json) -> Result<()> {
+pub fn write_run(
+    engine: &Engine,
+    invocation: &Invocation,
+    results: &[NodeResult],
+    arguments: Json,
+) -> Result<()> {
     write_results(engine, results.iter().map(NodeResult::to_json).collect(), arguments)?;
     write_manifest(engine, results)?;
     let folder = engine.project.globals.target_dir().join("compiled");
-    for (node, sql) in
-        results.iter().filter_map(|result| Some((&result.node, result.compiled.as_ref()?)))
-    {
-        let path = folder.join(compiled_path(node));
+    let steps = results.iter().filter_map(|result| Some((result.index, result.compiled.clone()?)));
+    for (index, sql) in invocation.inlined_ephemerals().into_iter().chain(steps) {
+        let path = folder.join(compiled_path(&engine.project.nodes[index]));
         let write = || fs::write(&path, sql.as_bytes());
         let written = write().or_else(|_| {
             fs::create_dir_all(path.parent().unwrap_or(&folder)).and_then(|()| write())
@@ -47,6 +59,9 @@ pub fn write_run(engine: &Engine, results: &[NodeResult], arguments: Json) -> Re
 }
 
 pub fn write_results(engine: &Engine, results: Json, arguments: Json) -> Result<()> {
+    if !writes_json(engine) {
+        return Ok(());
+    }
     let metadata = manifest::metadata(&engine.project.globals, "run-results/v6");
     let artifact = json!({"metadata": metadata, "results": results, "elapsed_time": engine.elapsed().as_secs_f64(), "args": arguments});
     write(engine, RUN_RESULTS, &artifact.to_string()).map(drop)
@@ -85,7 +100,11 @@ pub fn write_freshness(engine: &Engine, results: &[NodeResult]) -> Result<()> {
         .collect();
     let metadata = manifest::metadata(&engine.project.globals, "sources/v3");
     let artifact = json!({"metadata": metadata, "results": checked, "elapsed_time": engine.elapsed().as_secs_f64()});
-    write(engine, "sources.json", &artifact.to_string())?;
+    match &engine.freshness_file {
+        Some(path) => text::replace(path, artifact.to_string().as_bytes())?,
+        None if writes_json(engine) => drop(write(engine, "sources.json", &artifact.to_string())?),
+        None => {}
+    }
     write_manifest(engine, &[])
 }
 

@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{Loader, Options, config};
 
 /// Deletes the project's `clean-targets`, and gives those that existed.
-pub fn clean(options: Options) -> Result<Vec<PathBuf>> {
+pub fn clean(options: Options, also_outside: bool) -> Result<Vec<PathBuf>> {
     let loader = Loader::new(Arc::new(options))?;
     let globals = loader.globals();
     let listed = Some(globals.root().setting("clean-targets")).filter(|listed| !listed.is_null());
@@ -31,7 +31,7 @@ pub fn clean(options: Options) -> Result<Vec<PathBuf>> {
         project_dir.canonicalize().map_err(|error| Diagnostic::io("read", project_dir, error))?;
     let database = database.and_then(|path| path.canonicalize().ok());
     for path in &existing {
-        let fault = if !path.starts_with(&root) || *path == root {
+        let fault = if root.starts_with(path) || !also_outside && !path.starts_with(&root) {
             "is not inside the project"
         } else if precious
             .iter()

@@ -19,7 +19,7 @@ use super::database::Database;
 use super::run::{NodeResult, Run, Work};
 use super::{Progress, Report, spawn};
 use crate::compile::{Deferral, Invocation, LoadWatcher, Message};
-use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::diagnostic::{Diagnostic, Result, WarningName};
 use crate::ingest;
 use crate::project::select::{Selection, State};
 use crate::project::{Loader, Node, NodeIndex, Options, Project, Resource};
@@ -95,6 +95,8 @@ pub struct Settings {
 pub struct Engine {
     pub project: Arc<Project>,
     pub on_load: Option<LoadWatcher>,
+    /// Where to write the results of a freshness check, if not among the artifacts.
+    pub freshness_file: Option<PathBuf>,
     database: Database,
     state: Option<Arc<State>>,
     deferral: Option<Deferral>,
@@ -139,8 +141,17 @@ impl Engine {
         let deferral = deferred
             .map_err(|error| vec![error])?
             .map(|state| Deferral { state, always: settings.favor_state });
-        let engine =
-            Self { project, on_load: None, database, state, deferral, cancel, report, started };
+        let engine = Self {
+            project,
+            on_load: None,
+            freshness_file: None,
+            database,
+            state,
+            deferral,
+            cancel,
+            report,
+            started,
+        };
 
         // Someone who asked for rows has no use for the project's warnings.
         let wants_rows = engine.project.globals.options.flags.which == "show";
@@ -160,11 +171,10 @@ impl Engine {
     }
 
     /// Reports a warning, unless it is or counts as an error.
-    fn raise(&self, problem: Diagnostic) -> Result<()> {
-        if problem.is_error() || self.project.globals.options.flags.warn_error {
-            return Err(Diagnostic { severity: Severity::Error, ..problem });
+    pub fn raise(&self, problem: Diagnostic) -> Result<()> {
+        if let Some(warning) = self.project.globals.options.flags.judge(problem)? {
+            (self.report)(Progress::Message(Message::Warning(warning)));
         }
-        (self.report)(Progress::Message(Message::Warning(problem)));
         Ok(())
     }
 
@@ -192,10 +202,10 @@ impl Engine {
         let mut steps = self.select(selection)?;
         steps.retain(|index| verb.covers(&self.project.nodes[*index]));
         if steps.is_empty() {
-            self.raise(Diagnostic::warning(format!(
-                "there is nothing for `{}` to do",
-                verb.name()
-            )))?;
+            self.raise(
+                Diagnostic::warning(format!("there is nothing for `{}` to do", verb.name()))
+                    .named(WarningName::NothingToDo),
+            )?;
         }
         self.run_steps(verb, steps, self.work(verb)?)
     }
@@ -237,7 +247,7 @@ impl Engine {
             },
             || match verb {
                 Verb::Freshness => artifacts::write_freshness(self, &results),
-                _ => artifacts::write_run(self, &results, self.arguments()),
+                _ => artifacts::write_run(self, &run.invocation, &results, self.arguments()),
             },
         );
         written.map(|()| results)
@@ -280,11 +290,15 @@ impl Engine {
         &self,
         selection: &Selection,
         compile: bool,
+        empty_catalog: bool,
     ) -> Result<(PathBuf, Vec<NodeResult>)> {
         let results = if compile { self.run(Verb::Compile, selection)? } else { Vec::new() };
         artifacts::copy_assets(self)?;
-        let catalog =
-            self.database.session(&self.cancel)?.with(|connection| connection.catalog())?;
+        let catalog = if empty_catalog {
+            Vec::new()
+        } else {
+            self.database.session(&self.cancel)?.with(|connection| connection.catalog())?
+        };
         Ok((artifacts::write_catalog(self, &self.select(selection)?, catalog)?, results))
     }
 }

@@ -7,14 +7,16 @@ use serde_json::Value as Json;
 
 use super::artifacts::RUN_RESULTS;
 use super::{Engine, Verb};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, WarningName};
 use crate::engine::NodeResult;
-use crate::engine::run::Work;
+use crate::engine::run::{Batches, Work};
 use crate::project::select::State;
 use crate::project::{Loader, Options, Resource, TimeWindow, config};
 
 pub struct Retry {
     results: Json,
+    /// A full refresh was asked of the retry itself, so no batch is kept.
+    starts_afresh: bool,
 }
 
 impl Retry {
@@ -24,6 +26,7 @@ impl Retry {
         let results = State::artifact(state.unwrap_or(&target_dir), RUN_RESULTS)
             .map_err(|error| error.hint("there is nothing to retry until a command has run"))?;
         let (arguments, flags) = (&results["args"], &mut options.flags);
+        let starts_afresh = flags.full_refresh;
         flags.which = config::text(&arguments["which"]);
         flags.full_refresh |= arguments["full_refresh"] == true;
         flags.store_failures |= arguments["store_failures"] == true;
@@ -32,7 +35,7 @@ impl Retry {
         for (name, value) in arguments["vars"].as_object().into_iter().flatten() {
             options.vars.entry(name).or_insert_with(|| value.clone());
         }
-        Ok(Self { results })
+        Ok(Self { results, starts_afresh })
     }
 
     fn unfinished(&self) -> impl Iterator<Item = &Json> {
@@ -65,7 +68,9 @@ impl Retry {
             .filter(|(index, _)| project.nodes[*index].resource != Resource::Operation)
             .collect();
         if steps.is_empty() {
-            engine.raise(Diagnostic::warning("there is nothing to retry"))?;
+            engine.raise(
+                Diagnostic::warning("there is nothing to retry").named(WarningName::NothingToDo),
+            )?;
         }
         let window = |pair: &Json| {
             let [start, end] =
@@ -77,15 +82,10 @@ impl Retry {
             // If none succeeded, a full refresh has yet to replace the table.
             let is_resumable = !config::items(&batches["successful"]).is_empty()
                 || !project.globals.options.flags.full_refresh;
-            Some((
-                *index,
-                batches["failed"]
-                    .as_array()
-                    .filter(|_| is_resumable)?
-                    .iter()
-                    .filter_map(window)
-                    .collect(),
-            ))
+            let [succeeded, failed] = ["successful", "failed"]
+                .map(|key| config::items(&batches[key]).iter().filter_map(window).collect());
+            (is_resumable && !self.starts_afresh && batches["failed"].is_array())
+                .then_some((*index, Batches { succeeded, failed }))
         };
         let work = match engine.work(verb)? {
             Work::Build => Work::Resume(steps.iter().filter_map(failed_batches).collect()),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use super::{NodeResult, Run, Stopwatch};
+use super::{NodeResult, Run, Stopwatch, stores_something};
 use crate::compile::{NodeContext, Overrides};
 use crate::diagnostic::Result;
 use crate::engine::Progress;
@@ -75,8 +75,9 @@ fn describe(run: &Run, so_far: &[NodeResult]) -> Overrides {
         fields["node"] = manifest::node(&run.invocation.project, result.index);
         as_object(fields)
     });
+    let stores = |node: &Node| stores_something(node, &run.invocation.flags);
     let built =
-        steps().filter(|result| result.node.is_stored() && !result.outcome.verdict.is_failure());
+        steps().filter(|result| stores(&result.node) && !result.outcome.verdict.is_failure());
     let homes: BTreeSet<_> = built
         .map(|result| (result.node.relation.database(), result.node.relation.schema()))
         .collect();

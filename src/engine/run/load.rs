@@ -36,5 +36,5 @@ pub fn check_freshness(cx: &NodeContext) -> Result<Outcome> {
     }
     let loaded_at =
         ingest::history(cx.session(), node, 1)?.pop().map(|report| report.finished_at());
-    Ok(transform::judge_freshness(node, loaded_at, cx.invocation().flags.warn_error))
+    Ok(transform::judge_freshness(node, loaded_at, &cx.invocation().flags))
 }

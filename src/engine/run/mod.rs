@@ -20,7 +20,7 @@ use super::{Progress, Report};
 use crate::compile::{Invocation, Message, NodeContext, Session};
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::project::select::State;
-use crate::project::{Node, NodeIndex, Resource, TimeWindow};
+use crate::project::{Flags, Node, NodeIndex, Resource, TimeWindow};
 use crate::transform::{self, Outcome, Verdict};
 use crate::warehouse::Cancel;
 
@@ -30,10 +30,17 @@ pub enum Work {
     #[default]
     Build,
     /// Builds, but of these microbatch models only the given batches.
-    Resume(HashMap<NodeIndex, Vec<TimeWindow>>),
+    Resume(HashMap<NodeIndex, Batches>),
     Compile,
     CloneFrom(Arc<State>),
     CheckFreshness,
+}
+
+/// How an earlier run of a microbatch model ended.
+#[derive(Clone)]
+pub struct Batches {
+    pub succeeded: Vec<TimeWindow>,
+    pub failed: Vec<TimeWindow>,
 }
 
 pub struct Run {
@@ -56,6 +63,10 @@ impl Stopwatch {
     fn start() -> Self {
         Self(Timestamp::now(), Instant::now())
     }
+}
+
+fn stores_something(node: &Node, flags: &Flags) -> bool {
+    node.is_stored() || node.resource == Resource::Test && transform::stores_failures(node, flags)
 }
 
 impl Run {
@@ -87,10 +98,7 @@ impl Run {
     fn stored(&self) -> impl Iterator<Item = &Arc<Node>> {
         let Invocation { project, selected, flags, .. } = &*self.invocation;
         let writes = !matches!(self.work, Work::Compile | Work::CheckFreshness);
-        let stores = move |node: &&Arc<Node>| {
-            node.is_stored()
-                || node.resource == Resource::Test && transform::stores_failures(node, flags)
-        };
+        let stores = move |node: &&Arc<Node>| stores_something(node, flags);
         selected.iter().filter(move |_| writes).map(|index| &project.nodes[*index]).filter(stores)
     }
 
@@ -157,7 +165,8 @@ impl Run {
         self.invocation.project.fault(index).cloned().map_or(Ok(()), Err)?;
         match &self.work {
             Work::Resume(batches) if batches.contains_key(&index) => {
-                transform::build_batches(cx, batches.get(&index).cloned())
+                let Batches { succeeded, failed } = batches[&index].clone();
+                transform::build_batches(cx, Some(failed), &succeeded)
             }
             Work::Build | Work::Resume(_) => load::build(index, cx),
             Work::Compile => cx.compile().map(|_| Outcome::default()),
@@ -193,6 +202,7 @@ impl Run {
             index,
             node,
             started_at: watch.0,
+            compiled_at: cx.and_then(NodeContext::compiled_at),
             elapsed: watch.1.elapsed(),
             thread: std::thread::current().name().unwrap_or_default().to_owned(),
             compiled: cx.and_then(NodeContext::compiled).map(|compiled| Arc::clone(&compiled.sql)),

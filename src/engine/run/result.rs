@@ -17,6 +17,7 @@ pub struct NodeResult {
     pub node: Arc<Node>,
     pub outcome: Outcome,
     pub started_at: Timestamp,
+    pub compiled_at: Option<Timestamp>,
     pub elapsed: Duration,
     pub thread: String,
     pub compiled: Option<Arc<str>>,
@@ -54,6 +55,9 @@ impl NodeResult {
         let message = error.as_ref().map(ToString::to_string).or(message.clone());
         let message = message.or((*verdict == Verdict::Success).then(|| "OK".to_owned()));
         let is_test = self.node.resource.is_test();
+        let ended_at = self.started_at + self.elapsed;
+        let compiled_at = self.compiled_at.unwrap_or(self.started_at).min(ended_at);
+        let span = |name: &str, start, end| json!({"name": name, "started_at": manifest::timestamp(start), "completed_at": manifest::timestamp(end)});
         let mut fields = json!({
             "unique_id": self.node.id,
             "status": verdict.as_str(),
@@ -61,11 +65,7 @@ impl NodeResult {
             "failures": rows.filter(|_| is_test),
             "adapter_response": {"_message": message, "rows_affected": rows.filter(|_| !is_test)},
             "execution_time": self.elapsed.as_secs_f64(),
-            "timing": [{
-                "name": "execute",
-                "started_at": manifest::timestamp(self.started_at),
-                "completed_at": manifest::timestamp(self.started_at + self.elapsed),
-            }],
+            "timing": [span("compile", self.started_at, compiled_at), span("execute", compiled_at, ended_at)],
             "thread_id": self.thread,
             "compiled": self.compiled.is_some(),
             "compiled_code": self.compiled,

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::adapter::Adapter;
-use super::{Context, column, naming, relation, runtime_config};
-use crate::diagnostic::{Diagnostic, Result, SECRET_PREFIX};
+use super::{Context, Globals, column, naming, relation, runtime_config};
+use crate::diagnostic::{Diagnostic, Result, SECRET_PREFIX, WarningName};
 use crate::project::{Flags, manifest};
 use crate::template::{
     self, Args, Error, Mode, Object, Scope, State, Value, dict, function, raise,
@@ -22,10 +22,12 @@ pub fn lookup(context: &Arc<Context>, name: &str) -> Option<Value> {
         "var" => Value::from_object(Var(Arc::clone(context))),
         "env_var" => context.function("env_var", env_var),
         "doc" => context.function("doc", doc),
-        "log" => {
-            context.function("log", |context, args| say(context, args, args.flag(1, "info", false)))
-        }
-        "print" => context.function("print", |context, args| say(context, args, true)),
+        "log" => context.function("log", |context, args| {
+            say(context, args, args.flag(1, "info", false) || context.globals.options.flags.debug)
+        }),
+        "print" => context.function("print", |context, args| {
+            say(context, args, !context.globals.options.flags.no_print)
+        }),
         "render" => context.function("render", |context, args| {
             let text = args.optional_text(0, "string").unwrap_or_default();
             let rendered = context.render(&"<rendered text>".into(), 1, &text);
@@ -33,7 +35,7 @@ pub fn lookup(context: &Arc<Context>, name: &str) -> Option<Value> {
         }),
         "target" => template::from_json(&globals.target.as_ref()?.to_json()),
         "project_name" => Value::from(&*globals.packages.first()?.name),
-        "flags" => flags(&globals.options.flags),
+        "flags" => flags(globals, &globals.options.flags),
         "invocation_args_dict" => runtime_config::arguments(globals),
         "dbt_version" => DBT_VERSION.into(),
         "invocation_id" => Value::from(&*globals.invocation_id),
@@ -54,7 +56,8 @@ pub fn lookup(context: &Arc<Context>, name: &str) -> Option<Value> {
     })
 }
 
-pub fn flags(flags: &Flags) -> Value {
+pub fn flags(globals: &Globals, flags: &Flags) -> Value {
+    let indirect = format!("{:?}", flags.selection.indirect_in(globals)).to_lowercase();
     dict([
         ("WHICH", Value::from(&flags.which)),
         ("FULL_REFRESH", flags.full_refresh.into()),
@@ -62,6 +65,8 @@ pub fn flags(flags: &Flags) -> Value {
         ("FAIL_FAST", flags.fail_fast.into()),
         ("WARN_ERROR", flags.warn_error.into()),
         ("EMPTY", flags.empty.into()),
+        ("DEBUG", flags.debug.into()),
+        ("INDIRECT_SELECTION", indirect.into()),
     ])
 }
 
@@ -183,7 +188,10 @@ impl Object for Exceptions {
         let message = args.optional_text(0, "msg").unwrap_or_default();
         let message = message.trim();
         match method {
-            "warn" => self.0.phase.warn(Diagnostic::warning(message)).map(|()| Value::from("")),
+            "warn" => {
+                let warning = Diagnostic::warning(message).named(WarningName::JinjaLogWarning);
+                self.0.phase.warn(warning).map(|()| Value::from(""))
+            }
             _ if method.starts_with("raise_") && !message.is_empty() => {
                 Err(Diagnostic::error(message))
             }

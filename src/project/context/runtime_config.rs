@@ -19,6 +19,9 @@ pub fn arguments(globals: &Globals) -> Value {
         "project_dir": options.project_dir,
         "target": options.target,
         "vars": options.vars,
+        "select": options.flags.selection.select,
+        "exclude": options.flags.selection.exclude,
+        "selector": options.flags.selection.selector,
     }))
 }
 

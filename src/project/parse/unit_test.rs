@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 
 use super::properties::{Entry, Reader};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::project::node::Properties;
 use crate::project::{Detail, Node, Reference, Resource, UnitTest, config};
 
 impl Reader<'_> {
@@ -46,6 +47,10 @@ impl Node {
                 .iter()
                 .map(|model| Reference::model(model.name(), Some(version)))
                 .collect(),
+            properties: Arc::new(Properties {
+                version: Some(version.clone()),
+                ..Properties::clone(&self.properties)
+            }),
             ..self.clone()
         })
     }

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::project::{Materialization, Node, Resource};
+use crate::project::{Materialization, Node, Resource, config};
 
 /// Derives the settings that follow from others, and notes the first one that is wrong.
 pub fn settle(node: &mut Node) {
@@ -26,9 +26,24 @@ pub fn settle(node: &mut Node) {
         })
         .collect();
     node.problems.extend(warnings);
+    if node.materialization() == Materialization::Incremental {
+        node.problems.extend(unknown_schema_change(node));
+    }
     if !node.problems.iter().any(Diagnostic::is_error) {
         node.problems.extend(check(node).err());
     }
+}
+
+/// As in dbt, the model is built all the same.
+fn unknown_schema_change(node: &Node) -> Option<Diagnostic> {
+    let written = node.config.text("on_schema_change")?;
+    (!config::SCHEMA_CHANGES.contains(&written)).then(|| {
+        Diagnostic::warning(format!(
+            "`on_schema_change` cannot be `{written}`, and counts as ignore"
+        ))
+        .at(&node.locate("on_schema_change"))
+        .hint(format!("use one of {}", config::SCHEMA_CHANGES.join(", ")))
+    })
 }
 
 fn check(node: &Node) -> Result<()> {
@@ -67,11 +82,6 @@ fn model(node: &Node) -> Result<()> {
         ));
     }
     if node.materialization() == Materialization::Incremental {
-        one_of(
-            node,
-            "on_schema_change",
-            &["ignore", "fail", "append_new_columns", "sync_all_columns"],
-        )?;
         if contracted
             && !matches!(node.config.text("on_schema_change"), Some("append_new_columns" | "fail"))
         {

@@ -125,7 +125,9 @@ pub fn search(
         }
         "exposure" | "metric" | "semantic_model" | "saved_query" | "unit_test" => those(&|node| {
             node.resource.as_str() == method
-                && (pattern(&node.name) || pattern(&format!("{}.{}", node.package(), node.name)))
+                && [node.name.to_string(), node.label()]
+                    .iter()
+                    .any(|name| pattern(name) || pattern(&format!("{}.{name}", node.package())))
         }),
         "state" => state()?.compare(project, value),
         "result" => state()?.with_result(project, value),

@@ -10,8 +10,8 @@ use clap::ValueEnum;
 
 use self::spec::{Criterion, Spec};
 pub use self::state::State;
-use super::{NodeIndex, Project, Resource};
-use crate::diagnostic::{Diagnostic, Result};
+use super::{Globals, NodeIndex, Project, Resource};
+use crate::diagnostic::{Diagnostic, Result, WarningName};
 
 type Nodes = BTreeSet<NodeIndex>;
 
@@ -48,14 +48,16 @@ pub struct Selected {
 }
 
 impl Selection {
+    pub(super) fn indirect_in(&self, globals: &Globals) -> Indirect {
+        let configured =
+            || globals.packages.first()?.setting("flags")["indirect_selection"].as_str();
+        self.indirect.or_else(|| Indirect::from_str(configured()?, true).ok()).unwrap_or_default()
+    }
+
     /// `state` is what an earlier invocation left, for the methods that compare with it.
     pub fn apply(&self, project: &Project, state: Option<&State>) -> Result<Selected> {
         let spec = Spec::of(self, project)?;
-        let configured = project.globals.root().setting("flags")["indirect_selection"].as_str();
-        let indirect = self
-            .indirect
-            .or_else(|| Indirect::from_str(configured?, true).ok())
-            .unwrap_or_default();
+        let indirect = self.indirect_in(&project.globals);
         let mut selector = Selector { project, state, indirect, warnings: Vec::new() };
         let mut nodes = selector.evaluate(&spec, true)?.direct;
         nodes.retain(|index| {
@@ -124,6 +126,7 @@ impl Selector<'_> {
                 .filter(|node| !node.resource.is_test())
                 .map(|node| &*node.name);
             let warning = Diagnostic::warning(format!("`{}` selects nothing", criterion.written));
+            let warning = warning.named(WarningName::NoNodesForSelectionCriteria);
             self.warnings.push(warning.suggest(&criterion.value, names));
         }
         let mut direct = matched.clone();

@@ -1,5 +1,6 @@
 //! The artifacts of an earlier invocation, dbt's or dabble's, and how the project differs from them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
@@ -7,7 +8,7 @@ use serde_json::Value as Json;
 use super::Nodes;
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::text;
-use crate::project::{Detail, Node, NodeIndex, Project, config, manifest};
+use crate::project::{Detail, Node, NodeIndex, Project, TimeWindow, config, manifest};
 use crate::warehouse::Relation;
 
 const ASPECTS: [&str; 6] =
@@ -96,7 +97,7 @@ impl State {
                 // A generic test's arguments are in its id.
                 Detail::GenericTest(_) => false,
                 Detail::UnitTest(_) => {
-                    ["given", "expect", "overrides"].iter().any(|key| !covers(&old[key], &new[key]))
+                    fixtures(old) != fixtures(new) || !covers(&old["overrides"], &new["overrides"])
                 }
                 Detail::Fields(_) | Detail::Load(_) => (node.fields().into_iter().flatten())
                     .any(|(key, value)| old.get(key).is_some_and(|old| !covers(old, value))),
@@ -118,6 +119,7 @@ impl State {
                 keys.filter(is_compared).any(|key| {
                     let (old, new) = (&old["config"][key], &new["config"][key]);
                     !(is_unset(old) && is_unset(new)
+                        || key == "begin" && time(old).is_some_and(|old| Some(old) == time(new))
                         || covers(old, new) && (covers(new, old) || key == "freshness"))
                 })
             }
@@ -137,10 +139,32 @@ impl State {
                 .iter()
                 .any(|used| self.manifest["macros"][&*used.id]["macro_sql"] != *used.block.text),
             _ => {
-                let keys = ["name", "data_type", "constraints"];
-                node.config.enforces_contract() && columns(old, &keys) != columns(new, &keys)
+                let keys = ["name", "data_type"];
+                let (before, now) = (constraints(old), constraints(new));
+                let is_kept = |((was_on, was), (is_on, is)): (&Placed<'_>, &Placed<'_>)| {
+                    was_on == is_on && self.is_same_constraint(project, node, was, is)
+                };
+                node.config.enforces_contract()
+                    && (columns(old, &keys) != columns(new, &keys)
+                        || before.len() != now.len()
+                        || !before.iter().zip(&now).all(is_kept))
             }
         }
+    }
+
+    /// Once dbt has compiled a model, a foreign key's `to` holds the relation instead of the call.
+    fn is_same_constraint(&self, project: &Project, node: &Node, old: &Json, new: &Json) -> bool {
+        let call = new["to"].as_str().unwrap_or_default();
+        let named = node.references.iter().filter(|reference| {
+            call.split(['\'', '"']).any(|argument| argument == reference.name())
+        });
+        let mut targets = named.filter_map(|reference| {
+            self.node(&project.nodes[project.resolve(reference, node.package()).ok()?])
+        });
+        let keys = ["type", "name", "expression", "columns", "to_columns"];
+        keys.iter().all(|key| covers(&old[key], &new[key]))
+            && (old["to"] == new["to"]
+                || targets.any(|target| target["relation_name"] == old["to"]))
     }
 
     pub(super) fn with_result(&self, project: &Project, status: &str) -> Result<Nodes> {
@@ -165,6 +189,45 @@ impl State {
         let fresher = config::items(&now["results"]).iter().filter(is_fresher);
         Ok(fresher.filter_map(|result| project.index_of(result["unique_id"].as_str()?)).collect())
     }
+}
+
+/// A constraint, and the name of its column if it has one.
+type Placed<'a> = (Option<&'a str>, &'a Json);
+
+fn constraints(fields: &Json) -> Vec<Placed<'_>> {
+    let columns = fields["columns"].as_object().into_iter().flatten();
+    let owners = columns.map(|(name, column)| (Some(name.as_str()), column));
+    (owners.chain([(None, fields)]))
+        .flat_map(|(name, owner)| {
+            config::items(&owner["constraints"]).iter().map(move |it| (name, it))
+        })
+        .collect()
+}
+
+/// A unit test's inputs, each with its rows, and then the rows that it expects.
+fn fixtures(test: &Json) -> Vec<(&Json, Vec<String>)> {
+    let spell = |row: &Json, is_csv: bool| match row.as_object() {
+        Some(cells) => {
+            // dbt keeps an empty or absent CSV cell now as text and now as null.
+            let cells =
+                cells.iter().filter(|(_, cell)| !(is_csv && (cell.is_null() || *cell == "")));
+            format!("{:?}", cells.collect::<BTreeMap<_, _>>())
+        }
+        None => config::text(row).trim().to_owned(),
+    };
+    let all = config::items(&test["given"]).iter().chain([&test["expect"]]);
+    all.map(|fixture| {
+        let rows = config::items(&fixture["rows"]).iter();
+        let mut rows: Vec<_> = rows.map(|row| spell(row, fixture["format"] == "csv")).collect();
+        // dbt moves a row without nulls to the front.
+        rows.sort();
+        (&fixture["input"], rows)
+    })
+    .collect()
+}
+
+fn time(value: &Json) -> Option<jiff::civil::DateTime> {
+    TimeWindow::parse_time(value.as_str()?).ok()
 }
 
 fn is_unset(value: &Json) -> bool {

@@ -114,6 +114,11 @@ impl<'s> Patcher<'s> {
                 self.edits.push((lexeme.range.clone(), ""));
             } else if lexeme.is_word("self") && !is_attribute {
                 self.edits.push((lexeme.range.clone(), "_self"));
+            } else if matches!(lexeme.token, Token::BracketOpen)
+                && before.is_some_and(Lexeme::ends_operand)
+            {
+                let inside = tag[index + 1..].split(|it| it.depth <= lexeme.depth).next();
+                self.bare_tuple(inside.unwrap_or_default());
             }
         }
         Ok(())
@@ -162,7 +167,9 @@ impl<'s> Patcher<'s> {
     /// Brackets `a, b`.
     fn bare_tuple(&mut self, expression: &[Lexeme]) {
         if let [first, .., last] = expression
-            && expression.iter().any(|it| it.depth == 0 && matches!(it.token, Token::Comma))
+            && expression
+                .iter()
+                .any(|it| it.depth == first.depth && matches!(it.token, Token::Comma))
         {
             self.edits.push((first.range.start..first.range.start, "("));
             self.edits.push((last.range.end..last.range.end, ")"));

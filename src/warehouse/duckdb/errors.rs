@@ -1,9 +1,14 @@
 //! DuckDB's errors, which it gives as JSON, in our terms.
 
+use std::path::Path;
+
 use serde::Deserialize;
 
 use crate::diagnostic::Diagnostic;
 use crate::warehouse::{ConnectError, SqlError};
+
+/// Its tables are never what a misspelt name was meant to be.
+const OWN_SCHEMA: &str = "_dabble.";
 
 #[derive(Deserialize)]
 struct Reported {
@@ -26,7 +31,7 @@ pub fn translate(error: &duckdb::Error) -> SqlError {
     let advice = advice.split("\nLINE ").next().unwrap_or_default().trim();
     SqlError {
         message: message.trim_end_matches('!').to_owned(),
-        hint: (!advice.is_empty()).then(|| advice.to_owned()),
+        hint: (!advice.is_empty() && !advice.contains(OWN_SCHEMA)).then(|| advice.to_owned()),
         position: position.and_then(|position| position.parse().ok()),
     }
 }
@@ -39,6 +44,16 @@ pub fn attaching(path: &str, error: &duckdb::Error) -> ConnectError {
         let holder = message.split_once("is held in ").and_then(|(_, rest)| rest.split_once(')'));
         let holder = holder.map_or("another process".to_owned(), |(name, _)| format!("{name})"));
         return ConnectError::Busy(format!("{path} is held by {holder}"));
+    }
+    let folder = Path::new(path).parent().filter(|_| !path.contains(':'));
+    if let Some(folder) = folder.filter(|folder| *folder != Path::new("") && !folder.exists()) {
+        let folder = folder.display();
+        return ConnectError::Failed(
+            Diagnostic::error(format!(
+                "could not open the database {path}: the folder {folder} does not exist"
+            ))
+            .hint("create it, or correct the target's `path` in profiles.yml"),
+        );
     }
     ConnectError::Failed(
         Diagnostic::error(format!("could not open the database {path}: {message}"))
