@@ -1,6 +1,8 @@
 //! Whole screens, and every kind of node on them.
 
-use fancy_regex::{Captures, Regex};
+use std::borrow::Cow;
+
+use fancy_regex::Regex;
 
 use super::{Bench, ORDERS};
 use crate::support::{Project, Terminal};
@@ -8,7 +10,11 @@ use crate::support::{Project, Terminal};
 /// The screen without timings, and without the padding that their width moves about.
 fn masked(terminal: &Terminal) -> String {
     let timing = Regex::new(r"[ ─]*(<?\d+ms|\d+\.\ds)[ ─]*").unwrap();
-    timing.replace_all(&terminal.text(), |_: &Captures<str>| " [time] ").into_owned()
+    let mask = |line: &str| match timing.replace_all(line, " [time] ") {
+        Cow::Owned(masked) => masked.replace('─', ""),
+        Cow::Borrowed(line) => line.to_owned(),
+    };
+    terminal.text().split_inclusive('\n').map(mask).collect()
 }
 
 #[test]
