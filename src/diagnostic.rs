@@ -165,7 +165,7 @@ impl Diagnostic {
 }
 
 /// Hides the values of dbt's secret variables, which a warehouse may echo in its errors.
-fn without_secrets(text: String) -> String {
+pub fn without_secrets(text: String) -> String {
     static SECRETS: LazyLock<Vec<String>> = LazyLock::new(|| {
         let secrets = std::env::vars_os()
             .filter(|(name, _)| name.to_string_lossy().starts_with(SECRET_PREFIX));

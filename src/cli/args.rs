@@ -189,7 +189,7 @@ pub enum DocsCommand {
     /// Write target/catalog.json and target/manifest.json
     Generate {
         #[command(flatten)]
-        running: Running,
+        running: Box<Running>,
         /// Write only the catalog
         #[arg(long)]
         no_compile: bool,
@@ -405,8 +405,8 @@ impl Command {
             | Self::Clone(running)
             | Self::Compile { running, .. }
             | Self::Show { running, .. }
-            | Self::Source(SourceCommand::Freshness { running, .. })
-            | Self::Docs(DocsCommand::Generate { running, .. }) => Some(running),
+            | Self::Source(SourceCommand::Freshness { running, .. }) => Some(running),
+            Self::Docs(DocsCommand::Generate { running, .. }) => Some(running),
             _ => None,
         }
     }

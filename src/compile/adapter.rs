@@ -1,16 +1,27 @@
 //! The methods of `adapter` that reach the warehouse.
 
+use std::fmt;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
 use jiff::SignedDuration;
 
+use super::contract;
 use super::phase::Running;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::{json, output};
-use crate::project::context::{ColumnValue, RelationValue};
-use crate::template::{self, Args, Value, dict, list};
+use crate::project::context::{ColumnChanges, ColumnValue, Context, RelationValue, lacking};
+use crate::project::{ColumnSpec, config};
+use crate::template::{self, Args, Enumerator, Object, Value, list};
 use crate::warehouse::{Cell, Column, Listed, Relation, RelationKind, Table, quote_literal};
 
 /// `None` if there is no such method.
-pub fn call(running: &Running, method: &str, args: &Args) -> Result<Option<Value>> {
+pub fn call(
+    running: &Running,
+    context: &Arc<Context>,
+    method: &str,
+    args: &Args,
+) -> Result<Option<Value>> {
     // dbt answers these from its cache.
     if running.invocation.flags.no_introspect
         && !["get_relation", "list_relations"].contains(&method)
@@ -64,11 +75,7 @@ pub fn call(running: &Running, method: &str, args: &Args) -> Result<Option<Value
                 run(running, &args.text(0, "sql")?, if fetch { limit } else { usize::MAX })?;
             let is_count = table.columns.len() == 1 && table.columns[0].name == "Count";
             let affected = table.count().filter(|_| is_count);
-            let response = dict([
-                ("_message", Value::from("OK")),
-                ("code", "OK".into()),
-                ("rows_affected", affected.into()),
-            ]);
+            let response = Value::from_object(Response { rows_affected: affected });
             template::tuple([response, table_value(if fetch { table } else { Table::default() })])
         }
         "commit" | "commit_if_has_connection" => session.commit().map(|()| Value::from(""))?,
@@ -84,12 +91,32 @@ pub fn call(running: &Running, method: &str, args: &Args) -> Result<Option<Value
         "get_columns_in_relation" => ColumnValue::list(columns(&relation(0, "relation")?)?),
         "get_missing_columns" => {
             let present = columns(&relation(1, "to_relation")?)?;
-            let is_missing =
-                |column: &Column| !present.iter().any(|other| other.is_named(&column.name));
-            ColumnValue::list(
-                columns(&relation(0, "from_relation")?)?.into_iter().filter(is_missing),
-            )
+            ColumnValue::list(lacking(&columns(&relation(0, "from_relation")?)?, &present))
         }
+        "process_schema_changes" => {
+            let (mode, target) =
+                (args.text(0, "on_schema_change")?, relation(2, "target_relation")?);
+            if mode == "ignore" || !config::SCHEMA_CHANGES.contains(&mode.as_str()) {
+                return Ok(Some(list([])));
+            }
+            let source = columns(&relation(1, "source_relation")?)?;
+            let changes = ColumnChanges::between(source, columns(&target)?);
+            match changes.is_empty() {
+                true => {}
+                false if mode == "fail" => return Err(changes.refusal(&running.node)),
+                false => {
+                    let arguments = [mode.into(), target.into(), changes.to_value()];
+                    context.call("sync_column_schemas", &arguments)?;
+                }
+            }
+            ColumnValue::list(changes.new)
+        }
+        "get_empty_schema_sql" => {
+            let described = template::to_json(&args.required(0, "columns")?);
+            let described = serde_json::from_value::<IndexMap<String, ColumnSpec>>(described);
+            contract::empty_select(described.map_err(Diagnostic::error)?.values())?.into()
+        }
+        "ensure_transaction" => session.begin_for_user().map(|()| Value::from(""))?,
         "get_column_schema_from_query" => {
             let query = args.text(0, "sql")?;
             session.admit(&query)?;
@@ -150,6 +177,30 @@ pub fn call(running: &Running, method: &str, args: &Args) -> Result<Option<Value
         | "verify_database" => Value::from(""),
         _ => return Ok(None),
     }))
+}
+
+/// What `adapter.execute` says of a statement.
+#[derive(Debug)]
+struct Response {
+    rows_affected: Option<u64>,
+}
+
+impl Object for Response {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        match key.as_str()? {
+            "_message" | "code" => Some("OK".into()),
+            "rows_affected" => Some(self.rows_affected.into()),
+            _ => None,
+        }
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Str(&["_message", "code", "rows_affected"])
+    }
+
+    fn render(self: &Arc<Self>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("OK")
+    }
 }
 
 fn run(running: &Running, sql: &str, limit: usize) -> Result<Table> {

@@ -19,11 +19,7 @@ pub fn check(running: &Running, sql: &str) -> Result<()> {
             .with(|connection| connection.describe(query))
             .map_err(|error| running.explain(query, error))
     };
-    let casts =
-        node.properties.columns.iter().map(|column| {
-            Ok(format!("cast(null as {}) as {}", data_type(column)?, column.sql_name()))
-        });
-    let promised = describe(&format!("select {}", casts.collect::<Result<Vec<_>>>()?.join(", ")))?;
+    let promised = describe(&empty_select(node.properties.columns.iter())?)?;
     let given = describe(sql)?;
 
     let counterpart = |column: &Column, among: &[Column]| {
@@ -48,6 +44,13 @@ pub fn check(running: &Running, sql: &str) -> Result<()> {
     Err(Diagnostic::error(format!("`{}` breaks its contract: {}", node.name, faults.join("; ")))
         .at(&node.location())
         .hint(format!("change the model, or its columns in {contract}")))
+}
+
+/// A query for one row of NULLs, in the names and types that `columns` promise.
+pub fn empty_select<'a>(columns: impl Iterator<Item = &'a ColumnSpec>) -> Result<String> {
+    let casts = columns
+        .map(|column| Ok(format!("cast(null as {}) as {}", data_type(column)?, column.sql_name())));
+    Ok(format!("select {}", casts.collect::<Result<Vec<_>>>()?.join(", ")))
 }
 
 fn data_type(column: &ColumnSpec) -> Result<&str> {

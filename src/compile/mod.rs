@@ -24,7 +24,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::{Context, Phase, RelationValue};
 use crate::project::select::State;
 use crate::project::{Flags, Node, NodeIndex, Project, TimeWindow};
-use crate::template::{self, Mode, Value};
+use crate::template::{self, Args, Mode, Value};
 use crate::warehouse::Table;
 
 /// What a template has to say while it runs.
@@ -140,14 +140,17 @@ impl NodeContext {
     pub fn define(
         &self,
         name: String,
-        body: impl Fn(&Self) -> Result<Value> + Send + Sync + 'static,
+        body: impl Fn(&Self, &Args) -> Result<Value> + Send + Sync + 'static,
     ) {
         // Weak, since the node's own context holds the function.
         let running = Arc::downgrade(&self.running);
-        let function = template::function("materialization", move |_| {
-            body(&Self::over(
-                running.upgrade().ok_or_else(|| Diagnostic::error("its node has finished"))?,
-            ))
+        let function = template::function("materialization", move |args| {
+            body(
+                &Self::over(
+                    running.upgrade().ok_or_else(|| Diagnostic::error("its node has finished"))?,
+                ),
+                &args,
+            )
         });
         self.running.assign(name, function);
     }

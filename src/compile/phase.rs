@@ -287,11 +287,11 @@ impl Phase for Running {
 
     fn adapter(
         self: Arc<Self>,
-        _: &Arc<Context>,
+        context: &Arc<Context>,
         method: &str,
         args: &Args,
     ) -> Option<Result<Value>> {
-        super::adapter::call(&self, method, args).transpose()
+        super::adapter::call(&self, context, method, args).transpose()
     }
 
     fn log(&self, text: String) {

@@ -14,15 +14,16 @@ use crate::warehouse::Dialect;
 /// The namespace of the built-in macros.
 pub const BUILT_IN: &str = "dbt";
 
-const BUILT_IN_FILES: [(&str, &str); 4] = [
+const BUILT_IN_FILES: [(&str, &str); 5] = [
     ("<built-in>/tests.sql", include_str!("builtins/tests.sql")),
     ("<built-in>/cross_database.sql", include_str!("builtins/cross_database.sql")),
     ("<built-in>/relations.sql", include_str!("builtins/relations.sql")),
     ("<built-in>/materializations.sql", include_str!("builtins/materializations.sql")),
+    ("<built-in>/helpers.sql", include_str!("builtins/helpers.sql")),
 ];
 
 /// Steps of dbt's own materializations that ours do not take by way of a macro.
-const NEVER_CALLED: [&str; 9] = [
+const NEVER_CALLED: [&str; 10] = [
     "create_csv_table",
     "reset_csv_table",
     "load_csv_rows",
@@ -30,7 +31,8 @@ const NEVER_CALLED: [&str; 9] = [
     "snapshot_staging_table",
     "snapshot_merge_sql",
     "post_snapshot",
-    "process_schema_changes",
+    "snapshot_timestamp_strategy",
+    "snapshot_check_strategy",
     "get_unit_test_sql",
 ];
 

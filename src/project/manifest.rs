@@ -229,6 +229,7 @@ pub fn graph(project: &Project) -> Json {
         graph[section(each.resource)][&*each.id] = node(project, index);
     }
     graph["groups"] = groups(project);
+    graph["functions"] = json!({});
     graph
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::context::Context;
 use super::options::Options;
-use crate::diagnostic::{Diagnostic, Location, Result};
+use crate::diagnostic::{Diagnostic, Location, Result, without_secrets};
 use crate::formats::text;
 use crate::formats::yaml::{self, Yaml};
 use crate::warehouse::{self, Warehouse};
@@ -83,7 +83,7 @@ impl Target {
         Ok(Self { name, profile: profile.to_owned(), file, threads, warehouse, output })
     }
 
-    /// What templates see as `target`: no key that could hold a secret.
+    /// What templates see as `target`: not `secrets`, nor the value of any secret variable.
     pub(super) fn to_json(&self) -> Json {
         let (database, schema) = self.warehouse.home();
         let path = self.output.get("path").and_then(Json::as_str).unwrap_or(":memory:");
@@ -98,11 +98,23 @@ impl Target {
             "path": path.split('?').next(),
             "external_root": self.external_root(),
             "extensions": self.output.get("extensions"),
+            "settings": self.output.get("settings").map_or(json!({}), masked),
+            "config_options": self.output.get("config_options").map(masked),
+            "attach": self.output.get("attach").map(masked),
         })
     }
 
     pub fn external_root(&self) -> &str {
         self.output.get("external_root").and_then(Json::as_str).unwrap_or(".")
+    }
+}
+
+fn masked(value: &Json) -> Json {
+    match value {
+        Json::String(text) => without_secrets(text.clone()).into(),
+        Json::Array(items) => items.iter().map(masked).collect(),
+        Json::Object(fields) => fields.iter().map(|(key, value)| (key, masked(value))).collect(),
+        other => other.clone(),
     }
 }
 

@@ -39,7 +39,8 @@ pub use self::render::{Template, has_jinja};
 pub use self::runtime::{Macro, call};
 pub use self::source::SourceMap;
 pub use self::values::{
-    date, datetime, decimal, dict, from_json, list, table, time, timedelta, to_json, to_text, tuple,
+    date, datetime, decimal, dict, from_json, list, table, time, timedelta, to_json, to_text,
+    tuple, type_name,
 };
 
 /// The names that a template sees after its own locals and arguments.

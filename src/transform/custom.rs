@@ -1,13 +1,20 @@
 //! Materializations that the user wrote, which may call on the built-in ones.
 
-use super::{built_in, test};
+use parking_lot::Mutex;
+
+use super::{built_in, store, test};
 use crate::compile::NodeContext;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::project::context::RelationValue;
 use crate::project::{Materialization, Resource};
 use crate::template::{Value, dict, list};
 
 const BUILT_IN: [&str; 7] =
     ["view", "table", "incremental", "external", "snapshot", "seed", "test"];
+
+/// Tables with indexes or keys take turns: DuckDB cannot list indexes while another transaction is
+/// renaming such a table.
+static INDEXED: Mutex<()> = Mutex::new(());
 
 /// Runs the node's own materialization, if it has one, and gives the result of its `main` statement.
 pub fn run(cx: &NodeContext) -> Result<Option<Value>> {
@@ -19,12 +26,18 @@ pub fn run(cx: &NodeContext) -> Result<Option<Value>> {
     };
     for name in BUILT_IN {
         for flavour in ["default", globals.target().warehouse.dialect().name] {
-            cx.define(format!("dbt.materialization_{name}_{flavour}"), move |cx| {
+            cx.define(format!("dbt.materialization_{name}_{flavour}"), move |cx, _| {
                 hand_back(cx, name)
             });
         }
     }
+    cx.define("dbt.release_foreign_keys".to_owned(), |cx, args| {
+        let target = RelationValue::from_value(&args.required(0, "relation")?)?;
+        store::release_foreign_keys(cx, &target.relation).map(|()| Value::from(""))
+    });
     cx.compile()?;
+    let config = &cx.node().config;
+    let _turn = (config.has("indexes") || config.enforces_contract()).then(|| INDEXED.lock());
     cx.session().atomically(|| cx.call(&cx.context.bind(definition), &[], &[]))?;
     Ok(Some(cx.stored_result("main").unwrap_or_default()))
 }

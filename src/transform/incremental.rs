@@ -1,15 +1,12 @@
 //! Incremental models: new rows are staged, the columns reconciled, and a strategy moves them in.
 
 use super::Outcome;
-use super::store::{self, Staged, columns_of, lacking, value};
+use super::store::{self, Staged, columns_of, value};
 use crate::compile::NodeContext;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::project::context::ColumnValue;
+use crate::diagnostic::Result;
+use crate::project::context::{ColumnChanges, ColumnValue, lacking};
 use crate::template::{self, Value, dict, from_json, list};
-use crate::warehouse::{Column, Relation, RelationKind};
-
-const STRATEGIES: [&str; 5] =
-    ["append", "delete+insert", "merge", "insert_overwrite", "microbatch"];
+use crate::warehouse::{Relation, RelationKind};
 
 pub fn build(cx: &NodeContext) -> Result<Outcome> {
     let sql = store::compile_query(cx)?;
@@ -25,7 +22,9 @@ pub fn continues(cx: &NodeContext) -> Result<bool> {
 pub fn write(cx: &NodeContext, sql: &str) -> Result<Option<u64>> {
     let node = cx.node();
     // Looked up first, so that a misspelt strategy fails the first build rather than the second.
-    let strategy = strategy(cx)?;
+    let name = node.config.text("incremental_strategy").unwrap_or("default");
+    let strategy =
+        cx.context.incremental_strategy(name).map_err(|error| error.at(&node.locate(name)))?;
     if !continues(cx)? {
         return store::replace(cx, RelationKind::Table, sql);
     }
@@ -37,7 +36,7 @@ pub fn write(cx: &NodeContext, sql: &str) -> Result<Option<u64>> {
         ("target_relation", value(&node.relation, RelationKind::Table)),
         ("temp_relation", value(&staged.relation, RelationKind::Table)),
         ("unique_key", from_json(node.config.get("unique_key"))),
-        ("dest_columns", ColumnValue::list(columns)),
+        ("dest_columns", columns),
         (
             "incremental_predicates",
             (!predicates.is_empty()).then(|| list(predicates.into_iter().map(Value::from))).into(),
@@ -48,69 +47,19 @@ pub fn write(cx: &NodeContext, sql: &str) -> Result<Option<u64>> {
     staged.discard().map(|()| rows)
 }
 
-fn strategy(cx: &NodeContext) -> Result<Value> {
-    let name = cx.node().config.text("incremental_strategy").unwrap_or("default");
-    cx.context.callable(&format!("get_incremental_{}_sql", name.replace('+', "_"))).map_err(|_| {
-        Diagnostic::error(format!("`{name}` is not an incremental strategy, and no macro `get_incremental_{name}_sql` defines it"))
-            .at(&cx.node().locate(name))
-            .hint(format!("use one of {}", STRATEGIES.join(", ")))
-    })
-}
-
 /// Applies `on_schema_change`, and gives the columns to write.
-fn reconcile(cx: &NodeContext, staged: &Relation) -> Result<Vec<Column>> {
+fn reconcile(cx: &NodeContext, staged: &Relation) -> Result<Value> {
     let node = cx.node();
-    let (new, old) = (columns_of(cx, staged)?, columns_of(cx, &node.relation)?);
-    let (added, removed) = (lacking(&new, &old), lacking(&old, &new));
-    let is_retyped = |column: &&Column| {
-        old.iter().any(|was| was.is_named(&column.name) && was.data_type != column.data_type)
-    };
-    let retyped: Vec<_> = new.iter().filter(is_retyped).cloned().collect();
-    let refusal = |changes: &[(&str, &Vec<Column>)]| {
-        let describe = |(what, columns): &(&str, &Vec<Column>)| {
-            let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
-            (!names.is_empty()).then(|| format!("{what} {}", names.join(", ")))
-        };
-        let changes: Vec<_> = changes.iter().filter_map(describe).collect();
-        Diagnostic::error(format!(
-            "the columns of `{}` no longer match its table: {}",
-            node.name,
-            changes.join("; ")
-        ))
-        .at(&node.location())
-        .hint("rebuild it with `--full-refresh`, or set `on_schema_change`")
-    };
-    let this = value(&node.relation, RelationKind::Table);
-    let alter = |added, removed| {
-        cx.macro_sql(
-            "alter_relation_add_remove_columns",
-            &[this.clone(), ColumnValue::list(added), ColumnValue::list(removed)],
-        )
-    };
-    match node.setting("on_schema_change").as_str().unwrap_or("ignore") {
-        "fail" if [&added, &removed, &retyped].iter().any(|changed| !changed.is_empty()) => {
-            return Err(refusal(&[
-                ("added", &added),
-                ("removed", &removed),
-                ("retyped", &retyped),
-            ]));
-        }
-        "append_new_columns" => drop(alter(added, Vec::new())?),
-        "sync_all_columns" => {
-            alter(added, removed)?;
-            for column in retyped {
-                cx.macro_sql(
-                    "alter_column_type",
-                    &[this.clone(), column.name.into(), column.data_type.into()],
-                )?;
-            }
-        }
-        // A merge leaves a column that the model no longer has as it is.
-        _ if node.config.text("incremental_strategy") == Some("merge") => {
-            return Ok(lacking(&old, &removed));
-        }
-        _ if removed.is_empty() => return Ok(old),
-        _ => return Err(refusal(&[("removed", &removed)])),
+    let [source, target] = [staged, &node.relation].map(|it| value(it, RelationKind::Table));
+    let arguments = [from_json(node.setting("on_schema_change")), source, target];
+    let chosen = cx.call(&cx.context.callable("process_schema_changes")?, &arguments, &[])?;
+    if chosen.as_str().is_none() && chosen.is_true() {
+        return Ok(chosen);
     }
-    Ok(new)
+    let changes = ColumnChanges::between(columns_of(cx, staged)?, columns_of(cx, &node.relation)?);
+    // A merge leaves a column that the model no longer has as it is.
+    if changes.removed.is_empty() || node.config.text("incremental_strategy") == Some("merge") {
+        return Ok(ColumnValue::list(lacking(&changes.old, &changes.removed)));
+    }
+    Err(ColumnChanges { added: Vec::new(), retyped: Vec::new(), ..changes }.refusal(node))
 }

@@ -3,17 +3,19 @@
 use serde_json::Value as Json;
 
 use super::Outcome;
-use super::store::{self, Staged, columns_of, lacking};
+use super::store::{self, Staged, columns_of};
 use crate::compile::NodeContext;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::config;
-use crate::project::context::ColumnValue;
-use crate::template::{self, Value, from_json, list};
+use crate::project::context::{ColumnValue, lacking};
+use crate::template::{self, Value, dict, from_json, list};
 use crate::warehouse::{Column, RelationKind, quote_identifier};
 
 /// The aliases that a strategy's SQL uses for the stored rows and the query's.
 const OLD: &str = "snapshotted_data";
 const NEW: &str = "source_data";
+
+const BUILT_IN: [&str; 2] = ["timestamp", "check"];
 
 pub fn take(cx: &NodeContext) -> Result<Outcome> {
     let sql = store::compile_query(cx)?;
@@ -60,6 +62,22 @@ struct Snapshot<'a> {
 impl<'a> Snapshot<'a> {
     /// `stored` are the columns of the table, if it exists.
     fn new(cx: &'a NodeContext, sql: &str, stored: Option<&[Column]>) -> Result<Self> {
+        let mut snapshot = Self::as_configured(cx)?;
+        match cx.node().config.text("strategy").unwrap_or_default() {
+            name if BUILT_IN.contains(&name) => {
+                snapshot.row_changed =
+                    snapshot.change_test(name, sql, stored.unwrap_or_default(), [OLD, NEW])?;
+            }
+            custom => {
+                offer_built_in_strategies(cx, sql, stored.unwrap_or_default());
+                snapshot.adopt_strategy(custom, stored.is_some())?;
+            }
+        }
+        Ok(snapshot)
+    }
+
+    /// All but `row_changed`, which is the strategy's.
+    fn as_configured(cx: &'a NodeContext) -> Result<Self> {
         let config = &cx.node().config;
         let hard_deletes = match config.text("hard_deletes") {
             Some("new_record") => HardDeletes::NewRecord,
@@ -71,23 +89,20 @@ impl<'a> Snapshot<'a> {
         let (keys, updated_at) =
             (config.strings("unique_key"), config.text("updated_at").unwrap_or(&now).to_owned());
         let scd_id = hash(cx, keys.iter().chain([&updated_at]))?;
-        let mut snapshot =
-            Self { cx, keys, updated_at, row_changed: String::new(), scd_id, now, hard_deletes };
-        match config.text("strategy").unwrap_or_default() {
-            "timestamp" => {
-                snapshot.row_changed =
-                    format!("{OLD}.{} < {NEW}.dbt_changed_at", snapshot.meta("dbt_valid_from"))
-            }
-            "check" => {
-                snapshot.row_changed =
-                    snapshot.any_column_differs(sql, stored.unwrap_or_default())?
-            }
-            custom => snapshot.adopt_strategy(custom, stored.is_some())?,
-        }
-        Ok(snapshot)
+        Ok(Self { cx, keys, updated_at, row_changed: String::new(), scd_id, now, hard_deletes })
     }
 
-    fn any_column_differs(&self, sql: &str, stored: &[Column]) -> Result<String> {
+    /// The condition under which a built-in strategy takes a row to have changed.
+    fn change_test(
+        &self,
+        strategy: &str,
+        sql: &str,
+        stored: &[Column],
+        [old, new]: [&str; 2],
+    ) -> Result<String> {
+        if strategy == "timestamp" {
+            return Ok(format!("{old}.{} < {new}.dbt_changed_at", self.meta("dbt_valid_from")));
+        }
         let listed = self.cx.node().config.strings("check_cols");
         let selected = if listed == ["all"] { "*".to_owned() } else { listed.join(", ") };
         let checked = store::describe(
@@ -100,7 +115,7 @@ impl<'a> Snapshot<'a> {
         }
         let names = checked.iter().map(|column| quote_identifier(&column.name));
         Ok(names
-            .map(|name| format!("{OLD}.{name} is distinct from {NEW}.{name}"))
+            .map(|name| format!("{old}.{name} is distinct from {new}.{name}"))
             .collect::<Vec<_>>()
             .join(" or "))
     }
@@ -108,15 +123,8 @@ impl<'a> Snapshot<'a> {
     /// Takes its SQL from the user's `snapshot_<name>_strategy` macro.
     fn adopt_strategy(&mut self, name: &str, exists: bool) -> Result<()> {
         let (cx, node) = (self.cx, self.cx.node());
-        let (package, bare) = name
-            .rsplit_once('.')
-            .map_or((String::new(), name), |(package, bare)| (format!("{package}."), bare));
         let strategy =
-            cx.context.callable(&format!("{package}snapshot_{bare}_strategy")).map_err(|_| {
-                Diagnostic::error(format!("`{name}` is not a snapshot strategy"))
-                    .at(&node.locate(name))
-                    .hint("use timestamp or check")
-            })?;
+            cx.context.snapshot_strategy(name).map_err(|error| error.at(&node.locate(name)))?;
         let config = from_json(&node.config.with_defaults(node.resource).into());
         let args = [cx.context.callable("model")?, OLD.into(), NEW.into(), config, exists.into()];
         let chosen = template::to_json(&cx.call(&strategy, &args, &[])?);
@@ -288,6 +296,30 @@ impl<'a> Snapshot<'a> {
             .at(&self.cx.node().locate("unique_key"))
             .hint("remove the duplicates, or add columns to the key"))
         })
+    }
+}
+
+/// Lets the user's own strategy build on `snapshot_timestamp_strategy` or `snapshot_check_strategy`.
+fn offer_built_in_strategies(cx: &NodeContext, sql: &str, stored: &[Column]) {
+    for strategy in BUILT_IN {
+        let name = format!("snapshot_{strategy}_strategy");
+        let (sql, stored) = (sql.to_owned(), stored.to_vec());
+        let is_taken = cx.project().globals.is_overridden(&name);
+        cx.define(if is_taken { format!("dbt.{name}") } else { name }, move |cx, args| {
+            let snapshot = Snapshot::as_configured(cx)?;
+            let (old, new) = (args.text(1, "snapshotted_rel")?, args.text(2, "current_rel")?);
+            let row_changed = snapshot.change_test(strategy, &sql, &stored, [&old, &new])?;
+            Ok(dict([
+                ("unique_key", from_json(cx.node().config.get("unique_key"))),
+                ("updated_at", snapshot.updated_at.into()),
+                ("row_changed", format!("({row_changed})").into()),
+                ("scd_id", snapshot.scd_id.into()),
+                (
+                    "invalidate_hard_deletes",
+                    (snapshot.hard_deletes == HardDeletes::Invalidate).into(),
+                ),
+            ]))
+        });
     }
 }
 

@@ -141,7 +141,7 @@ pub fn clear_the_way(cx: &NodeContext, replacing: Option<RelationKind>) -> Resul
     let relation = &cx.node().relation;
     let Some(existing) = cx.session().kind_of(relation)? else { return Ok(()) };
     if existing == RelationKind::Table && is_foreign_key_target(cx) {
-        release_foreign_keys(cx)?;
+        release_foreign_keys(cx, relation)?;
     }
     if replacing != Some(existing) {
         cx.execute(&format!("drop {existing} if exists {relation}"))?;
@@ -157,14 +157,17 @@ fn is_foreign_key_target(cx: &NodeContext) -> bool {
 
 /// A table cannot be replaced while foreign keys point at it. The tables that hold them keep their
 /// rows but lose their constraints, until this same run rebuilds them.
-fn release_foreign_keys(cx: &NodeContext) -> Result<()> {
-    let (project, invocation, relation) = (cx.project(), cx.invocation(), &cx.node().relation);
+pub fn release_foreign_keys(cx: &NodeContext, relation: &Relation) -> Result<()> {
+    let (project, invocation) = (cx.project(), cx.invocation());
     for holder in cx.session().with(|connection| connection.referencing(relation))? {
         let is_rebuilt = |node: &Node| {
             let from_scratch =
                 node.config.flag("full_refresh").unwrap_or(invocation.flags.full_refresh);
+            // The user's materialization is replacing this table unasked, so it does that to all.
+            let is_alike = matches!(node.materialization(), Materialization::Custom(name) if name == cx.node().materialized())
+                && cx.node().config.flag("full_refresh") != Some(true);
             node.relation.key() == holder.key()
-                && (node.materialization() == Materialization::Table || from_scratch)
+                && (node.materialization() == Materialization::Table || is_alike || from_scratch)
         };
         if !invocation.selected.iter().any(|index| is_rebuilt(&project.nodes[*index])) {
             return Err(Diagnostic::error(format!(
@@ -223,15 +226,6 @@ pub fn describe(cx: &NodeContext, query: &str) -> Result<Vec<Column>> {
     cx.session()
         .with(|connection| connection.describe(query))
         .map_err(|error| cx.explain(query, error))
-}
-
-/// Those of `columns` whose names are not among `others`.
-pub fn lacking(columns: &[Column], others: &[Column]) -> Vec<Column> {
-    columns
-        .iter()
-        .filter(|column| !others.iter().any(|other| other.is_named(&column.name)))
-        .cloned()
-        .collect()
 }
 
 /// `dabble clone`: a view of where an earlier invocation built the node.

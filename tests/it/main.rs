@@ -4,6 +4,7 @@ mod support;
 
 mod bad_input;
 mod building;
+mod context;
 mod demo;
 mod flags;
 mod ingest;

@@ -66,6 +66,19 @@ from (
   {%- if grant_config %}{% do exceptions.warn('`grants` has no effect: ' ~ adapter.type() ~ ' has no users') %}{% endif -%}
 {% endmacro %}
 
+{% macro default__process_schema_changes(on_schema_change, source_relation, target_relation) %}
+  {{ return(adapter.process_schema_changes(on_schema_change, source_relation, target_relation)) }}
+{% endmacro %}
+
+{% macro default__sync_column_schemas(on_schema_change, target_relation, schema_changes_dict) %}
+  {% set changes = schema_changes_dict %}
+  {% set in_full = on_schema_change == 'sync_all_columns' %}
+  {% do alter_relation_add_remove_columns(target_relation, changes.source_not_in_target, changes.target_not_in_source if in_full else []) %}
+  {% for change in changes.new_target_types if in_full %}
+    {% do alter_column_type(target_relation, change.column_name, change.new_type) %}
+  {% endfor %}
+{% endmacro %}
+
 {# Incremental strategies. Each gives the SQL that moves the staged rows into the table. #}
 
 {% macro default__get_incremental_default_sql(arg_dict) %}{{ get_incremental_delete_insert_sql(arg_dict) }}{% endmacro %}

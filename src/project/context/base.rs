@@ -51,6 +51,16 @@ pub fn lookup(context: &Arc<Context>, name: &str) -> Option<Value> {
         "builtins" => {
             Value::from_object(Names { context: Arc::clone(context), with_macros: false })
         }
+        "strategy_dispatch" => context.function("strategy_dispatch", |context, args| {
+            context.snapshot_strategy(&args.text(0, "name")?)
+        }),
+        "try_or_compiler_error" => function("try_or_compiler_error", |args| {
+            let (message, callable) = (args.text(0, "message")?, args.required(1, "func")?);
+            let named: Vec<_> =
+                args.named.iter().map(|(key, value)| (key.as_str(), value.clone())).collect();
+            template::call(&callable, args.positional.get(2..).unwrap_or_default(), &named)
+                .map_err(|cause| Diagnostic::error(message).note(cause.message))
+        }),
         "write" | "debug" => function("write", |_| Ok(Value::from(""))),
         other => return naming::lookup(context, other),
     })
@@ -191,6 +201,13 @@ impl Object for Exceptions {
             "warn" => {
                 let warning = Diagnostic::warning(message).named(WarningName::JinjaLogWarning);
                 self.0.phase.warn(warning).map(|()| Value::from(""))
+            }
+            "relation_wrong_type" => {
+                let relation = args.get(0, "relation").unwrap_or_default();
+                let found = template::to_text(&relation.get_attr("type").unwrap_or_default());
+                let wanted = args.optional_text(1, "expected_type").unwrap_or_default();
+                Err(Diagnostic::error(format!("{relation} is a {found}, but must be a {wanted}"))
+                    .hint("drop it, or pass `--full-refresh`"))
             }
             _ if method.starts_with("raise_") && !message.is_empty() => {
                 Err(Diagnostic::error(message))

@@ -1,6 +1,7 @@
 //! dbt's `Column`, as templates use it.
 
 use std::cmp::Ordering;
+use std::fmt;
 use std::sync::Arc;
 
 use super::base::unknown_method;
@@ -10,7 +11,7 @@ use crate::warehouse::{Column, quote_identifier};
 
 const DEFAULT_STRING_SIZE: i64 = 256;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ColumnValue {
     name: String,
     dtype: String,
@@ -26,6 +27,37 @@ impl ColumnValue {
                 .into_iter()
                 .map(|column| Value::from_object(Self::new(column.name, column.data_type))),
         )
+    }
+
+    pub(super) fn read_list(columns: &Value) -> Result<Vec<Column>> {
+        let read = |value: Value| {
+            let column = value.downcast_object_ref::<Self>().ok_or_else(|| {
+                Diagnostic::error(format!(
+                    "expected a column, but got `{}`",
+                    template::to_text(&value)
+                ))
+            })?;
+            let is_sized = column.char_size.or(column.precision).is_some();
+            let data_type = if is_sized { column.data_type() } else { column.dtype.clone() };
+            Ok(Column { name: column.name.clone(), data_type })
+        };
+        columns.try_iter().into_iter().flatten().map(read).collect()
+    }
+
+    /// Takes the sizes out of a type such as `decimal(10,2)` or `varchar(8)`.
+    fn from_description(name: String, described: String) -> Self {
+        let split = described.strip_suffix(')').and_then(|rest| rest.split_once('('));
+        let (dtype, sizes) = split.unwrap_or_default();
+        let sizes: Option<Vec<i64>> =
+            sizes.split(',').map(|size| size.trim().parse().ok()).collect();
+        let bare = Self::new(name, dtype.trim().to_owned());
+        match sizes.as_deref() {
+            Some(&[size]) => Self { char_size: Some(size), ..bare },
+            Some(&[precision, scale]) => {
+                Self { precision: Some(precision), scale: Some(scale), ..bare }
+            }
+            _ => Self { dtype: described, ..bare },
+        }
     }
 
     fn new(name: String, dtype: String) -> Self {
@@ -154,6 +186,17 @@ fn numeric_type(dtype: &str, precision: Option<i64>, scale: Option<i64>) -> Stri
     )
 }
 
+/// As Python prints it.
+impl fmt::Debug for ColumnValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, dtype, fields) = (&self.name, &self.dtype, self.fields());
+        let [size, precision, scale] = [self.char_size, self.precision, self.scale]
+            .map(|size| size.map_or("None".to_owned(), |size| size.to_string()));
+        write!(f, "DuckDBColumn(column='{name}', dtype='{dtype}', char_size={size}, ")?;
+        write!(f, "numeric_precision={precision}, numeric_scale={scale}, fields={fields:?})")
+    }
+}
+
 impl Object for ColumnValue {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Plain
@@ -208,7 +251,11 @@ impl Class {
                 numeric_type(&args.text(0, "dtype")?, number(1, "precision"), number(2, "scale"))
                     .into()
             }
-            "create" | "from_description" => Value::from_object(ColumnValue::new(
+            "from_description" => Value::from_object(ColumnValue::from_description(
+                args.text(0, "name")?,
+                args.text(1, "raw_data_type")?,
+            )),
+            "create" => Value::from_object(ColumnValue::new(
                 args.text(0, "name")?,
                 translate(args.text(1, "label_or_dtype")?),
             )),

@@ -3,10 +3,12 @@
 mod adapter;
 mod base;
 mod column;
+mod column_changes;
 mod dispatch;
 pub mod naming;
 mod relation;
 mod runtime_config;
+mod strategies;
 
 use std::sync::Arc;
 
@@ -15,6 +17,7 @@ use serde_json::Value as Json;
 
 pub use self::base::{DBT_VERSION, flags, unknown_method};
 pub use self::column::ColumnValue;
+pub use self::column_changes::{ColumnChanges, lacking};
 pub use self::relation::RelationValue;
 use super::config;
 use super::macros::Macros;

@@ -90,6 +90,12 @@ impl RelationValue {
         let given = |index, name: &str| args.given(index, name);
         match method {
             "render" => return Ok(self.name().into()),
+            "render_limited" => return Ok(self.to_string().into()),
+            "to_dict" => {
+                let relation = Arc::new(new);
+                let keys = ["path", "type", "include_policy", "quote_policy", "external"];
+                return Ok(dict(keys.map(|key| (key, relation.get_value(&key.into()).into()))));
+            }
             "get" => {
                 let found = Arc::new(new).get_value(&args.required(0, "key")?);
                 return Ok(found.or(args.get(1, "default")).unwrap_or(Value::from(())));
@@ -104,11 +110,16 @@ impl RelationValue {
             "without_identifier" => new.relation.parts[2].clear(),
             "information_schema" | "information_schema_only" => {
                 let view = args.optional_text(0, "view_name").unwrap_or_default();
-                let relation = Relation::new("system", "information_schema", &view);
-                new = Self::new(
-                    Relation { quoted: [false; 3], ..relation },
-                    Some(RelationKind::View),
-                );
+                // DuckDB has one for all databases, so the name that dbt gives it leads nowhere.
+                let shared = Relation {
+                    quoted: [false; 3],
+                    ..Relation::new("system", "information_schema", &view)
+                };
+                let own = Relation::new(self.relation.database(), "information_schema", &view);
+                new = Self {
+                    external: Some(shared.to_string()),
+                    ..Self::new(own, Some(RelationKind::View))
+                };
             }
             _ => return Err(unknown_method("relation", method)),
         }
@@ -166,6 +177,8 @@ impl Object for RelationValue {
             "is_view" => self.is("view"),
             "is_cte" => self.is("cte"),
             "is_materialized_view" => self.is("materialized_view"),
+            // dbt-duckdb declares neither of any type.
+            "can_be_renamed" | "can_be_replaced" => false.into(),
             "external" => self.external.clone().into(),
             "path" => by_part(&part),
             "quote_policy" => by_part(&|index| self.relation.quoted[index].into()),

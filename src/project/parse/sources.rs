@@ -41,12 +41,15 @@ impl Reader<'_> {
         node.config.set("freshness", freshness.clone());
 
         let (home, _) = self.globals.target().warehouse.home();
-        let quoted = Relation::PART_NAMES.map(|part| {
-            [table, source]
-                .iter()
-                .find_map(|entry| entry.fields["quoting"][part].as_bool())
-                .unwrap_or(true)
-        });
+        let quoting = |part: &str| {
+            [table, source].iter().find_map(|entry| entry.fields["quoting"][part].as_bool())
+        };
+        let quoted = Relation::PART_NAMES.map(|part| quoting(part).unwrap_or(true));
+        let quoting: Json = Relation::PART_NAMES
+            .into_iter()
+            .chain(["column"])
+            .map(|part| (part, quoting(part)))
+            .collect();
         let parts = [
             source.text("database").unwrap_or_else(|| home.to_owned()),
             source.text("schema").unwrap_or_else(|| source.name.clone()),
@@ -61,6 +64,7 @@ impl Reader<'_> {
             "identifier": node.relation.identifier(),
             "loaded_at_field": node.config.get("loaded_at_field"),
             "loaded_at_query": node.config.get("loaded_at_query"),
+            "quoting": quoting,
             "freshness": freshness,
             "external": table.fields["external"],
             "external_sql": external_sql(&node, table)?,

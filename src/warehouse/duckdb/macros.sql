@@ -1,6 +1,6 @@
 {# The SQL that DuckDB spells in its own way. Each macro is reached by dispatch. #}
 
-{% macro duckdb__create_table_as(temporary, relation, compiled_code, language='sql') -%}
+{% macro duckdb__create_table_as(temporary, relation, compiled_code, language='sql', partitioned_by=none, sorted_by=none, table_options=none) -%}
 {%- set name = relation.include(database=not temporary, schema=not temporary) -%}
 {%- set enforced = config.get('contract', {}).get('enforced') -%}
 {%- if enforced %}{% do get_assert_columns_equivalent(compiled_code) %}{% endif -%}
@@ -68,6 +68,57 @@ create or replace view {{ relation }} as (
     string_agg({{ measure }}, {{ delimiter_text }} {{ order_by_clause or '' }})
   {%- endif -%}
 {%- endmacro %}
+
+{% macro duckdb__list_relations_without_caching(schema_relation) %}
+  {{ return(run_query("select table_catalog as database, table_name as name, table_schema as schema,
+    if(table_type = 'VIEW', 'view', 'table') as type from system.information_schema.tables
+    where " ~ names_match({'table_catalog': schema_relation.database or target.database, 'table_schema': schema_relation.schema}))) }}
+{% endmacro %}
+
+{% macro names_match(names) -%}
+  {%- for column, name in names.items() -%}
+    lower({{ column }}) = lower('{{ escape_single_quotes(name or '') }}'){{ ' and ' if not loop.last }}
+  {%- endfor -%}
+{%- endmacro %}
+
+{# For materializations that were derived from dbt-duckdb's. #}
+
+{% macro duckdb__get_partitioned_by(relation, temporary) %}{{ return(none) }}{% endmacro %}
+{% macro duckdb__get_sorted_by(relation, temporary) %}{{ return(none) }}{% endmacro %}
+
+{% macro duckdb__dispatch_temporary_relation(target_relation, batch_id='') %}
+  {{ return({'relation': make_temp_relation(target_relation), 'temporary': true}) }}
+{% endmacro %}
+
+{% macro catalog_rows_of(relation, listing) -%}
+  from {{ listing }}() where {{ names_match({'database_name': relation.database, 'schema_name': relation.schema, 'table_name': relation.identifier}) }}
+{%- endmacro %}
+
+{% macro drop_indexes_on_relation(relation) %}
+  {%- if not run_query(catalog_rows_of(relation, 'duckdb_tables') ~ ' and index_count > 0') %}{{ return('') }}{% endif -%}
+  {%- for index in run_query('select index_name ' ~ catalog_rows_of(relation, 'duckdb_indexes')) -%}
+    {%- do run_query('drop index ' ~ relation.replace_path(identifier=index[0])) -%}
+  {%- endfor -%}
+{% endmacro %}
+
+{% macro has_foreign_key_constraints(relation=none) %}
+  {% set declared = model.columns.values() | sum(attribute='constraints', start=model.constraints or []) %}
+  {% if model.contract.enforced and 'foreign_key' in declared | map(attribute='type') %}{{ return(true) }}{% endif %}
+  {% if relation is none %}{{ return(false) }}{% endif %}
+  {{ return(run_query(catalog_rows_of(relation, 'duckdb_constraints') ~ " and constraint_type = 'FOREIGN KEY'") | length > 0) }}
+{% endmacro %}
+
+{% macro may_be_foreign_key_target(relation=none) %}{{ return(relation is none or not relation.is_view) }}{% endmacro %}
+
+{# The tables that pointed at it keep their rows, so there is nothing to restore. #}
+{% macro drop_foreign_key_dependents(relation) %}{% do dbt.release_foreign_keys(relation) %}{{ return([]) }}{% endmacro %}
+{% macro restore_foreign_key_dependents(dropped) %}{% endmacro %}
+
+{% macro drop_relation_for_rebuild(relation) %}
+  {% set dependents = drop_foreign_key_dependents(relation) %}
+  {% do drop_relation(relation) %}
+  {{ return(dependents) }}
+{% endmacro %}
 
 {% materialization table_function, adapter='duckdb' %}
   {% set parameters = config.get('parameters') or [] %}
