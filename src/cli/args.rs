@@ -100,6 +100,32 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t)]
         output: Format,
     },
+    /// Compare what a model's SQL gives now with what is stored, changing nothing
+    Diff {
+        /// The model's name
+        model: String,
+        /// The columns that tell its rows apart; by default its `unique_key` or a unique test's
+        #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+        key: Vec<String>,
+        /// How many of the rows that differ to print as text
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+        /// The format
+        #[arg(long, value_enum, default_value_t)]
+        output: Report,
+    },
+    /// List the columns that a column's values come from
+    Lineage {
+        /// The column
+        #[arg(value_name = "MODEL.COLUMN")]
+        column: String,
+        /// List those that its values go to
+        #[arg(long)]
+        downstream: bool,
+        /// The format
+        #[arg(long, value_enum, default_value_t)]
+        output: Format,
+    },
     /// Call a macro
     RunOperation {
         /// Its name, or `package.name`
@@ -410,4 +436,12 @@ impl Command {
             _ => None,
         }
     }
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Report {
+    #[default]
+    #[value(alias = "table")]
+    Text,
+    Json,
 }

@@ -71,14 +71,17 @@ impl Compiled {
         Self { sql: text.into(), location, pieces }
     }
 
+    pub fn locate(&self, byte: usize) -> Option<Location> {
+        let piece = self.pieces.iter().find(|piece| piece.range.contains(&byte))?;
+        piece.map.locate(byte - piece.range.start + piece.from)
+    }
+
     /// Places an error from a statement that holds this SQL.
     pub fn explain(&self, statement: &str, error: SqlError) -> Diagnostic {
         let place = || {
             let byte = error.position?.checked_sub(statement.find(&*self.sql)?)?;
             // A parser that runs past the end stops in our own text, but the fault is the user's.
-            let byte = byte.min(self.sql.trim_end().len().checked_sub(1)?);
-            let piece = self.pieces.iter().find(|piece| piece.range.contains(&byte))?;
-            piece.map.locate(byte - piece.range.start + piece.from)
+            self.locate(byte.min(self.sql.trim_end().len().checked_sub(1)?))
         };
         let location = place().unwrap_or_else(|| self.location.clone());
         Diagnostic::from(error).at(&location)

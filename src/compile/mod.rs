@@ -19,6 +19,7 @@ pub use self::compiled::Compiled;
 use self::compiled::Fragment;
 pub use self::loading::{ChangeKind, LoadEvent, LoadProgress, LoadWatcher, SchemaChange, Stage};
 use self::phase::Running;
+pub use self::phase::cte_name;
 pub use self::session::Session;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::{Context, Phase, RelationValue};

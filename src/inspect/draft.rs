@@ -26,13 +26,17 @@ impl Reader {
         Self { invocation: Arc::new(invocation), session }
     }
 
+    pub fn project(&self) -> &Project {
+        &self.invocation.project
+    }
+
     pub fn context(&self, node: &Arc<Node>) -> NodeContext {
         NodeContext::new(&self.invocation, &self.session, node, Overrides::default())
     }
 
     /// A node that `node` reads, and that is not in the warehouse yet.
     pub fn missing_parent(&self, node: &Node) -> Result<Option<&Node>> {
-        let project = &self.invocation.project;
+        let project = self.project();
         let parents = node.references.iter().flat_map(|it| project.resolve(it, node.package()));
         for parent in parents.map(|index| &project.nodes[index]) {
             if parent.is_stored() && self.session.kind_of(&parent.relation)?.is_none() {

@@ -1,13 +1,20 @@
-//! Looks into a project and its data without changing either: pages of results, and what an editor
-//! needs to know about unsaved text.
+//! Looks into a project and its data without changing either: pages of results, what an editor
+//! needs to know about unsaved text, and what changed, where it broke and why.
 
 mod arrangement;
 mod complete;
 mod define;
+pub mod diff;
 mod draft;
 mod export;
+pub mod lineage;
+pub mod plan;
+pub mod profile;
 pub mod rename;
 mod source;
+pub mod steps;
+mod syntax;
+pub mod trace;
 
 pub use self::arrangement::{Arrangement, Filter, Sort};
 pub use self::complete::Candidate;

@@ -96,6 +96,10 @@ impl Source {
         Ok(source)
     }
 
+    pub fn sql(&self) -> &str {
+        &self.sql
+    }
+
     pub(super) fn explain(&self, statement: &str, error: SqlError) -> Diagnostic {
         let start = statement.find(&self.sql).unwrap_or_default();
         let position = error.position.and_then(|at| at.checked_sub(start));

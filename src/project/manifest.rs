@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde_json::{Map, Value as Json, json};
 
 use super::context::{DBT_VERSION, Globals};
-use super::{Constraint, Detail, Node, NodeIndex, Project, Reference, Resource};
+use super::{Detail, Node, NodeIndex, Project, Reference, Resource};
 
 pub const FILE: &str = "manifest.json";
 
@@ -152,7 +152,7 @@ pub fn node(project: &Project, index: NodeIndex) -> Json {
         fields["depends_on"]["nodes"] = ids(project, project.graph.parents(index));
     }
     if node.resource == Resource::Model {
-        fields["primary_key"] = json!(primary_key(project, index));
+        fields["primary_key"] = json!(project.keys(index).concat());
     }
     if let Detail::UnitTest(test) = &node.detail {
         let with_rows = |written: &Json| {
@@ -178,29 +178,6 @@ pub fn node(project: &Project, index: NodeIndex) -> Json {
         fields["group"] = json!(attached.and_then(|attached| attached.config.text("group")));
     }
     fields
-}
-
-/// The columns that a constraint names, or else those that are tested to be unique.
-fn primary_key(project: &Project, model: NodeIndex) -> Vec<&str> {
-    let properties = &project.nodes[model].properties;
-    let is_key = |constraint: &Constraint| constraint.kind == "primary_key";
-    if let Some(declared) = properties.constraints.iter().find(|constraint| is_key(constraint)) {
-        return declared.columns.iter().map(String::as_str).collect();
-    }
-    if let Some(column) =
-        properties.columns.iter().find(|column| column.constraints.iter().any(is_key))
-    {
-        return vec![&column.name];
-    }
-    let tested = |name: &'static str| {
-        let tests =
-            project.graph.children(model).filter_map(|child| project.nodes[child].generic_test());
-        tests.filter(move |test| test.name == name).filter_map(|test| test.column.as_deref())
-    };
-    let sure: Vec<_> = tested("unique")
-        .filter(|column| tested("not_null").any(|other| other == *column))
-        .collect();
-    if sure.is_empty() { tested("unique").collect() } else { sure }
 }
 
 /// A date or a time in full. As in dbt, one with no offset is local.

@@ -8,6 +8,7 @@ mod fixture;
 mod graph;
 pub mod ingest;
 mod installed;
+mod keys;
 mod link;
 mod loader;
 mod loads;

@@ -40,7 +40,7 @@ fn written(outcome: io::Result<()>) -> Outcome {
     }
 }
 
-fn print(text: &str) -> Outcome {
+pub(super) fn print(text: &str) -> Outcome {
     written(writeln!(io::stdout(), "{}", lines(text)))
 }
 
@@ -245,7 +245,7 @@ fn entry(project: &Project, index: NodeIndex, listing: Listing, keys: &[String])
     }
 }
 
-fn show_table(node: Option<&str>, table: Table, format: Format) -> Outcome {
+pub(super) fn show_table(node: Option<&str>, table: Table, format: Format) -> Outcome {
     if format == Format::Json {
         return print_json(node, "show", json_rows(&table).collect());
     }

@@ -1,5 +1,6 @@
 //! What each verb asks of the engine.
 
+mod debugging;
 mod inspect;
 mod workbench;
 
@@ -79,6 +80,10 @@ Command::Build { show: true, .. } => client.run_and_show_seeds(Verb::Build),
         Command::Debug { config_dir: true, .. } => client.print_profiles_dir(),
 Command::Debug { connection, .. } => client.debug(*connection),
         Command::Init { dir, .. } => client.init(dir.as_deref()),
+        Command::Diff { model, key, limit, output } => client.diff(model, key, *limit, *output),
+        Command::Lineage { column, downstream, output } => {
+            client.lineage(column, *downstream, *output)
+        }
         Command::Demo { .. } => client.demo(),
         Command::Advance { days } => client.advance(*days),
     }

@@ -1,0 +1,157 @@
+//! A model one common table expression at a time, and the joins that change its number of rows.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value as Json;
+
+use super::syntax::{self, Syntax, name};
+use crate::compile::{Compiled, Session};
+use crate::diagnostic::{Location, Result};
+use crate::project::config::items;
+use crate::sql::{self, Outline};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    /// `None` for the final select.
+    pub name: Option<String>,
+    pub location: Option<Location>,
+    /// Gives its rows. Up to the step's end it is the compiled SQL, byte for byte.
+    pub query: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Measured {
+    pub rows: u64,
+    /// To compute it and all that it reads.
+    pub elapsed: Duration,
+    pub joins: Vec<JoinEffect>,
+}
+
+/// What a join does to the rows on its left.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JoinEffect {
+    pub location: Option<Location>,
+    pub before: u64,
+    /// The rows that found no match, and are lost.
+    pub dropped: u64,
+    /// The extra rows that come of matching more than once.
+    pub multiplied: u64,
+}
+
+pub struct Steps {
+    compiled: Arc<Compiled>,
+    pub steps: Vec<Step>,
+}
+
+impl Steps {
+    pub fn of(compiled: &Arc<Compiled>) -> Self {
+        let sql = compiled.sql.trim_end().trim_end_matches(';');
+        let ctes = Outline::at(sql, sql.len()).ctes;
+        let named = ctes.iter().filter_map(|cte| {
+            let name = &sql[cte.name.clone()];
+            let query = format!("{}\nselect * from {name}", sql.get(..cte.end)?);
+            // An ephemeral parent is a model of its own.
+            let is_own = !name.trim_matches('"').starts_with("__dbt__cte__");
+            is_own.then(|| Step {
+                name: Some(name.to_owned()),
+                location: compiled.locate(cte.name.start),
+                query,
+            })
+        });
+        let rest = sql.get(ctes.last().map_or(0, |last| last.end)..).unwrap_or_default();
+        let start = sql.len() - rest.len()
+            + sql::statement_spans(rest).first().map_or(0, |span| span.start);
+        let last = Step { name: None, location: compiled.locate(start), query: sql.to_owned() };
+        Self { compiled: Arc::clone(compiled), steps: named.chain([last]).collect() }
+    }
+
+    pub fn measure(&self, session: &Session, step: &Step) -> Result<Measured> {
+        const BEFORE: &str = "select count(*), max(hash(step)) from (\n";
+        // Asking for more than the count keeps the warehouse from skipping the step's own work.
+        let (statement, started) = (format!("{BEFORE}{}\n) as step", step.query), Instant::now());
+        let counted = session.run(&statement, 1).map_err(|mut error| {
+            error.position = error.position.and_then(|at| at.checked_sub(BEFORE.len()));
+            self.compiled.explain(&self.compiled.sql, error)
+        })?;
+        let (elapsed, mut joins) = (started.elapsed(), Vec::new());
+        if let Ok(whole) = Syntax(session).parse(&step.query) {
+            let (own, outer) =
+                match syntax::ctes(&whole).split_last().filter(|_| step.name.is_some()) {
+                    Some((own, outer)) => (&own["value"]["query_node"], outer),
+                    None => (&whole, [].as_slice()),
+                };
+            self.query_joins(session, own, outer, &mut joins);
+        }
+        session.cancel.check()?;
+        Ok(Measured { rows: counted.count().unwrap_or(0), elapsed, joins })
+    }
+
+    fn query_joins(
+        &self,
+        session: &Session,
+        query: &Json,
+        outer: &[Json],
+        found: &mut Vec<JoinEffect>,
+    ) {
+        let ctes = [outer, syntax::ctes(query)].concat();
+        items(&query["children"])
+            .iter()
+            .for_each(|branch| self.query_joins(session, branch, &ctes, found));
+        self.table_joins(session, &query["from_table"], &ctes, found);
+    }
+
+    fn table_joins(
+        &self,
+        session: &Session,
+        table: &Json,
+        ctes: &[Json],
+        found: &mut Vec<JoinEffect>,
+    ) {
+        match name(&table["type"]) {
+            "SUBQUERY" => self.query_joins(session, &table["subquery"]["node"], ctes, found),
+            "JOIN" => {
+                ["left", "right"]
+                    .iter()
+                    .for_each(|side| self.table_joins(session, &table[side], ctes, found));
+                found.extend(
+                    self.effect(session, table, ctes)
+                        .filter(|effect| effect.dropped + effect.multiplied > 0),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    /// `None` for a join that is there to filter or to multiply, or that cannot stand alone.
+    fn effect(&self, session: &Session, join: &Json, ctes: &[Json]) -> Option<JoinEffect> {
+        let kind = name(&join["join_type"]);
+        if !matches!(name(&join["ref_type"]), "REGULAR" | "NATURAL")
+            || matches!(kind, "SEMI" | "ANTI")
+        {
+            return None;
+        }
+        let count = |table: &Json| {
+            session.run(&Syntax(session).select("count(*)", table, ctes).ok()?, 1).ok()?.count()
+        };
+        let count_as = |kind: &str| {
+            let mut variant = join.clone();
+            variant["join_type"] = kind.into();
+            count(&variant)
+        };
+        let (before, matched, pairs) =
+            (count(&join["left"])?, count_as("SEMI")?, count_as("INNER")?);
+        Some(JoinEffect {
+            location: join["query_location"]
+                .as_u64()
+                .and_then(|at| self.compiled.locate(at as usize)),
+            before,
+            dropped: if matches!(kind, "INNER" | "RIGHT") {
+                before.saturating_sub(matched)
+            } else {
+                0
+            },
+            multiplied: pairs.saturating_sub(matched),
+        })
+    }
+}
