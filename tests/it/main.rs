@@ -5,6 +5,7 @@ mod support;
 mod bad_input;
 mod building;
 mod context;
+mod debugging;
 mod demo;
 mod flags;
 mod ingest;

@@ -18,7 +18,7 @@ pub struct LinkedColumn {
 }
 
 impl Engine {
-    fn reader(&self) -> Result<Reader> {
+    pub fn reader(&self) -> Result<Reader> {
         let mut invocation = Invocation::new(Arc::clone(&self.project));
         invocation.deferral.clone_from(&self.deferral);
         Ok(Reader::new(invocation, self.database.open(&self.cancel, true)?))
