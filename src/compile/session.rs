@@ -60,6 +60,19 @@ impl Session {
         work(&mut *self.inner.lock().connection)
     }
 
+    /// Lends it out within a transaction in which every write fails.
+    pub fn read_only<T>(
+        &self,
+        work: impl FnOnce(&mut dyn Connection) -> Result<T, SqlError>,
+    ) -> Result<T, SqlError> {
+        self.with(|connection| {
+            connection.begin_read_only()?;
+            let outcome = work(connection);
+            let ended = connection.execute("rollback");
+            outcome.and_then(|value| ended.map(|()| value))
+        })
+    }
+
     /// Runs a statement of dabble's own.
     pub fn execute(&self, statement: &str) -> Result<Table, SqlError> {
         self.with(|connection| connection.query(statement, usize::MAX))
@@ -112,12 +125,7 @@ impl Session {
             Effect::Nothing => return Ok(None),
             // A query can write too, as `nextval` does.
             Effect::Reads if self.guarded && !in_transaction => {
-                return self.with(|connection| {
-                    connection.begin_read_only()?;
-                    let outcome = work(connection);
-                    let ended = connection.execute("rollback");
-                    outcome.and_then(|value| ended.map(|()| Some(value)))
-                });
+                return self.read_only(work).map(Some);
             }
             Effect::Reads | Effect::WritesRows => {}
             // Macros written for dbt commit, or begin, without knowing whether they need to.

@@ -1,10 +1,16 @@
 //! What clients ask of the engine and what it tells them: plain data, with no behaviour behind it.
 
+mod probe;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::probe::{
+    Chart, Delta, Diff, Finding, Form, LinkedColumn, Operator, Probe, Profile, Span, Stop,
+    Suggestion, Wish,
+};
 use crate::diagnostic::{Diagnostic, Location, Result};
 pub use crate::inspect::{Arrangement, Candidate, Checked, Definition, Filter, Row, Sort};
 
@@ -40,6 +46,24 @@ pub enum Request {
         path: FilePath,
         sql: String,
         may_write: bool,
+    },
+    /// Shows the rows of a query that a [`Finding`] gave, in place of the query on show.
+    Browse {
+        id: QueryId,
+        sql: String,
+    },
+    /// Asks for [`Event::Probed`], and withdraws any earlier probe of the same kind.
+    Probe {
+        ticket: u64,
+        probe: Probe,
+    },
+    /// Withdraws the probe under way, unless it is for a trail.
+    StopProbing,
+    /// Writes a test into the node's YAML.
+    AddTest {
+        node: NodeId,
+        column: String,
+        test: Suggestion,
     },
     /// Writes out all the rows of what is on show. Answered with [`Event::Exported`].
     Export {
@@ -128,6 +152,14 @@ pub enum Event {
         rows: Result<Arc<Rows>>,
     },
     QueryWrites(QueryId),
+    /// Until it `is_final`, a fuller finding follows.
+    Probed {
+        ticket: u64,
+        finding: Result<Finding>,
+        is_final: bool,
+    },
+    /// A rebuilt node has been compared with what it was, or could not be. `None` withdraws them all.
+    Deltas(Option<(NodeId, Option<Delta>)>),
     Exported(Result<Exported>),
     Assisted {
         ticket: u64,
@@ -264,6 +296,8 @@ pub struct Summary {
     pub failed: usize,
     pub errors: usize,
     pub skipped: usize,
+    /// Left as they were, since there was nothing to do.
+    pub spared: usize,
     pub elapsed: Duration,
     pub cancelled: bool,
 }

@@ -40,32 +40,33 @@ pub fn key_of(project: &Project, node: NodeIndex) -> Vec<String> {
     tested.iter().map(|column| column.trim_matches('"').to_owned()).collect()
 }
 
+/// The stored rows of a model.
+pub fn stored(reader: &Reader, index: NodeIndex) -> Result<Source> {
+    let node = &reader.project().nodes[index];
+    if node.resource != Resource::Model || !node.is_stored() {
+        return Err(Diagnostic::error(format!("{} is not a model with stored rows", node.label())));
+    }
+    let unbuilt = if reader.session.kind_of(&node.relation)?.is_none() {
+        Some(&**node)
+    } else {
+        reader.missing_parent(node)?
+    };
+    if let Some(unbuilt) = unbuilt {
+        let error = Diagnostic::error(format!("{} is not in the warehouse yet", unbuilt.label()));
+        return Err(error.hint(format!("run `dabble build --select +{}` first", unbuilt.name)));
+    }
+    Source::new(&reader.session, format!("select * from {}", node.relation))
+}
+
 impl Diff {
+    /// The name of the first column of [`Diff::query`].
+    pub const SIGN: &str = "±";
+    pub const ARROW: &str = " → ";
+
     /// Compares what is stored of a model with what its SQL gives now, as on a full refresh.
     pub fn pending(reader: &Reader, index: NodeIndex, key: &[String]) -> Result<Self> {
         let node = &reader.project().nodes[index];
-        if node.resource != Resource::Model || !node.is_stored() {
-            return Err(Diagnostic::error(format!(
-                "{} is not a model with stored rows",
-                node.label()
-            )));
-        }
-        let unbuilt = if reader.session.kind_of(&node.relation)?.is_none() {
-            Some(&**node)
-        } else {
-            reader.missing_parent(node)?
-        };
-        if let Some(unbuilt) = unbuilt {
-            let error =
-                Diagnostic::error(format!("{} is not in the warehouse yet", unbuilt.label()));
-            return Err(error.hint(format!("run `dabble build --select +{}` first", unbuilt.name)));
-        }
-        let cx = reader.context(node);
-        let new = reader.query(&cx.compile()?)?.ok_or_else(|| {
-            Diagnostic::error(format!("the SQL of {} is not a query", node.label()))
-        })?;
-        let old =
-            Source::new(&reader.session, format!("select * from {}", cx.relation_of(index)?))?;
+        let (old, new) = (stored(reader, index)?, reader.rows_of(node)?);
         for (name, (side, source)) in key.iter().flat_map(|name| {
             [("is stored", &old), ("its SQL gives", &new)].map(|side| (name, side))
         }) {
@@ -147,15 +148,20 @@ impl Diff {
 
     /// Whether nothing that reads the table could tell the versions apart, row order aside.
     pub fn is_empty(&self) -> bool {
-        !self.is_reordered
-            && self.retyped_columns.is_empty()
-            && self.added + self.removed + self.changed == 0
+        !self.has_other_columns() && self.added + self.removed + self.changed == 0
+    }
+
+    pub fn has_other_columns(&self) -> bool {
+        self.is_reordered || !self.retyped_columns.is_empty()
     }
 }
 
 /// The counts, and then a line for each column that differs.
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_empty() {
+            return write!(f, "nothing changed");
+        }
         write!(f, "{} added, {} removed", self.added, self.removed)?;
         match self.key.join(", ").as_str() {
             "" => write!(f, "; with no key, rows are compared whole")?,
@@ -176,11 +182,11 @@ impl fmt::Display for Diff {
 fn delta(old: &str, new: &str, shared: &[(Column, Column)]) -> String {
     let value = |(at, (old, new)): (usize, &(Column, Column))| {
         let are_comparable = old.data_type == new.data_type || old.is_numeric() && new.is_numeric();
-        format!(
-            "{}{} as c{at}, ",
-            quote_identifier(&new.name),
-            if are_comparable { "" } else { "::varchar" }
-        )
+        // SQL takes a month for 30 days, and under a collation `a` for `A`.
+        let is_exact =
+            are_comparable && new.data_type != "VARCHAR" && !new.data_type.contains("INTERVAL");
+        let exactly = if is_exact { "" } else { "::varchar collate \"binary\"" };
+        format!("{}{exactly} as c{at}, ", quote_identifier(&new.name))
     };
     // With no column in common, no row is like another.
     let values = if shared.is_empty() {
@@ -197,6 +203,7 @@ fn delta(old: &str, new: &str, shared: &[(Column, Column)]) -> String {
 }
 
 fn listing(delta: &str, shared: &[(Column, Column)], key: &[usize]) -> String {
+    let (sign, arrow) = (Diff::SIGN, Diff::ARROW);
     let keys: Vec<_> = key.iter().map(|at| format!("c{at}")).collect();
     let all: Vec<_> = (0..shared.len().max(1)).map(|at| format!("c{at}")).collect();
     let same: Vec<_> =
@@ -211,7 +218,7 @@ fn listing(delta: &str, shared: &[(Column, Column)], key: &[usize]) -> String {
         let [old, new] = ["old", "new"].map(|side| format!("{side}.c{at}::varchar"));
         format!(
             ", case when old.nth is null then {new} when new.nth is null or old.c{at} is not distinct from new.c{at} then {old}
-            else coalesce({old}, 'NULL') || ' → ' || coalesce({new}, 'NULL') end as {}",
+            else coalesce({old}, 'NULL') || '{arrow}' || coalesce({new}, 'NULL') end as {}",
             quote_identifier(&column.name)
         )
     };
@@ -223,7 +230,7 @@ fn listing(delta: &str, shared: &[(Column, Column)], key: &[usize]) -> String {
             select *, row_number() over (partition by copies > 0{partition} order by {}) as nth
             from (select *, unnest(range(abs(copies))) from ({delta}))
         )
-        select case when old.nth is null then '+' when new.nth is null then '-' else '~' end as \"±\"{}
+        select case when old.nth is null then '+' when new.nth is null then '-' else '~' end as \"{sign}\"{}
         from (from each_copy where copies < 0) as old full join (from each_copy where copies > 0) as new on {pairing}
         order by {}, 1 desc",
         all.join(", "),

@@ -1,14 +1,16 @@
 //! Text that has not been saved: what it compiles to, and what is wrong with it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
 
 use super::Source;
+use super::lineage::Lineage;
 use crate::compile::{Compiled, Invocation, NodeContext, Overrides, Session};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::yaml;
-use crate::project::{Node, Project};
+use crate::project::{Node, NodeIndex, Project};
 use crate::warehouse::{SqlError, quote_literal};
 use crate::{sql, template};
 
@@ -57,6 +59,12 @@ impl Reader {
         sources.try_fold(None, |_, source| source.map(Some))
     }
 
+    /// What a node's SQL gives now.
+    pub fn rows_of(&self, node: &Arc<Node>) -> Result<Source> {
+        let rows = self.query(&self.context(node).compile()?)?;
+        rows.ok_or_else(|| Diagnostic::error(format!("the SQL of {} is not a query", node.label())))
+    }
+
     /// Has the warehouse parse statements that may write, without binding or running them.
     pub fn parse(&self, compiled: &Compiled) -> Result<()> {
         let ask = format!("select json_serialize_sql({})", quote_literal(&compiled.sql));
@@ -93,11 +101,29 @@ impl Draft<'_> {
     /// diagnostics name `file`.
     pub fn node(&self, file: &str, sql: &str) -> Result<Arc<Node>> {
         let mut node = self.project.globals.inline_node(file, sql)?;
-        let mut saved = self.project.nodes.iter().filter(|it| it.resource.is_referable());
-        if let Some(saved) = saved.find(|saved| *saved.file.path == *self.path) {
-            Arc::make_mut(&mut node).relation = saved.relation.clone();
+        if let Some(saved) = self.saved() {
+            Arc::make_mut(&mut node).relation = self.project.nodes[saved].relation.clone();
         }
         Ok(node)
+    }
+
+    fn saved(&self) -> Option<NodeIndex> {
+        self.project
+            .indices(|node| node.resource.is_referable() && *node.file.path == *self.path)
+            .next()
+    }
+
+    /// Fails with a warning if saving would take away a column that something uses.
+    fn check_users(&self, reader: &Reader, node: &Arc<Node>) -> Result<()> {
+        let broken =
+            self.saved().and_then(|saved| Lineage::new(reader).broken_by(saved, node).ok());
+        let loss = |(column, users): (String, BTreeSet<NodeIndex>)| {
+            let users: Vec<_> =
+                users.iter().map(|user| self.project.nodes[*user].label()).collect();
+            format!("`{column}` is gone, but used by {}", users.join(", "))
+        };
+        let losses: Vec<_> = broken.into_iter().flatten().map(loss).collect();
+        if losses.is_empty() { Ok(()) } else { Err(Diagnostic::warning(losses.join("; "))) }
     }
 
     /// Finds the first fault. SQL is bound to the warehouse, if there is one, but never run.
@@ -136,7 +162,7 @@ impl Draft<'_> {
             return Err(Diagnostic::warning(message).at(&node.locate(&parent.name)));
         }
         match reader.query(&compiled)? {
-            Some(_) => Ok(()),
+            Some(_) => self.check_users(&reader, &node),
             None => reader.parse(&compiled),
         }
     }

@@ -2,6 +2,8 @@
 //! needs to know about unsaved text, and what changed, where it broke and why.
 
 mod arrangement;
+pub mod baseline;
+pub mod chart;
 mod complete;
 mod define;
 pub mod diff;
@@ -14,6 +16,7 @@ pub mod rename;
 mod source;
 pub mod steps;
 mod syntax;
+pub mod timeline;
 pub mod trace;
 
 pub use self::arrangement::{Arrangement, Filter, Sort};

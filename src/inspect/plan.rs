@@ -38,7 +38,9 @@ pub struct Operator {
 
 /// Runs a query, keeping none of its rows.
 pub fn explain(session: &Session, query: &str) -> Result<Operator> {
-    let answer = session.run(&format!("explain (analyze, format json) {query}"), 1)?;
+    session.admit(query)?;
+    let statement = format!("explain (analyze, format json) {query}");
+    let answer = session.read_only(|connection| connection.query(&statement, 1))?;
     let profile: Option<Json> =
         answer.rows.first().and_then(|row| row.last()?.to_string().parse().ok());
     let top = profile.as_ref().and_then(|profile| profile["operator"].get(0));

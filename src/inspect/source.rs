@@ -100,6 +100,11 @@ impl Source {
         &self.sql
     }
 
+    /// A query for the rows that the filters keep, in any order.
+    pub fn filtered(&self, arrangement: &Arrangement) -> String {
+        Arrangement { sort: None, ..arrangement.clone() }.apply(&self.sql, &self.columns)
+    }
+
     pub(super) fn explain(&self, statement: &str, error: SqlError) -> Diagnostic {
         let start = statement.find(&self.sql).unwrap_or_default();
         let position = error.position.and_then(|at| at.checked_sub(start));
@@ -185,11 +190,7 @@ impl Source {
         }
         let file = quote_literal(&file.to_string_lossy());
         let statement = format!("copy ({query}) to {file} ({options})");
-        let copied = session.with(|connection| {
-            connection.begin_read_only()?;
-            let copied = connection.query(&statement, 1);
-            connection.execute("rollback").and(copied)
-        });
+        let copied = session.read_only(|connection| connection.query(&statement, 1));
         Ok(copied.map_err(|error| self.explain(&statement, error))?.count().unwrap_or_default())
     }
 
@@ -200,10 +201,9 @@ impl Source {
     }
 
     pub fn count(&self, session: &Session, arrangement: &Arrangement) -> Result<u64> {
-        let unsorted = Arrangement { sort: None, ..arrangement.clone() };
-        let rows = unsorted.apply(&self.sql, &self.columns);
+        let rows = self.filtered(arrangement);
         let total = self.run(session, &format!("select count(*) from ({rows})"))?.count();
-        Ok(self.total.lock().insert((unsorted.filters, total.unwrap_or_default())).1)
+        Ok(self.total.lock().insert((arrangement.filters.clone(), total.unwrap_or_default())).1)
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::syntax::{self, Syntax, name};
 use crate::compile::{Compiled, Session};
-use crate::diagnostic::{Location, Result};
+use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::project::config::items;
 use crate::sql::{self, Outline};
 
@@ -37,6 +37,20 @@ pub struct JoinEffect {
     pub dropped: u64,
     /// The extra rows that come of matching more than once.
     pub multiplied: u64,
+}
+
+impl JoinEffect {
+    pub fn warning(&self) -> Diagnostic {
+        let effects = [
+            (self.multiplied > 0).then(|| format!("multiplies rows (+{})", self.multiplied)),
+            (self.dropped > 0).then(|| format!("drops {} of {} rows", self.dropped, self.before)),
+        ];
+        let effects = effects.into_iter().flatten().collect::<Vec<_>>().join(" and ");
+        Diagnostic {
+            location: self.location.clone(),
+            ..Diagnostic::warning(format!("a join {effects}"))
+        }
+    }
 }
 
 pub struct Steps {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::theme::Tone;
 use crate::diagnostic::Diagnostic;
-use crate::engine::protocol::{Kind, NodeId, NodeOverview, NodeState, Overview, Status, Stored};
+use crate::engine::protocol::{
+    Delta, Kind, NodeId, NodeOverview, NodeState, Overview, Status, Stored,
+};
 
 static UNBUILT: NodeState =
     NodeState { status: Status::Unbuilt, elapsed: None, rows: None, reason: None, error: None };
@@ -21,6 +23,8 @@ pub struct Project {
     pub failing: BTreeSet<usize>,
     /// What loading found wrong, and every node's error, each once; errors come first.
     pub problems: Vec<Problem>,
+    /// What the last run did to each node that it built, where that could be told.
+    pub deltas: HashMap<NodeId, Option<Delta>>,
     index: HashMap<NodeId, usize>,
     links: Vec<Links>,
     states: HashMap<NodeId, NodeState>,
@@ -185,6 +189,28 @@ impl Project {
             .or_else(|| tally('▲', Tone::Warning, &[Status::Warn]))
             .or_else(|| tally('✔', Tone::Success, &[Status::Ok]))
             .or_else(|| (!tests.is_empty()).then(|| (format!("○{}", tests.len()), Tone::Faint)))
+    }
+
+    /// Whether a node is being rebuilt, and so has no diff yet.
+    pub fn awaits_delta(&self, id: &str) -> bool {
+        self.states.get(id).is_some_and(|it| matches!(it.status, Status::Queued | Status::Running))
+    }
+
+    /// What the last run did to a node's rows, as in `+2 -1 ~5`.
+    pub fn delta_mark(&self, node: usize) -> Option<(String, Tone)> {
+        let delta = (*self.deltas.get(&self.node(node).id)?)?;
+        let counts = [('+', delta.added), ('-', delta.removed), ('~', delta.changed)];
+        let counts = counts
+            .iter()
+            .filter(|(_, rows)| *rows > 0)
+            .map(|(sign, rows)| format!("{sign}{}", super::text::short_count(*rows)));
+        let parts: Vec<_> =
+            counts.chain(delta.has_other_columns.then(|| "cols".to_owned())).collect();
+        Some(if parts.is_empty() {
+            ("=".to_owned(), Tone::Muted)
+        } else {
+            (parts.join(" "), Tone::Warning)
+        })
     }
 
     /// The number of problems, in the tone of the worst.

@@ -93,6 +93,12 @@ pub fn wrap(text: &str, room: usize) -> Vec<&str> {
     lines
 }
 
+/// Exactly `room` wide.
+pub fn pad(text: &str, room: usize) -> String {
+    let text = fit(text, room);
+    format!("{text}{}", " ".repeat(room.saturating_sub(width(&text))))
+}
+
 pub fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }

@@ -32,6 +32,11 @@ impl Column {
                 || matches!(base, "INTEGER" | "UINTEGER" | "FLOAT" | "DOUBLE" | "DECIMAL"))
     }
 
+    pub fn is_time(&self) -> bool {
+        self.data_type == "DATE"
+            || self.data_type.starts_with("TIMESTAMP") && !self.data_type.ends_with(']')
+    }
+
     pub fn is_named(&self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name)
     }

@@ -238,6 +238,7 @@ impl Engine {
             database,
             guarded: false,
             urgent: None,
+            spare: None,
             cancel,
             report,
         };

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::board::Surveyed;
+use super::deltas::{self, Before};
 use super::safety::{self, SavePlan};
 use super::{Shared, overview, reads, survey};
-use crate::compile::Invocation;
+use crate::compile::{Invocation, Session};
 use crate::diagnostic::Result;
 use crate::engine::protocol::{Event, Level, NodeId, NodeState, Scope, Status};
 use crate::engine::run::{NodeResult, Run, Work};
@@ -95,12 +96,18 @@ impl Job {
                 safety::plan(project, &session, &indices(changed), self.has_consent)?,
             ),
         };
+        let before = self.note_before(shared, &session, &plan.steps);
         announce_holds(shared, &plan);
 
-        let run = self.prepare(shared, plan.steps);
+        let mut run = self.prepare(shared, plan.steps);
+        if let (Some(before), Goal::Save { .. }) = (before.clone(), &self.goal) {
+            let cancel = self.cancel.clone();
+            run.spare = Some(Arc::new(move |step| before.spares(step, &cancel)));
+        }
         let steps = &run.invocation.selected;
         board.send(Event::RunStarted { cause, steps: steps.len() });
         let results = run.execute();
+        deltas::note_timeline(shared, results.as_deref().unwrap_or_default());
         board.send(Event::RunFinished(summarize(
             results.as_deref().unwrap_or_default(),
             started.elapsed(),
@@ -126,7 +133,31 @@ impl Job {
         });
         run.record(&results);
         survey::after_run(shared, &results);
+        if let Some(before) = before {
+            let results = results.clone();
+            shared.spawn("diff", move |_| before.compare(&results));
+        }
         Ok(results)
+    }
+
+    /// `None` if the run changes no rows, or is not about any in particular.
+    fn note_before(
+        &self,
+        shared: &Shared,
+        session: &Session,
+        steps: &BTreeSet<NodeIndex>,
+    ) -> Option<Arc<Before>> {
+        let project = &shared.project;
+        let builds = steps.iter().any(|index| safety::fills_a_relation(&project.nodes[*index]));
+        let cancel = builds.then(|| deltas::forget(shared))?;
+        let changed = match &self.goal {
+            Goal::Build { scope: Scope::Everything, .. } => return None,
+            Goal::Save { changed, .. } => {
+                changed.iter().filter_map(|id| project.index_of(id)).collect()
+            }
+            _ => BTreeSet::new(),
+        };
+        Before::note(shared, session, steps, &changed, &cancel).ok().map(Arc::new)
     }
 
     fn prepare(&self, shared: &Shared, steps: BTreeSet<NodeIndex>) -> Run {
@@ -148,6 +179,7 @@ impl Job {
             database: shared.database.clone(),
             guarded: matches!(self.goal, Goal::Save { .. }) && !self.has_consent,
             urgent,
+            spare: None,
             cancel: self.cancel.clone(),
             report,
         }
@@ -258,7 +290,8 @@ fn state_after(shared: &Shared, result: &NodeResult) -> (NodeId, NodeState) {
         Verdict::Error | Verdict::PartialSuccess => Status::Error,
         Verdict::Skipped => Status::Skipped,
     };
-    let elapsed = (status != Status::Skipped).then_some(result.elapsed);
+    let elapsed =
+        (!matches!(outcome.verdict, Verdict::Skipped | Verdict::NoOp)).then_some(result.elapsed);
     (
         node.id.clone(),
         NodeState {

@@ -7,9 +7,11 @@ mod board;
 mod build;
 mod changes;
 mod consent;
+mod deltas;
 mod files;
 mod memory;
 mod overview;
+mod probes;
 mod provenance;
 mod reads;
 mod requests;
@@ -29,6 +31,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use self::board::Board;
 use self::build::{Goal, Job};
+use self::deltas::Aftermath;
 use self::memory::Note;
 use self::requests::Errands;
 use self::store::Store;
@@ -76,6 +79,9 @@ pub fn start(options: Options, build_first: bool) -> Result<Handle> {
 #[derive(Clone)]
 struct Shared {
     project: Arc<Project>,
+    /// The project before the last change to its files.
+    previous: Arc<Project>,
+    aftermath: Arc<Mutex<Aftermath>>,
     database: Database,
     board: Arc<Board>,
     surveyor: Surveyor,
@@ -135,7 +141,9 @@ impl Live {
         let (done, jobs_done) = unbounded();
         let database = board.database(&project);
         let (surveyor, writer) = (Surveyor::start(&board, &done), Arc::default());
-        let shared = Shared { project, database, board, surveyor, writer, done };
+        let (previous, aftermath) = (Arc::clone(&project), Arc::default());
+        let shared =
+            Shared { project, previous, aftermath, database, board, surveyor, writer, done };
         let mut watcher = Watcher::new();
         watcher.follow(&loader, &shared.board);
         changes::announce_faults(&shared, None);
@@ -188,6 +196,7 @@ impl Live {
 
     fn stop_everything(&mut self) {
         self.errands.cancel();
+        self.shared.aftermath.lock().cancel.cancel();
         self.shared.board.stop_showing();
         self.stop_build();
     }
@@ -220,6 +229,7 @@ impl Live {
             return;
         }
         let previous = std::mem::replace(&mut self.shared.project, Arc::new(self.loader.load()));
+        self.shared.previous = Arc::clone(&previous);
         let (project, board) = (&self.shared.project, &self.shared.board);
         let same_shape = !touches_setup && changes::keeps_its_shape(project, &previous);
         if !same_shape {

@@ -7,12 +7,13 @@ use crossbeam_channel::{RecvTimeoutError, bounded};
 
 use super::Shared;
 use super::board::{Opened, Showing, Surveyed};
-use crate::compile::Invocation;
+use crate::compile::{Invocation, Session};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::protocol::{
     ColumnInfo, Event, Level, NodeId, PAGE, QueryId, Rows, SCRATCH, Status, Subject,
 };
 use crate::engine::spawn;
+use crate::inspect::trace::Tracer;
 use crate::inspect::{Draft, Reader, Source};
 use crate::project::Resource;
 use crate::warehouse::{Cancel, Column};
@@ -50,19 +51,34 @@ pub fn deliver(shared: &Shared, showing: &Showing, rows: Result<Arc<Rows>>) {
 
 fn count(shared: &Shared, showing: &Showing) -> Option<u64> {
     let session = shared.database.open(&showing.cancel, true).ok()?;
-    let (overdue, (_counting, ended)) = (Cancel::default(), bounded::<()>(0));
-    session
-        .with(|connection| {
-            overdue.watch(connection);
-            Ok(())
-        })
-        .ok()?;
+    let source = &showing.opened.get()?.source;
+    within(COUNTING_TIME, &session, || source.count(&session, &showing.window.arrangement)).ok()
+}
+
+/// Once `limit` has passed, whatever `work` runs on the session fails.
+pub fn within<T>(limit: Duration, session: &Session, work: impl FnOnce() -> T) -> T {
+    let (overdue, (_working, ended)) = (Cancel::default(), bounded::<()>(0));
+    // A session that has been cancelled needs no limit.
+    let _ = session.with(|connection| {
+        overdue.watch(connection);
+        Ok(())
+    });
     spawn("timer", move || {
-        if ended.recv_timeout(COUNTING_TIME) == Err(RecvTimeoutError::Timeout) {
+        if ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
             overdue.cancel();
         }
     });
-    showing.opened.get()?.source.count(&session, &showing.window.arrangement).ok()
+    work()
+}
+
+/// Shows the rows of a query that dabble wrote.
+pub fn browse(shared: &Shared, showing: &Showing, sql: String) {
+    let rows = shared.reader(&showing.cancel).and_then(|reader| {
+        let (started, source) = (Instant::now(), Source::new(&reader.session, sql)?);
+        showing.opened.get_or_init(|| Opened { source, preview: false });
+        page(&reader, showing, started)
+    });
+    deliver(shared, showing, rows);
 }
 
 /// For a node, the stored rows if they are `current`, and otherwise what its SQL gives now.
@@ -138,6 +154,12 @@ fn open(shared: &Shared, reader: &Reader, id: &str, current: bool) -> Result<Opt
     if let Some(parent) = reader.missing_parent(node)? {
         let hint = format!("build it, and {} will be built first", parent.label());
         return Err(unbuilt(shared, id).hint(hint));
+    }
+    // Where the whole rows cannot be found, the test's own will do.
+    if node.generic_test().is_some()
+        && let Ok(Some((_, offenders))) = Tracer::new(reader).and_then(|mut it| it.offenders(index))
+    {
+        return Ok(Some(Opened { source: Source::new(session, offenders)?, preview: false }));
     }
     let source = match reader.query(&cx.compile()?)? {
         Some(source) => source,

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use super::build::Goal;
 use super::memory::Note;
-use super::{Live, Shared, consent, files, overview, reads};
+use super::{Live, Shared, consent, files, overview, probes, reads};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::protocol::{
     Answer, Arrangement, Destination, Event, Exported, FilePath, Level, NodeId, Question, Request,
     Subject,
 };
 use crate::formats::text;
-use crate::inspect::Draft;
+use crate::inspect::{Draft, profile};
 use crate::warehouse::Cancel;
 
 /// The work that a newer request of the same kind makes pointless.
@@ -20,11 +20,15 @@ pub struct Errands {
     check: Cancel,
     lookup: Cancel,
     export: Cancel,
+    lens: Cancel,
+    trail: Cancel,
 }
 
 impl Errands {
     pub fn cancel(&self) {
-        [&self.check, &self.lookup, &self.export].into_iter().for_each(Cancel::cancel);
+        [&self.check, &self.lookup, &self.export, &self.lens, &self.trail]
+            .into_iter()
+            .for_each(Cancel::cancel);
     }
 }
 
@@ -53,6 +57,29 @@ impl Live {
                         let _ = notes.send(Note::Ran { sql, succeeded });
                     }
                 });
+            }
+            Request::Browse { id, sql } => {
+                let showing = board.show(Subject::Query(id), None);
+                self.shared.spawn("query", move |shared| reads::browse(shared, &showing, sql));
+            }
+            Request::Probe { ticket, probe } => {
+                let Errands { lens, trail, .. } = &mut self.errands;
+                let cancel = supersede(if probe.is_for_a_trail() { trail } else { lens });
+                self.shared
+                    .spawn("probe", move |shared| probes::answer(shared, ticket, probe, &cancel));
+            }
+            Request::StopProbing => self.errands.lens.cancel(),
+            Request::AddTest { node, column, test } => {
+                let Some(node) = project.index_of(&node).map(|index| &project.nodes[index]) else {
+                    return;
+                };
+                let edited = profile::add_test(&project, node, &column, &test);
+                match edited.and_then(|(path, text)| {
+                    text::save(&self.project_dir().join(&*path), &text).map(|()| path)
+                }) {
+                    Ok(path) => self.files_changed(&[path]),
+                    Err(error) => board.log(Level::Error, error),
+                }
             }
             Request::Export { subject, arrangement, to } => {
                 let cancel = supersede(&mut self.errands.export);

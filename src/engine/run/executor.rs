@@ -105,7 +105,18 @@ impl Executor<'_> {
         let mut session = None;
         while let Some(task) = self.next() {
             let results = match task {
-                Task::Perform(steps) => self.perform(&steps, &mut session),
+                Task::Perform(mut steps) => {
+                    let is_spared =
+                        |step: &mut _| self.run.spare.as_ref().is_some_and(|spare| spare(*step));
+                    let spare = |step| {
+                        self.run.finish(step, &Stopwatch::start(), None, Outcome::of(Verdict::NoOp))
+                    };
+                    let mut results: Vec<_> = steps.extract_if(.., is_spared).map(spare).collect();
+                    if !steps.is_empty() {
+                        results.extend(self.perform(&steps, &mut session));
+                    }
+                    results
+                }
                 Task::Skip(step, reason) => {
                     let outcome =
                         Outcome { message: Some(reason), ..Outcome::of(Verdict::Skipped) };

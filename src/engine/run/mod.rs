@@ -52,6 +52,8 @@ pub struct Run {
     pub guarded: bool,
     /// Goes ahead of whatever else is ready.
     pub urgent: Option<NodeIndex>,
+    /// Says whether a step that is ready would only make again what is there.
+    pub spare: Option<Arc<dyn Fn(NodeIndex) -> bool + Send + Sync>>,
     pub cancel: Cancel,
     pub report: Report,
 }
@@ -135,9 +137,11 @@ impl Run {
             },
             built_at: (result.started_at + result.elapsed).as_microsecond(),
         };
+        let is_spared =
+            |result: &NodeResult| self.spare.is_some() && result.outcome.verdict == Verdict::NoOp;
         let is_built = |result: &&NodeResult| {
             result.node.is_stored()
-                && result.outcome.verdict == Verdict::Success
+                && (result.outcome.verdict == Verdict::Success || is_spared(result))
                 && matches!(self.work, Work::Build | Work::Resume(_))
         };
         let records: Vec<_> = results

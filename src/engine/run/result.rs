@@ -84,6 +84,7 @@ pub fn summarize(results: &[NodeResult], elapsed: Duration) -> Summary {
         summary.cancelled |= result.was_cancelled;
         *match result.outcome.verdict {
             Verdict::Success if result.node.resource != Resource::Operation => &mut summary.built,
+            Verdict::NoOp if result.node.is_stored() => &mut summary.spared,
             Verdict::Success | Verdict::NoOp => continue,
             Verdict::Pass => &mut summary.passed,
             Verdict::Warn => &mut summary.warned,

@@ -30,9 +30,7 @@ pub struct Profile {
 impl Profile {
     /// Reads the rows of `query` once.
     pub fn of(session: &Session, query: &str, column: &Column) -> Result<Self> {
-        let is_time = column.data_type == "DATE"
-            || column.data_type.starts_with("TIMESTAMP") && !column.data_type.ends_with(']');
-        let number = match (column.is_numeric(), is_time) {
+        let number = match (column.is_numeric(), column.is_time()) {
             (true, _) => "value::double",
             (_, true) => "epoch(value)",
             _ => "null::double",

@@ -24,7 +24,7 @@ impl App {
             Command::Back => self.back(),
             Command::Toggle => self.tree.toggle(&self.project),
             Command::ShowFailingRows => {
-                self.results.test().into_iter().for_each(|test| self.select(test));
+                self.results.test().into_iter().for_each(|test| self.select_failing(test));
                 self.results.view = View::Rows;
             }
             Command::ShowRecord => self.show_record(),
@@ -32,6 +32,11 @@ impl App {
                 let request = self.selected_id().cloned().map(Request::Describe);
                 self.effects.extend(request.map(Effect::Send));
             }
+            Command::ShowLineage => self.show_lineage(),
+            Command::Trace => self.trace(),
+            Command::Step(by) => self.step(by),
+            Command::Act => self.act(),
+            Command::NextChartForm => self.next_chart_form(),
             Command::Sort => self.sort(),
             Command::FilterByValue => self.filter_by_value(),
             Command::Freeze => self.results.thawed ^= true,
@@ -150,6 +155,8 @@ impl App {
                     arrangement.sort = None;
                 }
             });
+        } else if self.focus == Pane::Results && self.results.view.is_lens() {
+            self.results.view = View::Rows;
         } else if self.results.query.is_some() {
             self.results.query = None;
         } else if let Some((test, subject)) = self.selected_test().zip(self.subject) {

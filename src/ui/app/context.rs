@@ -41,6 +41,12 @@ impl App {
                     && self.results.grid().is_some_and(|grid| grid.current().is_some())
                     && self.error_location().is_none()
             }
+            When::InTab(view) => in_results(view),
+            When::OnTrail => self.results.trail.is_some(),
+            When::Differs => {
+                let mark = self.subject.and_then(|node| self.project.delta_mark(node));
+                mark.is_some() && self.results.view != View::Diff
+            }
             When::Completing => completion.is_some(),
             When::ChoosingCompletion => completion.is_some_and(|it| it.is_engaged),
             When::Jumped => editing && self.assistance.can_go_back(),
@@ -62,6 +68,7 @@ impl App {
                         || self.can_unarrange()
                         || self.focus == Pane::Graph && self.filter.is_some()
                         || self.results.query.is_some()
+                        || self.focus == Pane::Results && self.results.view.is_lens()
                         || self.selected_test().is_some())
             }
             // Ctrl+C copies where there is something to copy.

@@ -22,6 +22,10 @@ impl App {
             Event::RunFinished(summary) => self.on_run_finished(summary),
             Event::Rows { subject, rows } => self.on_rows(subject, rows),
             Event::QueryWrites(id) => self.on_query_writes(id),
+            Event::Probed { ticket, finding, is_final } => {
+                self.on_probed(ticket, finding, is_final)
+            }
+            Event::Deltas(delta) => self.on_delta(delta),
             Event::Exported(outcome) => self.on_exported(outcome),
             Event::Assisted { ticket, answer } => self.on_assisted(ticket, answer),
             Event::Details(details) => {
@@ -88,8 +92,8 @@ impl App {
 
     fn log_step(&mut self, node: usize, state: &NodeState) {
         let outcome = match state.status {
-            // Passing tests would drown the rest, and the last two are steps that never ran.
-            Status::Ok if self.project.is_test(node) => return,
+            // Passing tests would drown the rest, and the others are steps that never ran.
+            Status::Ok if self.project.is_test(node) || state.elapsed.is_none() => return,
             Status::Unbuilt | Status::Stale => return,
             Status::Ok => None,
             status => Some(status_name(status).to_owned()),
@@ -112,6 +116,7 @@ impl App {
             (summary.failed, "failed"),
             (summary.errors, "could not run"),
             (summary.skipped, "skipped"),
+            (summary.spared, "unaffected"),
         ];
         let verb = if summary.cancelled { "cancelled after" } else { "finished in" };
         let line =
@@ -122,6 +127,7 @@ impl App {
         self.log(Level::Info, line);
         (self.run, self.last_run) = (None, Some(summary));
         self.confirm_rows();
+        self.probes.version += 1;
         self.recheck();
     }
 

@@ -6,12 +6,14 @@ mod context;
 mod events;
 mod files;
 mod keyboard;
+mod lenses;
 mod lists;
 mod memory;
 mod mouse;
 mod prompts;
 mod rows;
 mod selection;
+mod trails;
 
 use std::time::{Duration, Instant};
 
@@ -19,8 +21,10 @@ use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::layout::Size;
 
 use self::assist::Assistance;
+use self::lenses::Probes;
 use self::memory::Memory;
 use self::rows::Query;
+use self::trails::Sought;
 use super::editor::vim::Vim;
 use super::editor::{Compiled, Editor, highlight};
 use super::geometry::{Geometry, Pane, Splits, extent};
@@ -28,7 +32,7 @@ use super::graph::Graph;
 use super::layer::{Content, Decision, Layer};
 use super::project::Project;
 use super::prose::{self, Line};
-use super::results::Results;
+use super::results::{Results, Trail};
 use super::settings::Settings;
 use super::tabs::Tab;
 use super::theme::{Chooser, Themes, Tone};
@@ -38,6 +42,8 @@ use crate::engine::protocol::{Event, FilePath, Level, NodeId, Request, Summary};
 
 /// Rows that take longer than this to come are worth a spinner and a key to cancel them.
 const SLOW: Duration = Duration::from_millis(250);
+
+const STEP_GUTTER: usize = 15;
 
 #[derive(Debug)]
 pub enum Message {
@@ -121,6 +127,8 @@ pub struct App {
     /// The split whose border the mouse holds, and where it last was.
     dragged: Option<(usize, u16)>,
     assistance: Assistance,
+    probes: Probes,
+    sought: Option<Sought>,
     memory: Memory,
     files: Vec<FilePath>,
     /// The scratch query that is being saved as a file.
@@ -159,6 +167,8 @@ impl App {
             splits: Splits::default(),
             dragged: None,
             assistance: Assistance::default(),
+            probes: Probes::default(),
+            sought: None,
             memory: Memory::default(),
             files: Vec::new(),
             promoted: None,
@@ -234,9 +244,10 @@ impl App {
             Pane::ALL.map(|pane| extent(self.geometry.inner(pane)));
         self.tree.cursor.settle(self.tree.rows.len(), tree.1);
         self.graph.settle(&self.project, graph);
+        self.settle_lens();
         self.results.settle(&self.project, self.subject, results);
         self.layers.iter_mut().for_each(|layer| layer.settle(&self.geometry));
-        let source = (self.source_width(), editor.1);
+        let source = (self.source_width().saturating_sub(self.step_gutter()), editor.1);
         if let Some(compiled) = &mut self.editor.compiled {
             self.effects.extend(compiled.buffer.highlight_job().map(Effect::Highlight));
         }
@@ -269,6 +280,16 @@ impl App {
         if self.shows_compiled() { width / 2 } else { width }
     }
 
+    /// The steps of the editor's text, while the user is going through them.
+    pub fn steps(&self) -> Option<&Trail> {
+        self.results.trail.as_ref().filter(|it| it.text.is_some() && it.text == self.stepped_text())
+    }
+
+    /// The columns of the editor that the steps' rows and times take.
+    pub fn step_gutter(&self) -> usize {
+        self.steps().map_or(0, |_| STEP_GUTTER)
+    }
+
     /// When there is next something to do unprompted.
     pub fn alarm(&self) -> Option<Instant> {
         let slow = self.results.sheet().0.awaited_since.map(|since| since + SLOW);
@@ -278,6 +299,8 @@ impl App {
 
     pub fn is_querying(&self) -> bool {
         self.query.as_ref().is_some_and(|query| query.running)
+            || self.results.lens.is_awaited
+            || self.sought.is_some()
             || self.results.sheet().0.awaited_since.is_some_and(|since| self.now >= since + SLOW)
     }
 

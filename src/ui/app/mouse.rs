@@ -20,6 +20,7 @@ impl App {
         }
         let Some(pane) = self.geometry.pane_at(at) else { return };
         let cell = within(self.geometry.inner(Pane::Editor), at);
+        let gutter = self.step_gutter();
         let on_compiled =
             self.layers.is_empty() && cell.is_some_and(|(x, _)| x >= self.source_width());
         match mouse.kind {
@@ -37,7 +38,7 @@ impl App {
                 if let (Pane::Editor, Some((x, y)), Some(buffer)) =
                     (self.focus, cell, self.editor.active_mut())
                 {
-                    buffer.document.click(x, y, true);
+                    buffer.document.click(x.saturating_sub(gutter), y, true);
                 }
             }
             _ => {}
@@ -98,6 +99,7 @@ impl App {
             }
             Pane::Graph => self.move_selection(self.graph.node_at(x, y)),
             Pane::Editor => {
+                let x = x.saturating_sub(self.step_gutter());
                 if let Some(buffer) = self.editor.active_mut() {
                     buffer.document.click(x, y, false);
                 }

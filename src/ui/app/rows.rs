@@ -27,6 +27,8 @@ pub struct Query {
     start: Place,
     id: QueryId,
     sql: String,
+    /// What its rows are, if dabble wrote it.
+    title: Option<String>,
 }
 
 impl Query {
@@ -61,9 +63,31 @@ impl App {
             return;
         }
         let id = self.query.as_ref().map_or(0, |query| query.id);
-        self.query = Some(Query { running: false, path: buffer.path.clone(), start, id, sql });
+        self.query =
+            Some(Query { running: false, path: buffer.path.clone(), start, id, sql, title: None });
+        self.results.trail = None;
         (buffer.query_error, self.editor.completion) = (None, None);
         self.send_query(false);
+    }
+
+    /// Shows the rows of a query that came with a finding.
+    pub(super) fn browse(&mut self, title: String, sql: String) {
+        let id = self.query.as_ref().map_or(0, |query| query.id) + 1;
+        self.send(Request::Browse { id, sql: sql.clone() });
+        self.query = Some(Query {
+            running: true,
+            path: SCRATCH.into(),
+            start: (0, 0),
+            id,
+            sql,
+            title: Some(title),
+        });
+        (self.results.query, self.results.trail) = (Some(Default::default()), None);
+        self.results.view = View::Rows;
+    }
+
+    pub fn query_title(&self) -> &str {
+        self.query.as_ref().and_then(|query| query.title.as_deref()).unwrap_or("query")
     }
 
     pub(super) fn send_query(&mut self, may_write: bool) {
@@ -71,7 +95,9 @@ impl App {
         (query.running, query.id) = (true, query.id + 1);
         let (id, path, sql) = (query.id, query.path.clone(), query.sql.clone());
         self.results.query.get_or_insert_default().arrange(|it| *it = Arrangement::default());
-        self.results.view = View::Rows;
+        if !matches!(self.results.view, View::Profile | View::Chart | View::Plan) {
+            self.results.view = View::Rows;
+        }
         self.zoomed &= self.focus == Pane::Results;
         self.send(Request::Query { id, path, sql, may_write });
     }
@@ -120,6 +146,7 @@ impl App {
             }
             Subject::Node(_) => return,
         }
+        self.probes.version += u64::from(matches!(self.results.view, View::Profile | View::Chart));
         self.refresh_record();
     }
 
@@ -131,7 +158,7 @@ impl App {
     }
 
     /// Whose rows the Rows tab shows.
-    fn sheet_subject(&self) -> Option<Subject> {
+    pub(super) fn sheet_subject(&self) -> Option<Subject> {
         match self.results.query {
             Some(_) => Some(Subject::Query(self.query.as_ref()?.id)),
             None => self.selected_id().cloned().map(Subject::Node),

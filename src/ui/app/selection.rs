@@ -34,6 +34,18 @@ impl App {
         self.open_selected();
     }
 
+    /// Shows a test's rows beside the SQL that gave them: its own, or else the tested node's.
+    pub(super) fn select_failing(&mut self, test: usize) {
+        self.point_at(test);
+        let is_declared = self.project.node(test).location.file.ends_with("ml");
+        match self.subject.filter(|_| is_declared && self.project.state(test).error.is_none()) {
+            Some(subject) => {
+                self.open(&Location::file(self.project.node(subject).location.file.clone()))
+            }
+            None => self.open_selected(),
+        }
+    }
+
     /// Shows a node in every pane but the editor.
     fn point_at(&mut self, node: usize) {
         self.results.query = None;

@@ -28,12 +28,21 @@ pub enum Command {
     ShowFailingRows,
     ShowRecord,
     ShowDetails,
+    ShowLineage,
+    Trace,
+    Step(isize),
+    /// Whatever Enter means in a lens.
+    Act,
+    NextChartForm,
     Sort,
     FilterByValue,
     Freeze,
     Copy(Part),
     SwitchGraph,
-    Resize { columns: i16, rows: i16 },
+    Resize {
+        columns: i16,
+        rows: i16,
+    },
     ResetLayout,
     Ask(Ask),
     GoToError,
@@ -56,7 +65,9 @@ pub enum Command {
     DismissCompletion,
     GoToDefinition,
     GoBack,
-    FindAgain { forwards: bool },
+    FindAgain {
+        forwards: bool,
+    },
     ReplaceAll,
     NormalMode,
     ClearLine,
@@ -134,6 +145,11 @@ pub enum When {
     /// The same, or reading that row as a record.
     OnRecord,
     OnError,
+    /// In the results, on this tab.
+    InTab(View),
+    OnTrail,
+    /// The selection has a diff to see.
+    Differs,
     /// A node is selected.
     Selected,
     /// Zoomed, or looking at a test's or a query's rows, outside the editor.

@@ -1,11 +1,17 @@
-//! The Results pane: rows, tests, problems and the log.
+//! The Results pane: rows, tests, problems, the log, and what probes find.
 
+mod entries;
 pub mod grid;
+mod lens;
 mod log;
 mod sheet;
+mod trail;
 
+pub use self::entries::{Action, bar};
+pub use self::lens::Lens;
 use self::log::Log;
 pub use self::sheet::Sheet;
+pub use self::trail::Trail;
 use super::cursor::{Cursor, Motion};
 use super::project::{Problem, Project};
 use super::prose::{self, Line};
@@ -20,10 +26,31 @@ pub enum View {
     Tests,
     Problems,
     Log,
+    Diff,
+    Profile,
+    Chart,
+    Lineage,
+    Plan,
+    Timeline,
 }
 
 impl View {
-    pub const ALL: [Self; 4] = [Self::Rows, Self::Tests, Self::Problems, Self::Log];
+    pub const ALL: [Self; 10] = [
+        Self::Rows,
+        Self::Tests,
+        Self::Problems,
+        Self::Log,
+        Self::Diff,
+        Self::Profile,
+        Self::Chart,
+        Self::Lineage,
+        Self::Plan,
+        Self::Timeline,
+    ];
+
+    pub fn is_lens(self) -> bool {
+        !matches!(self, Self::Rows | Self::Tests | Self::Problems | Self::Log)
+    }
 }
 
 #[derive(Default)]
@@ -34,6 +61,9 @@ pub struct Results {
     pub stored: Sheet,
     /// The rows of a query, which cover the node's while there are any.
     pub query: Option<Sheet>,
+    /// Where the query's rows are from, if they are a step's or a trace's.
+    pub trail: Option<Trail>,
+    pub lens: Lens,
     /// The first column scrolls with the others.
     pub thawed: bool,
     /// The lines above the rows, or under the list of problems.
@@ -85,7 +115,7 @@ impl Results {
         match self.view {
             View::Rows => sheet.error(project, node),
             View::Problems => self.problem(project).map(|problem| &problem.diagnostic),
-            View::Tests | View::Log => None,
+            _ => None,
         }
     }
 
@@ -103,6 +133,12 @@ impl Results {
                 View::Tests => ("Tests", tests.clone()),
                 View::Problems => ("Problems", problems.clone()),
                 View::Log => ("Log", None),
+                View::Diff => ("Diff", subject.and_then(|node| project.delta_mark(node))),
+                View::Profile => ("Profile", None),
+                View::Chart => ("Chart", None),
+                View::Lineage => ("Lineage", None),
+                View::Plan => ("Plan", None),
+                View::Timeline => ("Timeline", None),
             };
             Tab { title: title.to_owned(), badge, active: view == self.view }
         };
@@ -115,6 +151,7 @@ impl Results {
             View::Tests => self.test_cursor.go(motion),
             View::Problems => self.problem_cursor.go(motion),
             View::Log => self.log.go(motion, self.size),
+            _ => self.lens.go(motion),
         }
     }
 
@@ -128,6 +165,10 @@ impl Results {
             View::Tests => _ = self.test_cursor.click(y),
             View::Problems => _ = self.problem_cursor.click(y),
             View::Log => {}
+            _ => match (y.checked_sub(self.grid_top()), &mut self.lens.grid) {
+                (Some(y), Some(grid)) => grid.click(x, y),
+                (y, _) => y.into_iter().for_each(|y| _ = self.lens.cursor.click(y)),
+            },
         }
     }
 
@@ -149,15 +190,19 @@ impl Results {
         let problems = project.problems.len();
         self.problem_cursor.settle(problems, problems.min(height.div_ceil(3)));
 
-        let (sheet, node) = self.sheet();
+        self.trail.take_if(|_| self.query.is_none());
+        let ((sheet, node), room) = (self.sheet(), width.saturating_sub(prose::MARGINS));
         self.explanation = match (self.view, self.problem(project)) {
-            (View::Rows, _) => sheet.banner(project, node, width),
-            (View::Problems, Some(problem)) => {
-                prose::diagnostic(&problem.diagnostic, width.saturating_sub(prose::MARGINS))
+            (View::Rows, _) => {
+                let trail = self.trail.iter().flat_map(|trail| trail.banner(room));
+                trail.chain(sheet.banner(project, node, width)).collect()
             }
+            (view, _) if view.is_lens() => self.lens.banner(room),
+            (View::Problems, Some(problem)) => prose::diagnostic(&problem.diagnostic, room),
             _ => Vec::new(),
         };
         let (height, may_freeze) = (height.saturating_sub(self.grid_top()), !self.thawed);
+        self.lens.settle(project, width, height);
         self.grid_mut().into_iter().for_each(|grid| grid.settle(width, height, may_freeze));
     }
 }

@@ -91,6 +91,11 @@ impl<'a> Canvas<'a> {
             .render(self.area, self.buffer);
     }
 
+    /// Only for a widget that holds none of the user's text.
+    pub fn widget(&mut self, widget: impl Widget) {
+        widget.render(self.area, self.buffer);
+    }
+
     /// Restyles cells, keeping their text.
     pub fn tint(&mut self, columns: Range<usize>, y: usize, style: Style) {
         for x in columns {

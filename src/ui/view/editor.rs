@@ -4,7 +4,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::canvas::{Canvas, join};
 use super::{Trim, span};
-use crate::diagnostic::{Diagnostic, underline};
+use crate::diagnostic::{Diagnostic, Location, underline};
 use crate::engine::protocol::Candidate;
 use crate::ui::app::App;
 use crate::ui::command::Ask;
@@ -20,7 +20,9 @@ const WIDEST_DETAIL: usize = 28;
 
 pub fn draw(app: &App, pane: &mut Canvas, focused: bool) -> Trim {
     draw_compiled(app, &mut pane.window((app.source_width(), 0), (0, 0)));
-    let canvas = &mut pane.left(app.source_width());
+    let source = &mut pane.left(app.source_width());
+    draw_steps(app, source);
+    let canvas = &mut source.window((app.step_gutter(), 0), (0, 0));
     let theme = app.themes.current();
     let Some(buffer) = app.editor.active().filter(|it| it.origin != Origin::Loading) else {
         return Trim::default();
@@ -75,6 +77,41 @@ pub fn draw(app: &App, pane: &mut Canvas, focused: bool) -> Trim {
     let right = focused.then(|| join(mode.into_iter().chain([place]), " ", theme.text));
     let caret = canvas.window((gutter, 0), document.scroll).position(document.cursor_x(), row);
     Trim { left, right: right.unwrap_or_default(), caret: caret.filter(|_| focused) }
+}
+
+/// Each step's rows and time beside its first line, and a mark beside each join in doubt.
+fn draw_steps(app: &App, canvas: &mut Canvas) {
+    let Some((trail, buffer)) = app.steps().zip(app.editor.active()) else { return };
+    let (theme, gutter) =
+        (app.themes.current(), &mut canvas.window((0, 0), (0, buffer.document.scroll.1)));
+    let row = |location: &Option<Location>| {
+        location
+            .as_ref()
+            .filter(|at| at.file == buffer.path)?
+            .line?
+            .checked_sub(1)
+            .map(|row| row as usize)
+    };
+    for (at, stop) in trail.stops.iter().enumerate() {
+        let measured = stop
+            .rows
+            .zip(stop.elapsed)
+            .map(|(rows, time)| format!("{} {:>6}", text::short_count(rows), text::duration(time)));
+        if let Some(row) = row(&stop.location) {
+            gutter.put_right(
+                app.step_gutter(),
+                row,
+                measured.as_deref().unwrap_or("⋯"),
+                if at == trail.at { theme.accent.bold() } else { theme.muted },
+            );
+        }
+        for (doubt, row) in
+            stop.doubts.iter().filter_map(|doubt| Some((doubt, row(&doubt.location)?)))
+        {
+            let (glyph, tone) = prose::severity(doubt);
+            gutter.put(0, row, glyph, theme.tone(tone));
+        }
+    }
 }
 
 /// The problems in a buffer with their rows, except on lines that have been edited since.

@@ -2,7 +2,7 @@
 
 use super::canvas::{self, Canvas, Spans, join};
 use super::{Trim, mark, span};
-use crate::engine::protocol::{Kind, Status};
+use crate::engine::protocol::{Finding, Kind, Status};
 use crate::ui::app::App;
 use crate::ui::graph::{self, GLYPH, Item, Placed, View};
 use crate::ui::project::status_name;
@@ -62,21 +62,35 @@ fn draw_item(app: &App, canvas: &mut Canvas, placed: &Placed, focused: bool) {
         return;
     };
     let (glyph, glyph_style) = mark(app, node);
+    let columns = linked_columns(app, node);
+    let is_lit = columns.as_ref().map_or(placed.in_lineage, |columns| !columns.is_empty());
     canvas.put(x, y, glyph, glyph_style);
-    let end = canvas.put(
-        x + GLYPH,
-        y,
-        &label,
-        if placed.in_lineage { theme.strong } else { theme.muted },
-    );
+    let end = canvas.put(x + GLYPH, y, &label, if is_lit { theme.strong } else { theme.muted });
     if placed.selected {
         canvas.tint(x - 1..end + 1, y, if focused { theme.selected } else { theme.marked });
     }
     let room = room.saturating_sub(GLYPH);
-    canvas.spans(x + GLYPH..x + GLYPH + room, y + 1, &details(app, node, room, placed.in_lineage));
+    let details = columns.map_or_else(
+        || details(app, node, room, is_lit),
+        |columns| span(columns.join(", "), theme.accent),
+    );
+    canvas.spans(x + GLYPH..x + GLYPH + room, y + 1, &details);
 }
 
-/// Kind, rows, time and tests: as many of them, as fully worded, as fit.
+/// While a column's lineage is on show, the node's columns that are in it.
+fn linked_columns(app: &App, node: usize) -> Option<Vec<&str>> {
+    let Some(Finding::Lineage { start, upstream, downstream }) = &app.results.lens.finding else {
+        return None;
+    };
+    let own = upstream
+        .iter()
+        .chain([start])
+        .chain(downstream)
+        .filter(|link| link.node == app.project.node(node).id);
+    Some(own.map(|link| link.column.as_str()).collect())
+}
+
+/// What the last run changed, kind, rows, time and tests: as many of them, as fully worded, as fit.
 fn details(app: &App, node: usize, room: usize, in_lineage: bool) -> Spans {
     let (theme, project) = (app.themes.current(), &app.project);
     let state = project.state(node);
@@ -93,13 +107,21 @@ fn details(app: &App, node: usize, room: usize, in_lineage: bool) -> Spans {
         status => (None, None, Some(status_name(status).to_owned())),
     };
     let tests = project.test_tally(node).map(|(tally, tone)| span(tally, theme.tone(tone)));
+    let delta = project.delta_mark(node).map(|(mark, tone)| span(mark, theme.tone(tone)));
     let word = |facts: &[&Option<String>]| {
         let facts = facts.iter().copied().flatten().map(|fact| span(fact, style));
-        join([join(facts, " · ", theme.faint)].into_iter().chain(tests.clone()), " ", style)
+        join(
+            delta.clone().into_iter().chain([join(facts, " · ", theme.faint)]).chain(tests.clone()),
+            " ",
+            style,
+        )
     };
-    let wordings: [&[_]; 3] = [&[&kind, &rows, &time], &[&rows, &time], &[&short_rows, &time]];
+    let wordings: [&[_]; 4] =
+        [&[&kind, &rows, &time], &[&rows, &time], &[&short_rows, &time], &[&time]];
     let mut worded = wordings.into_iter().map(word);
-    worded.find(|spans| canvas::width(spans) <= room).unwrap_or_else(|| word(&[&time]))
+    worded
+        .find(|spans| canvas::width(spans) <= room)
+        .unwrap_or_else(|| if delta.is_some() { word(&[]) } else { word(&[&time]) })
 }
 
 /// The selection's name, kind and description.

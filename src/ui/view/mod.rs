@@ -3,9 +3,11 @@
 mod ascii;
 mod bars;
 mod canvas;
+mod chart;
 mod editor;
 mod graph;
 mod layer;
+mod lens;
 mod lists;
 mod rows;
 mod tree;
@@ -67,6 +69,7 @@ fn draw_pane(app: &App, pane: Pane, buffer: &mut Buffer) -> Option<Position> {
         (Pane::Results, View::Tests) => lists::tests(app, inner, focused),
         (Pane::Results, View::Problems) => lists::problems(app, inner, focused),
         (Pane::Results, View::Log) => lists::log(app, inner),
+        (Pane::Results, _) => lens::draw(app, inner, focused),
     };
 
     let outer = &mut Canvas::new(buffer, app.geometry.outer(pane));

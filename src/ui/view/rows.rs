@@ -4,7 +4,7 @@ use ratatui::style::Style;
 
 use super::canvas::{Canvas, Spans, join};
 use super::{Trim, span};
-use crate::engine::protocol::{Kind, Status};
+use crate::engine::protocol::{Diff, Kind, Status};
 use crate::ui::app::App;
 use crate::ui::results::grid::{self, Column, Grid, NULL, PADDING};
 use crate::ui::text;
@@ -19,7 +19,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
             format!("failing rows of {}", app.project.node(node).name)
         }
         Some(node) => app.project.node(node).name.clone(),
-        None if results.query.is_some() => "query".to_owned(),
+        None if results.query.is_some() => app.query_title().to_owned(),
         None => return Trim::default(),
     };
     let filters =
@@ -57,7 +57,7 @@ fn absence(app: &App, node: Option<usize>) -> &'static str {
     }
 }
 
-fn draw_grid(theme: &Theme, canvas: &mut Canvas, grid: &Grid, focused: bool, outdated: bool) {
+pub fn draw_grid(theme: &Theme, canvas: &mut Canvas, grid: &Grid, focused: bool, outdated: bool) {
     let tone = |style| if outdated { theme.faint } else { style };
     let columns: Vec<_> = grid.columns().collect();
     let put = |canvas: &mut Canvas, column: &Column, y, value: &str, style: Style| {
@@ -88,7 +88,7 @@ fn draw_grid(theme: &Theme, canvas: &mut Canvas, grid: &Grid, focused: bool, out
         for column in &columns {
             match grid.row(at).map(|row| grid::value(row, column.index)) {
                 Some(Some("")) => put(canvas, column, y, "\"\"", theme.faint),
-                Some(Some(value)) => put(canvas, column, y, value, theme.text),
+                Some(Some(value)) => put(canvas, column, y, value, ink(theme, grid, at, value)),
                 Some(None) => put(canvas, column, y, NULL, theme.faint.italic()),
                 None => put(canvas, column, y, "⋯", theme.faint),
             }
@@ -105,6 +105,17 @@ fn draw_grid(theme: &Theme, canvas: &mut Canvas, grid: &Grid, focused: bool, out
         for y in 0..grid.header + grid.cursor.visible().len() {
             canvas.put(second.x - 1, y, "│", theme.border);
         }
+    }
+}
+
+/// In the rows of a diff, the colour says what became of a row or a value.
+fn ink(theme: &Theme, grid: &Grid, at: usize, value: &str) -> Style {
+    let is_diff = grid.rows.columns.first().is_some_and(|column| column.name == Diff::SIGN);
+    match grid.row(at).filter(|_| is_diff).and_then(|row| grid::value(row, 0)) {
+        Some("+") => theme.success,
+        Some("-") => theme.error,
+        Some("~") if value == "~" || value.contains(Diff::ARROW) => theme.warning,
+        _ => theme.text,
     }
 }
 

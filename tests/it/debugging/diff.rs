@@ -21,7 +21,11 @@ const PRICES: &str = "
 fn an_edit_is_compared_by_the_tested_key_and_nothing_is_stored() {
     let project = Project::new(PRICES);
     project.ok("build");
-    project.edit("models/prices.sql", "(2, 'jam', 5), (3, 'rye', null)", "(3, 'oat', 2.5), (4, 'fig', 1)");
+    project.edit(
+        "models/prices.sql",
+        "(2, 'jam', 5), (3, 'rye', null)",
+        "(3, 'oat', 2.5), (4, 'fig', 1)",
+    );
     project.edit("models/prices.sql", "select *", "select *, true as sold");
     insta::assert_snapshot!(project.ok("diff prices"), @"");
     insta::assert_snapshot!(project.ok("diff prices --key item --output json"), @"");
@@ -57,7 +61,12 @@ type Row = [&'static str; 3];
 /// Cancels equal rows one by one, and then pairs what is left by its first `keys` values.
 fn by_hand(old: &[Row], new: &[Row], keys: usize) -> [u64; 3] {
     let cancel = |old: &mut Vec<Row>, new: &mut Vec<Row>, width: usize| {
-        old.retain(|row| new.iter().position(|other| other[..width] == row[..width]).map(|at| new.remove(at)).is_none());
+        old.retain(|row| {
+            new.iter()
+                .position(|other| other[..width] == row[..width])
+                .map(|at| new.remove(at))
+                .is_none()
+        });
     };
     let (mut old, mut new) = (old.to_vec(), new.to_vec());
     cancel(&mut old, &mut new, 3);
@@ -72,7 +81,11 @@ fn by_hand(old: &[Row], new: &[Row], keys: usize) -> [u64; 3] {
 fn any_diff_agrees_with_one_made_by_hand() {
     let project = Project::new(PRICES);
     let reader = built(&project).reader().unwrap();
-    let row = [select(&["1", "2", "3", "null"][..]), select(&["'a'", "''", "'NULL'", "null"][..]), select(&["0.5", "'nan'::double", "null"][..])];
+    let row = [
+        select(&["1", "2", "3", "null"][..]),
+        select(&["'a'", "''", "'NULL'", "null"][..]),
+        select(&["0.5", "'nan'::double", "null"][..]),
+    ];
     let query = |rows: &[Row]| {
         let rows: String = rows.iter().map(|row| format!(", ({})", row.join(", "))).collect();
         format!("from (values (0, '', 0::double){rows}) t(a, b, c) offset 1")
@@ -104,7 +117,8 @@ fn a_difference_that_readers_would_see_is_never_empty() {
         ("interval 30 day as a", "interval 1 month as a"),
         ("'a' collate nocase as a", "'A' collate nocase as a"),
     ] {
-        let diff = Diff::of(&reader.session, &format!("select {old}"), &format!("select {new}"), &[]);
+        let diff =
+            Diff::of(&reader.session, &format!("select {old}"), &format!("select {new}"), &[]);
         assert!(!diff.unwrap().is_empty(), "{old} against {new}");
     }
 }

@@ -41,12 +41,21 @@ fn a_draft_that_drops_a_column_is_told_who_uses_it() {
     let reader = built(&project).reader().unwrap();
     let broken = |model: &str, text: &str| {
         let draft = Draft { project: reader.project(), path: "draft.sql", text };
-        let found = Lineage::new(&reader).broken_by(node(&reader, model), &draft.node(draft.path, text).unwrap()).unwrap();
+        let found = Lineage::new(&reader)
+            .broken_by(node(&reader, model), &draft.node(draft.path, text).unwrap())
+            .unwrap();
         let name = |index: &usize| reader.project().nodes[*index].label();
-        found.iter().map(|(column, users)| format!("{column}: {}", users.iter().map(name).collect::<Vec<_>>().join(" "))).collect::<Vec<_>>()
+        found
+            .iter()
+            .map(|(column, users)| {
+                format!("{column}: {}", users.iter().map(name).collect::<Vec<_>>().join(" "))
+            })
+            .collect::<Vec<_>>()
     };
     assert_eq!(broken("lines", "select 1 as id, 2 as total"), ["amount: sales"]);
-    assert!(broken("sales", "select 1 as key, 2 as running, 1 as one")[0].contains("unique_sales_id"));
+    assert!(
+        broken("sales", "select 1 as key, 2 as running, 1 as one")[0].contains("unique_sales_id")
+    );
 }
 
 const COLUMNS: [&str; 3] = ["a", "b", "c"];
@@ -68,12 +77,20 @@ const SHAPES: [&str; 13] = [
 
 /// A query with the columns `a`, `b` and `c`, each of which keeps all the text that it is made of.
 fn query() -> impl Strategy<Value = String> {
-    let table = select(&["s", "t", "middle"][..]).prop_map(|name| format!("select * from {{{{ ref('{name}') }}}}"));
+    let table = select(&["s", "t", "middle"][..])
+        .prop_map(|name| format!("select * from {{{{ ref('{name}') }}}}"));
     table.prop_recursive(3, 8, 2, |inner| {
         let column = || select(&COLUMNS[..]);
-        (select(&SHAPES[..]), [column(), column(), column()], inner.clone(), inner).prop_map(|(shape, [x, y, z], p, q)| {
-            shape.replace('X', x).replace('Y', y).replace('Z', z).replace('P', &p).replace('Q', &q)
-        })
+        (select(&SHAPES[..]), [column(), column(), column()], inner.clone(), inner).prop_map(
+            |(shape, [x, y, z], p, q)| {
+                shape
+                    .replace('X', x)
+                    .replace('Y', y)
+                    .replace('Z', z)
+                    .replace('P', &p)
+                    .replace('Q', &q)
+            },
+        )
     })
 }
 
@@ -92,7 +109,9 @@ fn any_lineage_agrees_with_where_the_values_went() {
         select s.b as a, t.a || s.c as b, t.b as c from {{ ref('s') }} s, {{ ref('t') }} t",
     );
     let mut runner = runner(1);
-    let models: Vec<_> = (0..60).map(|n| (format!("m{n}"), query().new_tree(&mut runner).unwrap().current())).collect();
+    let models: Vec<_> = (0..60)
+        .map(|n| (format!("m{n}"), query().new_tree(&mut runner).unwrap().current()))
+        .collect();
     models.iter().for_each(|(name, sql)| project.write(&format!("models/{name}.sql"), sql));
     let reader = built(&project).reader().unwrap();
     let mut lineage = Lineage::new(&reader);
@@ -107,11 +126,19 @@ fn any_lineage_agrees_with_where_the_values_went() {
         links.unwrap().into_iter().map(name).collect()
     };
     let seeded = ["s", "t"].into_iter().flat_map(|seed| COLUMNS.map(|column| (seed, column)));
-    let seeded: Vec<_> = seeded.map(|(seed, column)| (format!("<{seed}.{column}>"), linked(seed, column, true))).collect();
-    for ((model, sql), column) in models.iter().flat_map(|model| COLUMNS.map(|column| (model, column))) {
-        let (values, origins) = (rows(&reader, &format!("select distinct {column} from {model}")), linked(model, column, false));
+    let seeded: Vec<_> = seeded
+        .map(|(seed, column)| (format!("<{seed}.{column}>"), linked(seed, column, true)))
+        .collect();
+    for ((model, sql), column) in
+        models.iter().flat_map(|model| COLUMNS.map(|column| (model, column)))
+    {
+        let (values, origins) = (
+            rows(&reader, &format!("select distinct {column} from {model}")),
+            linked(model, column, false),
+        );
         for (origin, reached) in &seeded {
-            let found = [origins.contains(origin), reached.contains(&format!("<{model}.{column}>"))];
+            let found =
+                [origins.contains(origin), reached.contains(&format!("<{model}.{column}>"))];
             assert_eq!(found, [values.contains(origin); 2], "{origin} in {column} of {sql}");
         }
     }

@@ -19,8 +19,16 @@ use crate::support::Project;
 
 /// Builds the project, whatever its tests say, and opens it in this process.
 fn built(project: &Project) -> Engine {
+    // This process does not run in the project's folder.
+    let output = format!("{{type: duckdb, path: '{}'}}", project.dir().join("p.duckdb").display());
+    project.write("profiles.yml", format!("p: {{target: dev, outputs: {{dev: {output}}}}}"));
+    project.write("dbt_project.yml", "name: p\nprofile: p\n");
     project.ok("build --exclude-resource-type test");
-    let options = Options { project_dir: project.dir(), ..Options::default() };
+    let options = Options {
+        project_dir: project.dir(),
+        profiles_dirs: vec![project.dir()],
+        ..Options::default()
+    };
     Engine::open(options, &Settings::default(), Cancel::default(), Arc::new(|_| {})).unwrap()
 }
 
@@ -36,7 +44,12 @@ fn rows(reader: &Reader, sql: &str) -> String {
 }
 
 fn runner(cases: u32) -> TestRunner {
-    TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })
+    TestRunner::new(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })
 }
 
 fn check<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value) -> TestCaseResult) {

@@ -24,14 +24,29 @@ fn every_suggested_test_can_be_added_and_passes() {
     for column in 0..3 {
         for nth in 0.. {
             let reader = built(&project).reader().unwrap();
-            let (orders, source) = (node(&reader, "orders"), Source::new(&reader.session, "from orders".into()).unwrap());
-            let found = Profile::of(&reader.session, source.sql(), &source.columns[column]).unwrap();
+            let (orders, source) = (
+                node(&reader, "orders"),
+                Source::new(&reader.session, "from orders".into()).unwrap(),
+            );
+            let found =
+                Profile::of(&reader.session, source.sql(), &source.columns[column]).unwrap();
             if nth == 0 {
                 let Profile { nulls, distinct, range, top, histogram, .. } = &found;
-                report += &format!("{nulls} nulls, {distinct} distinct, {range:?}, {:?}, {histogram:?}\n", top[0]);
+                report += &format!(
+                    "{nulls} nulls, {distinct} distinct, {range:?}, {:?}, {histogram:?}\n",
+                    top[0]
+                );
             }
-            let Some(test) = profile::suggest(&reader, orders, &found).unwrap().pop() else { break };
-            let (path, text) = profile::add_test(reader.project(), &reader.project().nodes[orders], &found.column.name, &test).unwrap();
+            let Some(test) = profile::suggest(&reader, orders, &found).unwrap().pop() else {
+                break;
+            };
+            let (path, text) = profile::add_test(
+                reader.project(),
+                &reader.project().nodes[orders],
+                &found.column.name,
+                &test,
+            )
+            .unwrap();
             project.write(&path, text);
         }
     }

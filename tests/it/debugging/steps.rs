@@ -25,11 +25,26 @@ const JOINED: &str = "
 fn each_step_is_counted_on_its_own_line_and_a_lossy_join_is_named() {
     let project = Project::new(JOINED);
     let reader = built(&project).reader().unwrap();
-    let steps = Steps::of(&reader.context(&reader.project().nodes[node(&reader, "joined")]).compile().unwrap());
+    let steps = Steps::of(
+        &reader.context(&reader.project().nodes[node(&reader, "joined")]).compile().unwrap(),
+    );
     let lines = steps.steps.iter().map(|step| {
         let measured = steps.measure(&reader.session, step).unwrap();
-        let joins = measured.joins.iter().map(|it| format!(", line {} drops {} and adds {}", it.location.as_ref().unwrap().line.unwrap(), it.dropped, it.multiplied));
-        format!("{:?} on line {}: {}{}\n", step.name, step.location.as_ref().unwrap().line.unwrap(), measured.rows, joins.collect::<String>())
+        let joins = measured.joins.iter().map(|it| {
+            format!(
+                ", line {} drops {} and adds {}",
+                it.location.as_ref().unwrap().line.unwrap(),
+                it.dropped,
+                it.multiplied
+            )
+        });
+        format!(
+            "{:?} on line {}: {}{}\n",
+            step.name,
+            step.location.as_ref().unwrap().line.unwrap(),
+            measured.rows,
+            joins.collect::<String>()
+        )
     });
     insta::assert_snapshot!(lines.collect::<String>(), @"");
 }
@@ -37,7 +52,10 @@ fn each_step_is_counted_on_its_own_line_and_a_lossy_join_is_named() {
 #[test]
 fn a_plan_has_each_operators_rows() {
     fn flat(operator: &Operator) -> Vec<(&str, u64)> {
-        [(&*operator.name, operator.rows)].into_iter().chain(operator.inputs.iter().flat_map(flat)).collect()
+        [(&*operator.name, operator.rows)]
+            .into_iter()
+            .chain(operator.inputs.iter().flat_map(flat))
+            .collect()
     }
     let project = Project::new(JOINED);
     let reader = built(&project).reader().unwrap();

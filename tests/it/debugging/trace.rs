@@ -37,11 +37,20 @@ const SHOP: &str = "
 fn traced(reader: &Reader, model: &str, query: &str, cell: &str) -> String {
     let source = Source::new(&reader.session, query.to_owned()).unwrap();
     let row = &source.page(&reader.session, &Arrangement::default(), 0, 1).unwrap()[0];
-    let leads = Tracer::new(reader).unwrap().trace(node(reader, model), &source.columns, row, cell).unwrap();
+    let leads = Tracer::new(reader)
+        .unwrap()
+        .trace(node(reader, model), &source.columns, row, cell)
+        .unwrap();
     let lines = leads.iter().map(|lead| {
         let found = rows(reader, &format!("select #1, #2 from ({}) order by all", lead.query));
-        let arrival = lead.arrival.as_deref().unwrap_or_default().split(char::is_numeric).next().unwrap();
-        let line = format!("{} {:?}: {found} {} {arrival}", reader.project().nodes[lead.node].label(), lead.columns, lead.caveats.join("; "));
+        let arrival =
+            lead.arrival.as_deref().unwrap_or_default().split(char::is_numeric).next().unwrap();
+        let line = format!(
+            "{} {:?}: {found} {} {arrival}",
+            reader.project().nodes[lead.node].label(),
+            lead.columns,
+            lead.caveats.join("; ")
+        );
         format!("{}\n", line.trim_end())
     });
     lines.collect()
@@ -51,9 +60,13 @@ fn traced(reader: &Reader, model: &str, query: &str, cell: &str) -> String {
 fn a_duplicate_key_leads_to_its_source_record_and_load() {
     let project = Project::new(SHOP);
     let reader = built(&project).reader().unwrap();
-    let (subject, query) = Tracer::new(&reader).unwrap().offenders(node(&reader, "unique_named_id")).unwrap().unwrap();
+    let (subject, query) =
+        Tracer::new(&reader).unwrap().offenders(node(&reader, "unique_named_id")).unwrap().unwrap();
     assert_eq!(subject, node(&reader, "named"));
-    assert_eq!(rows(&reader, &format!("select id, spelt, doubled from ({query}) order by all")), "12,B,18 | 12,b,18");
+    assert_eq!(
+        rows(&reader, &format!("select id, spelt, doubled from ({query}) order by all")),
+        "12,B,18 | 12,b,18"
+    );
     insta::assert_snapshot!(traced(&reader, "named", &format!("from ({query}) order by spelt"), "spelt"), @"");
 }
 

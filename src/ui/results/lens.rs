@@ -1,0 +1,103 @@
+//! A tab that shows the answer to a probe: a diff, a profile, a chart, a plan, a timeline or lineage.
+
+use super::entries::{self, Action, Entry};
+use super::grid::Grid;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::protocol::{Finding, Wish};
+use crate::ui::cursor::{Cursor, Motion};
+use crate::ui::project::Project;
+use crate::ui::prose::{self, Line};
+use crate::ui::theme::Tone;
+
+#[derive(Default)]
+pub struct Lens {
+    /// It stays in sight while a newer one is on its way.
+    pub finding: Option<Finding>,
+    pub error: Option<Diagnostic>,
+    pub is_awaited: bool,
+    /// For a diff.
+    pub grid: Option<Grid>,
+    /// For the findings that are lists.
+    pub entries: Vec<Entry>,
+    pub cursor: Cursor,
+    /// The profiled column whose values are listed.
+    pub expanded: Option<String>,
+    pub wish: Wish,
+}
+
+impl Lens {
+    pub fn receive(&mut self, finding: Result<Finding>, is_final: bool) {
+        // A list that starts short again would lose the user's place.
+        if !is_final
+            && matches!((&self.finding, &finding), (Some(Finding::Profile(old)), Ok(Finding::Profile(new))) if new.len() < old.len())
+        {
+            return;
+        }
+        self.grid = match &finding {
+            Ok(Finding::Diff(_, rows)) if !rows.cells.is_empty() => {
+                Some(Grid::new(rows.clone(), self.grid.as_ref()))
+            }
+            _ => None,
+        };
+        if let (None, Ok(Finding::Lineage { upstream, .. })) = (&self.finding, &finding) {
+            self.cursor.at = upstream.len();
+        }
+        (self.error, self.is_awaited) = (finding.as_ref().err().cloned(), !is_final);
+        self.finding = finding.ok();
+    }
+
+    pub fn action(&self) -> Option<&Action> {
+        self.entries.get(self.cursor.at)?.action.as_ref()
+    }
+
+    pub fn go(&mut self, motion: Motion) {
+        match (&self.finding, &mut self.grid, motion) {
+            (Some(Finding::Chart(_)) | None, _, Motion::Left) => self.wish.x -= 1,
+            (Some(Finding::Chart(_)) | None, _, Motion::Right) => self.wish.x += 1,
+            (Some(Finding::Chart(_)) | None, _, Motion::Up) => self.wish.y -= 1,
+            (Some(Finding::Chart(_)) | None, _, Motion::Down) => self.wish.y += 1,
+            (_, Some(grid), _) => grid.go(motion),
+            _ => self.cursor.go(motion),
+        }
+    }
+
+    /// What to read first.
+    pub fn banner(&self, room: usize) -> Vec<Line> {
+        match (&self.error, &self.finding) {
+            (Some(error), _) => prose::diagnostic(error, room),
+            (_, Some(Finding::Diff(diff, _))) => {
+                let text = diff.to_string();
+                let (counts, columns) = text.split_once('\n').unwrap_or((&text, ""));
+                let columns = (!columns.is_empty()).then(|| {
+                    prose::paragraph(
+                        ("columns  ", Tone::Muted),
+                        (&columns.replace('\n', "   "), Tone::Warning),
+                        room,
+                    )
+                });
+                prose::plain(counts, Tone::Strong, room)
+                    .into_iter()
+                    .chain(columns.into_iter().flatten())
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn settle(&mut self, project: &Project, width: usize, height: usize) {
+        self.entries = self
+            .finding
+            .iter()
+            .flat_map(|it| {
+                entries::of(
+                    it,
+                    project,
+                    self.expanded.as_deref(),
+                    width.saturating_sub(prose::MARGINS),
+                )
+            })
+            .collect();
+        self.cursor.settle(self.entries.len(), height);
+        self.grid.iter_mut().for_each(|grid| grid.settle(width, height, true));
+    }
+}
