@@ -249,13 +249,14 @@ impl<'a> Resolver<'a> {
                 .into_iter()
                 .for_each(|at| shape.columns[at] = value.clone().named(key));
         }
-        for entry in items(&star["rename_list"]) {
-            if let Some(column) =
-                shape.position(name(&entry["key"]["column"])).map(|at| &mut shape.columns[at])
-            {
-                self.named.extend(column.origins.iter().cloned());
-                name(&entry["value"]).clone_into(&mut column.name);
-            }
+        // All are found first, since two may swap names.
+        let renames = items(&star["rename_list"]).iter();
+        let renames = renames.filter_map(|it| {
+            Some((shape.position(name(&it["key"]["column"]))?, name(&it["value"])))
+        });
+        for (at, new) in renames.collect::<Vec<_>>() {
+            self.named.extend(shape.columns[at].origins.iter().cloned());
+            new.clone_into(&mut shape.columns[at].name);
         }
         shape
     }

@@ -27,8 +27,19 @@ fn an_edit_is_compared_by_the_tested_key_and_nothing_is_stored() {
         "(3, 'oat', 2.5), (4, 'fig', 1)",
     );
     project.edit("models/prices.sql", "select *", "select *, true as sold");
-    insta::assert_snapshot!(project.ok("diff prices"), @"");
-    insta::assert_snapshot!(project.ok("diff prices --key item --output json"), @"");
+    insta::assert_snapshot!(project.ok("diff prices"), @r#"
+    1 added, 1 removed, 1 changed, by id
+    + sold BOOLEAN
+    ~ price INTEGER → DECIMAL(11,1)
+    ±  id  item       price
+    ─  ──  ─────────  ──────────
+    -  2   jam        5.0
+    ~  3   rye → oat  NULL → 2.5
+    +  4   fig        1.0
+    "#);
+    insta::assert_snapshot!(project.ok("diff prices --key item --output json"), @r#"
+    {"added":2,"removed":2,"changed":0,"key":["item"],"columns":{"added":[{"name":"sold","type":"BOOLEAN"}],"removed":[],"retyped":[{"name":"price","from":"INTEGER","to":"DECIMAL(11,1)"}]}}
+    "#);
     assert_eq!(project.rows("from prices"), "1,tea,3 | 2,jam,5 | 3,rye,");
 }
 
@@ -53,7 +64,27 @@ fn what_cannot_be_compared_is_named() {
     project.ok("run");
     let misspelt = [refusal("diff price"), refusal("diff prices --key itme")].concat();
     project.edit("models/prices.sql", "select *", "select nope");
-    insta::assert_snapshot!([unbuilt, misspelt, refusal("diff prices")].concat(), @"");
+    insta::assert_snapshot!([unbuilt, misspelt, refusal("diff prices")].concat(), @r#"
+    error: prices is not in the warehouse yet
+     |
+    help: run `dabble build --select +prices` first
+
+    error: the project has no model `price`
+     |
+    help: did you mean `prices`?
+
+    error: prices: no column `itme` is in what is stored
+     |
+    help: did you mean `item`?
+
+    error: Referenced column "nope" not found in FROM clause
+     --> models/prices.sql:2:8
+      |
+    2 | select nope from (values (1, 'tea', 3), (2, 'jam', 5), (3, 'rye', null)) t(id, item, price)
+      |        ^^^^
+      |
+    help: Candidate bindings: "item"
+    "#);
 }
 
 type Row = [&'static str; 3];

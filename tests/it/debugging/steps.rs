@@ -46,7 +46,12 @@ fn each_step_is_counted_on_its_own_line_and_a_lossy_join_is_named() {
             joins.collect::<String>()
         )
     });
-    insta::assert_snapshot!(lines.collect::<String>(), @"");
+    insta::assert_snapshot!(lines.collect::<String>(), @r#"
+    Some("numbers") on line 2: 4
+    Some("wanted") on line 5: 3
+    Some("matched") on line 10: 3, line 12 drops 2 and adds 1
+    None on line 14: 1
+    "#);
 }
 
 #[test]

@@ -67,12 +67,21 @@ fn a_duplicate_key_leads_to_its_source_record_and_load() {
         rows(&reader, &format!("select id, spelt, doubled from ({query}) order by all")),
         "12,B,18 | 12,b,18"
     );
-    insta::assert_snapshot!(traced(&reader, "named", &format!("from ({query}) order by spelt"), "spelt"), @"");
+    insta::assert_snapshot!(traced(&reader, "named", &format!("from ({query}) order by spelt"), "spelt"), @r#"
+    named ["spelt"]: 12,B
+    shop.people ["name"]: 2,B  brought by load
+    sales []: 12,2  loaded from seeds/sales.csv
+    "#);
 }
 
 #[test]
 fn an_aggregate_leads_to_its_whole_group_and_says_so() {
     let project = Project::new(SHOP);
     let reader = built(&project).reader().unwrap();
-    insta::assert_snapshot!(traced(&reader, "totals", "from totals where spelt = 'a'", "total"), @"");
+    insta::assert_snapshot!(traced(&reader, "totals", "from totals where spelt = 'a'", "total"), @r#"
+    totals ["total"]: a,24
+    named ["doubled"]: 10,a | 11,a totals aggregates: this is the whole group
+    shop.people []: 1,a  brought by load
+    sales ["amount"]: 10,1 | 11,1  loaded from seeds/sales.csv
+    "#);
 }
