@@ -4,6 +4,7 @@
 //! rows that are being traced. So the answer is exact wherever one row comes of one row.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use serde_json::Value as Json;
 
@@ -85,7 +86,7 @@ pub struct Tracer<'a> {
     reader: &'a Reader,
     syntax: Syntax<'a>,
     lineage: Lineage<'a>,
-    aggregates: BTreeSet<String>,
+    aggregates: &'static BTreeSet<String>,
     /// The node whose SQL is being taken apart.
     current: NodeIndex,
     found: BTreeMap<NodeIndex, Wanted>,
@@ -95,8 +96,17 @@ pub struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     pub fn new(reader: &'a Reader) -> Result<Self> {
-        let listed = reader.session.execute("select distinct function_name from duckdb_functions() where function_type = 'aggregate'")?;
-        let aggregates = listed.rows.iter().flatten().map(ToString::to_string).collect();
+        // Listing them takes longer than most traces do.
+        static AGGREGATES: OnceLock<BTreeSet<String>> = OnceLock::new();
+        let aggregates = match AGGREGATES.get() {
+            Some(known) => known,
+            None => {
+                let sql = "select distinct function_name from duckdb_functions() where function_type = 'aggregate'";
+                let listed = reader.session.execute(sql)?;
+                AGGREGATES
+                    .get_or_init(|| listed.rows.iter().flatten().map(ToString::to_string).collect())
+            }
+        };
         let (syntax, lineage) = (Syntax(&reader.session), Lineage::new(reader));
         Ok(Self {
             reader,

@@ -88,6 +88,8 @@ impl Drop for Screen {
 /// Errors are ignored: the terminal may be gone, and there is nothing better to try.
 pub fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
+        // First, so that whatever is typed at the sight of the old screen is read as lines.
+        let _ = disable_raw_mode();
         let _ = execute!(
             io::stdout(),
             EndSynchronizedUpdate,
@@ -96,6 +98,5 @@ pub fn restore() {
             LeaveAlternateScreen,
             Show
         );
-        let _ = disable_raw_mode();
     }
 }

@@ -193,7 +193,7 @@ fn enter_shows_the_rows_that_fail_a_test_and_esc_returns() {
     let mut session = Session::shop();
     session.set("unique_customer_metrics_customer_id", state(Status::Fail));
     assert_eq!(session.press("f Enter").sent()[0], show("unique_customer_metrics_customer_id", 0));
-    session.shows("failing rows of").shows("data_tests");
+    session.shows("failing rows of").shows("3 customer_metrics.sql");
     assert_eq!(session.press("Esc").selected(), "customer_metrics");
 }
 

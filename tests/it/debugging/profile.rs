@@ -23,7 +23,8 @@ fn every_suggested_test_can_be_added_and_passes() {
     let mut report = String::new();
     for column in 0..3 {
         for nth in 0.. {
-            let reader = built(&project).reader().unwrap();
+            let engine = built(&project);
+            let reader = engine.reader().unwrap();
             let (orders, source) = (
                 node(&reader, "orders"),
                 Source::new(&reader.session, "from orders".into()).unwrap(),
@@ -37,19 +38,41 @@ fn every_suggested_test_can_be_added_and_passes() {
                     top[0]
                 );
             }
-            let Some(test) = profile::suggest(&reader, orders, &found).unwrap().pop() else {
-                break;
-            };
-            let (path, text) = profile::add_test(
-                reader.project(),
-                &reader.project().nodes[orders],
-                &found.column.name,
-                &test,
-            )
-            .unwrap();
+            let test = profile::suggest(&reader, orders, &found).unwrap().pop();
+            let orders = &engine.project.nodes[orders];
+            let edit = test.map(|test| {
+                profile::add_test(&engine.project, orders, &found.column.name, &test).unwrap()
+            });
+            drop(reader);
+            engine.close();
+            let Some((path, text)) = edit else { break };
             project.write(&path, text);
         }
     }
-    insta::assert_snapshot!(report + &project.read("models/schema.yml"), @"");
+    insta::assert_snapshot!(report + &project.read("models/schema.yml"), @r#"
+    0 nulls, 12 distinct, Some(("0", "11")), ("0", 1), [1, 1, 1, 0, 1, 1, 0, 1, 1, 0, 1, 1, 0, 1, 1, 1]
+    0 nulls, 3 distinct, Some(("0", "2")), ("0", 4), [4, 0, 0, 0, 0, 0, 0, 0, 4, 0, 0, 0, 0, 0, 0, 4]
+    4 nulls, 2 distinct, Some(("it's paid", "new")), ("it's paid", 4), []
+    models:
+      # Who buys
+      - name: customers
+        columns:
+          - {name: id, data_tests: [unique]}
+      - name: orders
+        columns:
+          - name: id
+            data_tests:
+              - not_null
+              - unique
+          - name: customer_id
+            data_tests:
+              - relationships:
+                  arguments: {to: ref('customers'), field: id}
+              - not_null
+          - name: state
+            data_tests:
+              - accepted_values:
+                  arguments: {values: ["it''s paid", new]}
+    "#);
     assert!(project.ok("test").contains("6 passed"));
 }

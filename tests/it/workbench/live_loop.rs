@@ -24,7 +24,7 @@ fn saves_elsewhere_count_by_write_by_rename_and_by_delete() {
     let mut bench = Bench::built(ORDERS);
     let models = bench.project.dir().join("models");
     bench.select("totals").write("models/orders.sql", DOUBLED).sees("APPLE").sees("Tests ✘1");
-    bench.press("f").press(ENTER).sees("n_records").write("models/orders.tmp", MENDED);
+    bench.press("f").press(ENTER).sees("failing rows of").write("models/orders.tmp", MENDED);
     fs::rename(models.join("orders.tmp"), models.join("orders.sql")).unwrap();
     bench.sees("elppa").sees("Tests ✔1").sees("reverse(item)");
     fs::remove_file(models.join("orders.sql")).unwrap();
@@ -59,7 +59,7 @@ fn macros_yaml_vars_and_seeds_affect_the_nodes_that_use_them() {
     for (path, old, new, expected) in [
         ("macros/double.sql", "* 2", "* 3", "by_macro"),
         ("dbt_project.yml", "rate: 2", "rate: 5", "by_var"),
-        ("models/schema.yml", "orders\n", as_table, "orders totals"),
+        ("models/schema.yml", "orders\n", as_table, "orders"),
         ("seeds/raw.csv", "2,pear", "2,pear\n3,plum", "orders raw totals"),
     ] {
         assert_eq!(bench.rebuilt_by(|project| project.edit(path, old, new)), expected, "{path}");

@@ -1,6 +1,7 @@
 //! The workbench on a pseudo-terminal, with the real engine behind it.
 
 mod bad_input;
+mod debugging;
 mod editor;
 mod live_loop;
 mod process;
