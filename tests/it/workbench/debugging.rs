@@ -119,7 +119,7 @@ fn a_profile_filters_and_adds_a_test() {
             .read("models/schema.yml")
             .ends_with("      - name: item\n        data_tests:\n          - unique\n")
     );
-    bench.sees("1 test to add").press("G").press(ENTER).sees("item = 'pear'").sees("1 row ");
+    bench.sees("1 test to add").press("G").press(ENTER).sees("item = pear").sees("1 row ");
 }
 
 #[test]
