@@ -14,7 +14,6 @@ pub struct Layout {
     pub delimiter: u8,
     /// How many records stand above the header.
     pub preamble: usize,
-    pub uses_crlf: bool,
     /// A row of bare separators is a row of NULLs.
     pub keeps_bare_rows: bool,
     pub strips_apostrophes: bool,
@@ -27,7 +26,11 @@ impl Layout {
         // Excel honours a first line such as `sep=;`.
         let announced =
             head.lines().next().and_then(|line| line.strip_prefix("sep=")?.bytes().next());
-        let delimiter = options.delimiter.or(announced).unwrap_or_else(|| separator(head));
+        let delimiter = match options.delimiter.or(announced) {
+            Some(declared) => declared,
+            None if options.skip_rows.is_some() => separator(head),
+            None => unless_one_column(head, separator(head))?,
+        };
         let (records, skipped) = (sample(head, delimiter), announced.iter().len());
         if options.delimiter.is_some() {
             check_delimiter(&records, delimiter)?;
@@ -40,7 +43,6 @@ impl Layout {
             delimiter,
             preamble,
             is_spaced: !options.like_dbt && records.get(preamble).is_some_and(is_spaced),
-            uses_crlf: head.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')),
             keeps_bare_rows: options.like_dbt,
             strips_apostrophes: false,
         })
@@ -85,6 +87,49 @@ fn separator(head: &str) -> u8 {
     };
     // Of equals the last wins, so the comma is tried last.
     SEPARATORS.into_iter().rev().max_by_key(agreement).unwrap_or(b',')
+}
+
+/// One column whose values hold `found` looks just like titles above a table. Taking it for that
+/// would drop rows, so it needs more than one sign.
+fn unless_one_column(head: &str, found: u8) -> Result<u8> {
+    let records = sample(head, found);
+    let (titles, table) = records.split_at(title_rows(&records));
+    let (Some(title), [header, rows @ ..]) = (titles.iter().find(|row| !is_blank(row)), table)
+    else {
+        return Ok(found);
+    };
+    if title.len() > 1 || sample(head, b',').iter().any(|row| row.len() > 1) {
+        return Ok(found);
+    }
+    let rows: Vec<_> = rows.iter().filter(|row| !is_blank(row)).collect();
+    let holds_figures = |column: usize| {
+        let mut cells =
+            rows.iter().filter_map(|row| row.get(column)).filter(|it| !it.is_empty()).peekable();
+        !is_figure(&header[column]) && cells.peek().is_some() && cells.all(is_figure)
+    };
+    let above = head.lines().take_while(|line| !line.as_bytes().contains(&found));
+    let is_set_apart = above.last().is_some_and(|line| line.trim().is_empty());
+    let is_prose = title[0].trim().contains([' ', ':']);
+    // Names over figures count for more once there are several rows of them.
+    let figures = if (0..header.len()).any(holds_figures) { rows.len().min(2) } else { 0 };
+    let could_be_table = rows.iter().all(|row| row.len() == header.len())
+        && !header.iter().any(|name| name.contains('@') || name.contains("://"));
+    match usize::from(is_set_apart) + usize::from(is_prose) + figures {
+        2.. => Ok(found),
+        1 if could_be_table => {
+            let found = char::from(found);
+            Err(Diagnostic::error(format!(
+                "this may name the file's one column, or be a title above columns separated by {found:?}"
+            ))
+            .hint(format!("set its `delimiter` to ',' for one column, or else to {found:?}")))
+        }
+        _ => Ok(b','),
+    }
+}
+
+/// A number, a date or a time.
+fn is_figure(cell: &str) -> bool {
+    cell.contains(|c: char| c.is_ascii_digit()) && !cell.contains(char::is_alphabetic)
 }
 
 /// How many rows stand above the header: blank ones, and titles that fill one cell.

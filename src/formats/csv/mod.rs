@@ -98,7 +98,7 @@ impl Csv {
         if narrowest.0 < used {
             return Err(ragged(file, narrowest, width));
         }
-        self.names = column_names(rows.header.iter().take(used))
+        self.names = column_names(&rows.header, used, options)
             .map_err(|error| error.at(&Location::line(file.shown.clone(), rows.header_line)))?;
         let has_gaps = rows.header.iter().take(used).skip(1).any(|name| name.trim().is_empty());
         let doubts = [
@@ -181,16 +181,26 @@ fn reader<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
     ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(input)
 }
 
-fn column_names<'a>(header: impl Iterator<Item = &'a str>) -> Result<Vec<String>> {
+fn column_names(header: &StringRecord, used: usize, options: &Options) -> Result<Vec<String>> {
     let mut seen = std::collections::HashSet::new();
+    // dbt's are a to z, then aa, bb and so on.
+    let lettered = |index: usize| {
+        let letters = char::from(b'a' + (index % 26) as u8).to_string().repeat(index / 26 + 1);
+        let is_taken = header.iter().any(|name| name.trim().eq_ignore_ascii_case(&letters));
+        if is_taken { letters + "_2" } else { letters }
+    };
     let name = |(index, name): (usize, &str)| {
-        let name = if name.is_empty() { format!("column{index}") } else { name.to_owned() };
+        let name = match name {
+            "" if options.like_dbt => lettered(index),
+            "" => format!("column{index}"),
+            name => name.to_owned(),
+        };
         if seen.insert(name.to_ascii_lowercase()) {
             return Ok(name);
         }
         Err(Diagnostic::error(format!("two columns are named `{name}`")).hint("rename one of them"))
     };
-    header.map(str::trim).enumerate().map(name).collect()
+    header.iter().take(used).map(str::trim).enumerate().map(name).collect()
 }
 
 fn ragged(file: &DataFile, (found, line): (usize, u32), width: usize) -> Diagnostic {
@@ -242,6 +252,43 @@ mod tests {
                 "{text:?}"
             );
         }
+    }
+
+    #[test]
+    fn one_column_is_not_taken_for_titles_above_a_table() {
+        for text in [
+            "tags\nplain\nother\na;b\nc;d\n",
+            "name\nSmith|J\nx|y\n",
+            "mail list\na@x.com;b@x.com\nc@x.com;d@x.com\n",
+            "tag list\na;b\nc;d\ne\n",
+        ] {
+            assert_eq!(
+                load(text).unwrap(),
+                text.trim().replacen('\n', " text\n", 1).replace('\n', ", ")
+            );
+        }
+        assert_eq!(load("Prices\nid;n\n1;2\n3;4\n").unwrap(), "id integer, n integer, 1|2, 3|4");
+        assert_eq!(
+            load("Our staff\n\nname|city\nAl|Rome\n").unwrap(),
+            "name text, city text, Al|Rome"
+        );
+        let doubt = load("Our staff\nname|city\nAl|Rome\n").unwrap_err().to_string();
+        assert!(doubt.starts_with("f.csv:1: this may name") && doubt.contains("`delimiter`"));
+    }
+
+    #[test]
+    fn an_empty_line_among_the_values_of_one_column_is_null() {
+        for text in ["id\n1\n\n3\n", "id\r\n1\r\n\r\n3", "\nid\r\n1\n\n3\r\n\r\n"] {
+            assert_eq!(load(text).unwrap(), "id integer, 1, NULL, 3", "{text:?}");
+        }
+        assert_eq!(load("s\n\"a\n\nb\"\nc\n").unwrap(), "s text, a\n\nb, c");
+        assert!(!load(&"n1\r\n".repeat(9000)).unwrap().contains("NULL"));
+    }
+
+    #[test]
+    fn a_seeds_nameless_columns_get_dbts_letters() {
+        assert_eq!(load("id,,\n1,x,y\n").unwrap(), "id integer, b text, c text, 1|x|y");
+        assert_eq!(load("b,\nx,y\n").unwrap(), "b text, b_2 text, x|y");
     }
 
     #[test]

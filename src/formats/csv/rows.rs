@@ -17,14 +17,49 @@ pub struct Rows<'a> {
     pub header_line: u32,
     file: &'a DataFile,
     layout: &'a Layout,
-    reader: csv::Reader<io::Take<Box<dyn Read>>>,
+    reader: csv::Reader<io::Take<Recent>>,
+    /// The last line that has been accounted for.
+    line: u32,
+    /// A row that waits, with its line, behind the empty lines above it.
+    held: Option<(u32, StringRecord)>,
+}
+
+/// Remembers the bytes last read, among which the parser's latest record ends.
+struct Recent {
+    input: Box<dyn Read>,
+    bytes: Vec<u8>,
+    start: u64,
+}
+
+impl Read for Recent {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        self.start += self.bytes.len() as u64;
+        buffer[..count].clone_into(&mut self.bytes);
+        Ok(count)
+    }
+}
+
+impl Recent {
+    fn byte_before(&self, position: u64) -> Option<u8> {
+        self.bytes.get(position.checked_sub(self.start + 1)? as usize).copied()
+    }
 }
 
 impl<'a> Rows<'a> {
     pub fn open(file: &'a DataFile, layout: &'a Layout) -> Result<Self> {
-        let input: Box<dyn Read> = Box::new(file.open()?.chain(LAST_ROW.as_bytes()));
+        let input = Box::new(file.open()?.chain(LAST_ROW.as_bytes()));
+        let input = Recent { input, bytes: Vec::new(), start: 0 };
         let reader = super::reader(input.take(0), layout.delimiter);
-        let mut rows = Self { header: StringRecord::new(), header_line: 0, file, layout, reader };
+        let mut rows = Self {
+            header: StringRecord::new(),
+            header_line: 0,
+            file,
+            layout,
+            reader,
+            line: 0,
+            held: None,
+        };
         let mut header = StringRecord::new();
         for position in 0.. {
             rows.header_line = rows.next_record(&mut header)?.ok_or_else(|| {
@@ -36,10 +71,34 @@ impl<'a> Rows<'a> {
                 break;
             }
         }
-        Ok(Self { header, ..rows })
+        Ok(Self { line: rows.header_line + line_breaks(&header), header, ..rows })
     }
 
     pub fn next(&mut self, record: &mut StringRecord) -> Result<Option<u32>> {
+        if self.header.len() > 1 || !self.layout.keeps_bare_rows {
+            return self.next_written(record);
+        }
+        // The parser passes over empty lines, but between the values of one column each is a NULL.
+        let line = match self.held.take() {
+            Some((line, held)) => {
+                *record = held;
+                line
+            }
+            None => {
+                let Some(line) = self.next_written(record)? else { return Ok(None) };
+                line
+            }
+        };
+        if line > self.line + 1 {
+            self.held = Some((line, std::mem::replace(record, [""].into_iter().collect())));
+            self.line += 1;
+            return Ok(Some(self.line));
+        }
+        self.line = line + line_breaks(record);
+        Ok(Some(line))
+    }
+
+    fn next_written(&mut self, record: &mut StringRecord) -> Result<Option<u32>> {
         loop {
             let line = self.next_record(record)?;
             // With one column, an empty row is the only way to write NULL.
@@ -64,9 +123,10 @@ impl<'a> Rows<'a> {
         // The reader places a record where the last one ended, before any blank lines between.
         let after = self.reader.position().line();
         let before = record.position().map_or(1, csv::Position::line);
-        let inside = memchr::memchr_iter(b'\n', record.as_slice().as_bytes()).count() as u64;
+        let inside = u64::from(line_breaks(record));
         // It also stops before the line feed of a CRLF, and has then not yet counted it.
-        let ended_by = u64::from(!self.layout.uses_crlf);
+        let last = self.reader.get_ref().get_ref().byte_before(self.reader.position().byte());
+        let ended_by = u64::from(last == Some(b'\n'));
         let line = after.saturating_sub(inside + ended_by).max(before) as u32;
         match outcome {
             _ if self.reader.get_ref().limit() == 0 => Err(data_file::too_long(shown, line)),
@@ -82,6 +142,10 @@ impl<'a> Rows<'a> {
             Ok(found) => Ok((found && record.as_slice() != LAST_ROW.trim()).then_some(line)),
         }
     }
+}
+
+fn line_breaks(record: &StringRecord) -> u32 {
+    memchr::memchr_iter(b'\n', record.as_slice().as_bytes()).count() as u32
 }
 
 pub fn within_apostrophes(value: &str) -> Option<&str> {
