@@ -14,6 +14,8 @@ use crate::warehouse::{Column, quote_identifier};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diff {
+    /// Those that both versions have, as they are now.
+    pub shared_columns: Vec<Column>,
     pub added_columns: Vec<Column>,
     pub removed_columns: Vec<Column>,
     /// Each as it was and as it is.
@@ -119,6 +121,7 @@ impl Diff {
             .ok_or_else(|| Diagnostic::error("the comparison gave no counts"))?;
         let [added, removed, changed] = [0, 1, 2].map(|at| counts[at].as_count().unwrap_or(0));
         Ok(Self {
+            shared_columns: shared.iter().map(|(_, column)| column.clone()).collect(),
             added_columns: after
                 .iter()
                 .filter(|column| find(&before, &column.name).is_none())

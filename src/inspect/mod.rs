@@ -23,4 +23,4 @@ pub use self::arrangement::{Arrangement, Filter, Sort};
 pub use self::complete::Candidate;
 pub use self::define::Definition;
 pub use self::draft::{Checked, Draft, Reader};
-pub use self::source::{Row, Source};
+pub use self::source::{Row, Source, exactly};

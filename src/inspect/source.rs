@@ -207,6 +207,31 @@ impl Source {
     }
 }
 
+/// The same SQL, unless it is a query with columns that only the warehouse can print in full.
+pub fn exactly(session: &Session, sql: &str) -> String {
+    const LOSSY: [&str; 4] = ["UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE"];
+    let Some(span) = sql::statement_spans(sql).pop().filter(|_| sql::is_subquery(sql)) else {
+        return sql.to_owned();
+    };
+    let (query, is_lossy) =
+        (&sql[span], |column: &Column| LOSSY.iter().any(|name| column.data_type.contains(name)));
+    let columns = session.with(|connection| connection.describe(query)).unwrap_or_default();
+    let item = |(at, column): (usize, &Column)| {
+        format!(
+            "#{}{} as {}",
+            at + 1,
+            if is_lossy(column) { "::varchar" } else { "" },
+            quote_identifier(&column.name)
+        )
+    };
+    let list = columns.iter().enumerate().map(item).collect::<Vec<_>>().join(", ");
+    if columns.iter().any(is_lossy) {
+        format!("select {list} from ({query})")
+    } else {
+        sql.to_owned()
+    }
+}
+
 pub(super) fn texts(row: Vec<Cell>) -> Row {
     row.into_iter().map(Cell::into_text).collect()
 }

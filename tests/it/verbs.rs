@@ -141,3 +141,13 @@ fn the_last_hook_hears_of_audit_schemas_and_both_timings() {
         {{ config(store_failures=true) }} select 1 as a where false");
     assert_eq!(project.ok("test -q"), "['main_dbt_test__audit']['compile', 'execute']\n");
 }
+
+#[test]
+fn rare_types_are_printed_whole() {
+    let values = "'340282366920938463463374607431768211455'::uhugeint, 12::bignum, '0101'::bit, \
+        '10:00:00+02'::timetz, date '12000-01-02', 'infinity'::date, '-infinity'::timestamp";
+    assert_eq!(
+        Project::new("").rows(&format!("select {values};")),
+        "340282366920938463463374607431768211455,12,0101,10:00:00+02,12000-01-02,infinity,-infinity"
+    );
+}

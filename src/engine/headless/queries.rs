@@ -11,8 +11,8 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::protocol::SCRATCH;
 use crate::project::select::{Indirect, Selection};
 use crate::project::{Node, Resource};
-use crate::template;
 use crate::warehouse::Table;
+use crate::{inspect, template};
 
 pub struct Shown {
     pub node: Arc<Node>,
@@ -40,7 +40,7 @@ impl Engine {
         receive: &mut dyn FnMut(Table) -> ControlFlow<()>,
     ) -> Result<()> {
         let cx = self.inline(sql)?;
-        let sql = &cx.compile()?.sql;
+        let sql = &inspect::exactly(cx.session(), &cx.compile()?.sql);
         cx.session()
             .stream(sql, receive)
             .and_then(|()| cx.session().commit())

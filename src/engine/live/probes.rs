@@ -93,7 +93,13 @@ impl Prober<'_> {
         if total > 0 {
             let source = Source::new(&self.reader.session, diff.query.clone())?;
             rows.cells = source.page(&self.reader.session, &Arrangement::default(), 0, PAGE)?;
-            rows.columns = source.columns.into_iter().map(reads::column_info).collect();
+            let sign = Column { name: Diff::SIGN.to_owned(), data_type: String::new() };
+            rows.columns = [sign]
+                .iter()
+                .chain(&diff.shared_columns)
+                .cloned()
+                .map(reads::column_info)
+                .collect();
         }
         Ok(Finding::Diff(Box::new(diff), Arc::new(rows)))
     }

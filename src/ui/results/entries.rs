@@ -87,9 +87,8 @@ pub fn bar(share: f64, room: usize) -> String {
 
 fn summary(profile: &Profile, tests: usize, is_open: bool, names: usize) -> Entry {
     let tallest = profile.histogram.iter().copied().max().unwrap_or(0).max(1);
-    let level = |rows: &u64| {
-        [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇"][(rows * 7).div_ceil(tallest) as usize]
-    };
+    let level =
+        |rows: &u64| [" ", "▁", "▂", "▃", "▄", "▅", "▆"][(rows * 6).div_ceil(tallest) as usize];
     let histogram: String = profile.histogram.iter().map(level).collect();
     let range = profile
         .range

@@ -33,7 +33,7 @@ pub fn draw(theme: &Theme, canvas: &mut Canvas, chart: &Chart, ascii: bool) {
         let marker = if ascii || !is_line && series.points.len() < 200 {
             Marker::Dot
         } else {
-            Marker::Braille
+            Marker::Quadrant
         };
         Dataset::default()
             .data(&series.points)

@@ -110,11 +110,8 @@ fn details(app: &App, node: usize, room: usize, in_lineage: bool) -> Spans {
     let delta = project.delta_mark(node).map(|(mark, tone)| span(mark, theme.tone(tone)));
     let word = |facts: &[&Option<String>]| {
         let facts = facts.iter().copied().flatten().map(|fact| span(fact, style));
-        join(
-            delta.clone().into_iter().chain([join(facts, " · ", theme.faint)]).chain(tests.clone()),
-            " ",
-            style,
-        )
+        let facts = join(delta.clone().into_iter().chain(facts), " · ", theme.faint);
+        join([facts].into_iter().chain(tests.clone()), " ", style)
     };
     let wordings: [&[_]; 4] =
         [&[&kind, &rows, &time], &[&rows, &time], &[&short_rows, &time], &[&time]];

@@ -57,6 +57,7 @@ fn cell(array: &dyn Array, index: usize) -> Cell {
         DataType::Date32 => {
             let since = SignedDuration::from_hours(i64::from(value!(Date32Type)) * 24);
             moment(since, |at| Cell::Date(at.date()))
+                .unwrap_or_else(|| distant(array, index, since))
         }
         DataType::Time64(unit) => Cell::Time(civil::Time::midnight().saturating_add(match unit {
             TimeUnit::Nanosecond => SignedDuration::from_nanos(value!(Time64NanosecondType)),
@@ -79,6 +80,7 @@ fn cell(array: &dyn Array, index: usize) -> Cell {
                 ),
                 None => Cell::Timestamp(at),
             })
+            .unwrap_or_else(|| distant(array, index, since))
         }
         DataType::Interval(IntervalUnit::MonthDayNano) => {
             let span = value!(IntervalMonthDayNanoType);
@@ -101,11 +103,17 @@ fn cell(array: &dyn Array, index: usize) -> Cell {
     }
 }
 
+fn moment(since_epoch: SignedDuration, make: impl FnOnce(civil::DateTime) -> Cell) -> Option<Cell> {
+    EPOCH.checked_add(since_epoch).ok().map(make)
+}
+
 /// DuckDB's calendar runs past the year 9999, and keeps its last value for `infinity`.
-fn moment(since_epoch: SignedDuration, make: impl FnOnce(civil::DateTime) -> Cell) -> Cell {
-    EPOCH.checked_add(since_epoch).map_or_else(
-        |_| Cell::Text(if since_epoch.is_negative() { "-infinity" } else { "infinity" }.to_owned()),
-        make,
+fn distant(array: &dyn Array, index: usize, since_epoch: SignedDuration) -> Cell {
+    let endless = if since_epoch.is_negative() { "-infinity" } else { "infinity" };
+    let printed =
+        array_value_to_string(array, index).ok().filter(|text| !text.starts_with("ERROR"));
+    Cell::Text(
+        printed.map_or(endless.to_owned(), |text| text.trim_start_matches('+').replace('T', " ")),
     )
 }
 

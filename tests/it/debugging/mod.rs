@@ -1,11 +1,14 @@
 //! What changed, where it broke and why: through the CLI where there is a verb, and else the library.
 
+mod demos;
 mod diff;
 mod lineage;
 mod profile;
 mod steps;
 mod trace;
 
+use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
 use dabble::engine::headless::{Engine, Settings};
@@ -14,21 +17,22 @@ use dabble::project::{NodeIndex, Options};
 use dabble::warehouse::Cancel;
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
+use tempfile::TempDir;
 
 use crate::support::Project;
 
 /// Builds the project, whatever its tests say, and opens it in this process.
 fn built(project: &Project) -> Engine {
-    // This process does not run in the project's folder.
-    let output = format!("{{type: duckdb, path: '{}'}}", project.dir().join("p.duckdb").display());
-    project.write("profiles.yml", format!("p: {{target: dev, outputs: {{dev: {output}}}}}"));
-    project.write("dbt_project.yml", "name: p\nprofile: p\n");
     project.ok("build --exclude-resource-type test");
-    let options = Options {
-        project_dir: project.dir(),
-        profiles_dirs: vec![project.dir()],
-        ..Options::default()
-    };
+    opened(&project.dir(), "p.duckdb")
+}
+
+/// This process does not run in the project's folder, so it needs a profile with a whole path.
+fn opened(folder: &Path, database: &str) -> Engine {
+    let profiles = TempDir::new().unwrap();
+    let output = format!("{{type: duckdb, path: '{}'}}", folder.join(database).display());
+    fs::write(profiles.path().join("profiles.yml"), format!("p: {{target: dev, outputs: {{dev: {output}}}}}")).unwrap();
+    let options = Options { project_dir: folder.into(), profiles_dirs: vec![profiles.path().into()], profile: Some("p".into()), ..Options::default() };
     Engine::open(options, &Settings::default(), Cancel::default(), Arc::new(|_| {})).unwrap()
 }
 
