@@ -98,7 +98,11 @@ pub fn build(cx: &NodeContext) -> Result<Outcome> {
 fn materialize(cx: &NodeContext) -> Result<Outcome> {
     match custom::run(cx)? {
         Some(main) => Ok(Outcome::built(custom::rows_affected(&main))),
-        None => built_in(cx, cx.node().materialization()),
+        None => {
+            let outcome = built_in(cx, cx.node().materialization())?;
+            // Rendering a hook may have begun another transaction.
+            Ok(cx.session().commit().map(|()| outcome)?)
+        }
     }
 }
 

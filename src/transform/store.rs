@@ -80,7 +80,8 @@ pub fn build_plain(cx: &NodeContext, kind: RelationKind) -> Result<Option<u64>> 
         ["pre-hook", "post-hook", "sql_header", "persist_docs", "grants", "indexes"];
     let (node, sql) = (cx.node(), compile_query(cx)?);
     // Most models are one statement, which is atomic by itself and needs no look at the catalog.
-    if is_one_step(cx, kind) && !EXTRAS.iter().any(|key| node.config.has(key)) {
+    let is_alone = cx.session().is_pristine() && !EXTRAS.iter().any(|key| node.config.has(key));
+    if is_alone && is_one_step(cx, kind) {
         match create(cx, kind, &sql) {
             Err(_)
                 if cx

@@ -260,3 +260,19 @@ fn progress_is_live_on_a_terminal_and_ctrl_c_keeps_the_old_table() {
     assert_eq!(terminal.finish(), 2);
     assert_eq!(project.rows("from slow"), "1");
 }
+
+#[test]
+fn what_is_built_stays_though_a_macro_began_a_transaction() {
+    let project = Project::new(
+        "
+        === macros/ask.sql
+        {% macro ask() %}{% call statement('asked', fetch_result=true) %} select 1 {% endcall %}{% endmacro %}
+        === models/plain.sql
+        {{ ask() }} select 1 as n
+        === models/hooked.sql
+        {{ config(materialized='table', post_hook=after_commit('{{ ask() }} insert into {{ this }} values (3)')) }}
+        select 2 as n",
+    );
+    project.ok("run");
+    assert_eq!(project.rows("from plain union all from hooked order by n"), "1 | 2 | 3");
+}

@@ -71,10 +71,10 @@ impl<'a> Resolver<'a> {
 
     fn cte(&mut self, key: &str, body: &Json, aliases: &Json) -> Shape {
         if body["type"] != "RECURSIVE_CTE_NODE" {
-            return self.query(body).as_table(aliases);
+            return self.query(body).into_table(aliases);
         }
         // Each round can carry an origin on to one more column.
-        let mut shape = self.query(&body["left"]).as_table(aliases);
+        let mut shape = self.query(&body["left"]).into_table(aliases);
         for _ in 0..=shape.columns.len() {
             self.ctes.push((key.to_owned(), shape.clone()));
             shape.unite(self.query(&body["right"]));
@@ -140,7 +140,7 @@ impl<'a> Resolver<'a> {
             }
             _ => (Shape::unknown(), ""),
         };
-        let shape = shape.as_table(&table["column_name_alias"]);
+        let shape = shape.into_table(&table["column_name_alias"]);
         let alias =
             Some(name(&table["alias"])).filter(|alias| !alias.is_empty()).unwrap_or(own_name);
         self.scope().inputs.push(Input { alias: alias.to_owned(), shape: shape.clone() });

@@ -93,7 +93,7 @@ impl Shape {
     }
 
     /// As an outer query sees it: under `aliases`, and with repeated names numbered.
-    pub fn as_table(mut self, aliases: &Json) -> Self {
+    pub fn into_table(mut self, aliases: &Json) -> Self {
         if self.is_open && names(aliases).next().is_some() {
             return Self {
                 columns: names(aliases).map(|alias| Output::unknown().named(alias)).collect(),

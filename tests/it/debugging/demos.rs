@@ -20,9 +20,14 @@ fn examine(reader: &Reader, index: NodeIndex) {
     assert!(Diff::pending(reader, index, &[]).unwrap().is_empty(), "{name}");
 
     let steps = Steps::of(&reader.context(node).compile().unwrap());
-    let counts: Vec<_> = steps.steps.iter().map(|it| steps.measure(session, it).unwrap().rows).collect();
+    let counts: Vec<_> =
+        steps.steps.iter().map(|it| steps.measure(session, it).unwrap().rows).collect();
     assert_eq!(counts.last(), Some(&total), "{name}");
-    assert_eq!(plan::explain(session, reader.rows_of(node).unwrap().sql()).unwrap().rows, total, "{name}");
+    assert_eq!(
+        plan::explain(session, reader.rows_of(node).unwrap().sql()).unwrap().rows,
+        total,
+        "{name}"
+    );
     let chart = Chart::of(session, stored.sql(), &stored.columns, Wish::default()).unwrap();
     assert!(!chart.series.is_empty(), "{name}");
 
@@ -30,11 +35,18 @@ fn examine(reader: &Reader, index: NodeIndex) {
     for column in &stored.columns {
         assert_eq!(Profile::of(session, stored.sql(), column).unwrap().rows, total);
         let start = lineage.column(index, &column.name).unwrap();
-        assert!(lineage.upstream(&start).unwrap().iter().all(|link| !link.is_unknown), "{name}.{}", column.name);
+        assert!(
+            lineage.upstream(&start).unwrap().iter().all(|link| !link.is_unknown),
+            "{name}.{}",
+            column.name
+        );
     }
 
     let row = &stored.page(session, &Arrangement::default(), 0, 1).unwrap()[0];
-    let leads = Tracer::new(reader).unwrap().trace(index, &stored.columns, row, &stored.columns[0].name).unwrap();
+    let leads = Tracer::new(reader)
+        .unwrap()
+        .trace(index, &stored.columns, row, &stored.columns[0].name)
+        .unwrap();
     assert!(leads.iter().all(|lead| lead.rows > 0), "{name}: {leads:#?}");
     assert!(nodes[leads.last().unwrap().node].code.is_none(), "{name}: {leads:#?}");
 }
@@ -45,19 +57,9 @@ fn each_works_on_each_model() {
         let project = Project::empty();
         project.ok(&format!("demo {demo} ."));
         let reader = opened(&project.dir(), &format!("{demo}.duckdb")).reader().unwrap();
-        let models: Vec<_> = reader.project().indices(|node| node.resource == Resource::Model).collect();
+        let models: Vec<_> =
+            reader.project().indices(|node| node.resource == Resource::Model).collect();
         assert!(models.len() > 3);
         models.into_iter().for_each(|index| examine(&reader, index));
     }
-}
-
-#[test]
-fn zzz() {
-    for dir in std::env::var("ZZ").unwrap().split(' ') {
-    let reader = opened(dir.as_ref(), "db.duckdb").reader().unwrap();
-    for index in reader.project().indices(|node| node.resource == Resource::Model && node.is_stored()) {
-        let t=std::time::Instant::now();
-        let r = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| examine(&reader, index)));
-        println!("{} {} {:?}", reader.project().nodes[index].name, r.is_ok(), t.elapsed());
-    }}
 }

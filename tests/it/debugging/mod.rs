@@ -31,8 +31,17 @@ fn built(project: &Project) -> Engine {
 fn opened(folder: &Path, database: &str) -> Engine {
     let profiles = TempDir::new().unwrap();
     let output = format!("{{type: duckdb, path: '{}'}}", folder.join(database).display());
-    fs::write(profiles.path().join("profiles.yml"), format!("p: {{target: dev, outputs: {{dev: {output}}}}}")).unwrap();
-    let options = Options { project_dir: folder.into(), profiles_dirs: vec![profiles.path().into()], profile: Some("p".into()), ..Options::default() };
+    fs::write(
+        profiles.path().join("profiles.yml"),
+        format!("p: {{target: dev, outputs: {{dev: {output}}}}}"),
+    )
+    .unwrap();
+    let options = Options {
+        project_dir: folder.into(),
+        profiles_dirs: vec![profiles.path().into()],
+        profile: Some("p".into()),
+        ..Options::default()
+    };
     Engine::open(options, &Settings::default(), Cancel::default(), Arc::new(|_| {})).unwrap()
 }
 
