@@ -26,7 +26,7 @@ pub enum Stage {
     Load,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct LoadProgress {
     pub stage: Stage,
     /// Responses, or blocks of a file or a query.

@@ -1,5 +1,6 @@
 //! What clients ask of the engine and what it tells them: plain data, with no behaviour behind it.
 
+mod loads;
 mod probe;
 
 use std::sync::Arc;
@@ -7,6 +8,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::loads::{
+    ChangeKind, Freshness, History, LoadNews, LoadProgress, LoadReport, LoadedTable, ResourceState,
+    SchemaChange, Stage,
+};
 pub use self::probe::{
     Chart, Delta, Diff, Finding, Form, LinkedColumn, Operator, Probe, Profile, Span, Stop,
     Suggestion, Wish,
@@ -115,6 +120,18 @@ pub enum Request {
         path: FilePath,
         text: String,
     },
+    /// Asks for [`LoadNews::Loads`] or [`LoadNews::Schemas`].
+    ListHistory {
+        resource: NodeId,
+        history: History,
+    },
+    /// Writes a model over one of a resource's tables. Answered with [`LoadNews::Staged`].
+    WriteStagingModel {
+        resource: NodeId,
+        table: String,
+    },
+    /// Moves a demo's clock on by a day, then builds the sources that go by it and their children.
+    AdvanceDemo,
     /// Lets saves do what [`Event::NeedsConsent`] asked about, in this project from now on.
     Consent,
     /// Stops the current run, and whatever is reading or exporting rows.
@@ -160,6 +177,7 @@ pub enum Event {
     },
     /// A rebuilt node has been compared with what it was, or could not be. `None` withdraws them all.
     Deltas(Option<(NodeId, Option<Delta>)>),
+    Loads(LoadNews),
     Exported(Result<Exported>),
     Assisted {
         ticket: u64,

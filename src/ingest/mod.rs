@@ -25,7 +25,7 @@ pub use self::report::Report;
 use self::schema::Schema;
 pub use self::staging::write_staging_model;
 use self::state::State;
-pub use self::status::{Status, explain_missing, history, schema_history, status};
+pub use self::status::{Status, explain_missing, history, holds_history, schema_history, status};
 use crate::compile::{LoadEvent, NodeContext, Stage};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Flags;

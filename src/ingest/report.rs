@@ -15,7 +15,7 @@ use crate::compile::SchemaChange;
 const LISTED: usize = 12;
 
 /// Rows are those of the root table, except where a contract discarded them.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
     pub load_id: String,
@@ -51,6 +51,10 @@ impl Report {
             (tally.discarded_rows, tally.discarded_values);
         self.skipped = tally.read - tally.offered;
         self.notes.extend((ignored > 0).then(|| format!("responses ignored: {ignored}")));
+    }
+
+    pub fn began_at(&self) -> Timestamp {
+        Timestamp::from_millisecond(self.began).unwrap_or_default()
     }
 
     pub fn finished_at(&self) -> Timestamp {

@@ -24,6 +24,8 @@ pub struct State {
     pub last_load: i64,
     /// The rows came from a stand-in.
     pub is_synthetic: bool,
+    /// The rows are only a copy of local files.
+    pub mirrors_files: bool,
     /// What the cursors follow. They mean nothing for another path.
     cursor_path: String,
     /// By series: empty for the only one, or else its `for_each` values and its parent's.
@@ -73,6 +75,7 @@ impl State {
     ) {
         (self.last_load, self.cursor_path) = (id.0, cursor_path(load));
         self.is_synthetic = load.is_synthetic();
+        self.mirrors_files = load.replaces_from_local_files();
         self.names.clone_from(&schema.names);
         self.only_null.extend(only_null.iter().cloned());
         self.only_null.retain(|(table, name)| !schema.accounts_for(table, name));

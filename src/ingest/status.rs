@@ -50,6 +50,13 @@ pub fn status(session: &Session, node: &Node) -> Result<Status> {
     })
 }
 
+/// Whether a resource's table holds rows that were not put there by replacing it from local files.
+pub fn holds_history(session: &Session, node: &Node) -> Result<bool> {
+    let (root, Some(load)) = (&node.relation, node.load()) else { return Ok(false) };
+    Ok(session.kind_of(root)?.is_some()
+        && !State::read(session, root, load).is_ok_and(|state| state.mirrors_files))
+}
+
 /// A resource's finished loads, the newest first.
 pub fn history(session: &Session, node: &Node, limit: u32) -> Result<Vec<Report>> {
     reports(session, node, &format!("order by began desc limit {limit}"))

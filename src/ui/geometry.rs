@@ -2,6 +2,8 @@
 
 use ratatui::layout::{Margin, Position, Rect, Size};
 
+use super::loads::Loads;
+
 /// Below this there is room for the focused pane only.
 const SMALLEST_SPLIT: Size = Size::new(60, 18);
 /// From this width on, the graph can spare the columns for a full-height tree.
@@ -42,6 +44,8 @@ pub struct Geometry {
     pub footer: Rect,
     /// What lies between the two.
     pub body: Rect,
+    /// Empty unless loads are on show.
+    pub loads: Rect,
     /// Empty for a pane that is hidden.
     panes: [Rect; 4],
 }
@@ -54,7 +58,7 @@ impl Geometry {
         let mut panes = [Rect::ZERO; 4];
         if zoomed || size.width < SMALLEST_SPLIT.width || size.height < SMALLEST_SPLIT.height {
             panes[focus as usize] = body;
-            return Self { splits, header, footer, body, panes };
+            return Self { splits, header, footer, body, loads: Rect::ZERO, panes };
         }
 
         let short = size.height < TALL;
@@ -85,7 +89,27 @@ impl Geometry {
             rest,
             adjust(2, (rest.height - 1) / 2 + borrowed, LEAST, rest.height - LEAST),
         );
-        Self { splits: granted, header, footer, body, panes: [sources, graph, editor, results] }
+        Self {
+            splits: granted,
+            header,
+            footer,
+            body,
+            loads: Rect::ZERO,
+            panes: [sources, graph, editor, results],
+        }
+    }
+
+    /// Gives loads the bottom of the results, or of the only pane, so that nothing else moves.
+    pub fn make_room_for_loads(&mut self, count: usize) {
+        let Some(pane) = self.panes.iter_mut().rfind(|pane| !pane.is_empty()) else { return };
+        let (width, height) = extent(*pane);
+        let each = Loads::lines_for_each(width);
+        // Half of the pane, but one load for as long as the pane keeps a line of its own.
+        let room = (height / 2).max(each + 2).min(height.saturating_sub(3));
+        let shown = count.min(room.saturating_sub(2) / each);
+        if shown > 0 {
+            (*pane, self.loads) = split_top(*pane, (height - shown * each - 2) as u16);
+        }
     }
 
     /// A pane with its border.

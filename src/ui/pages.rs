@@ -13,7 +13,7 @@ use crate::engine::protocol::Details;
 const WIDEST_LABEL: usize = 30;
 
 /// Rows of a label and a text, with the texts lined up.
-fn table<'a>(rows: impl IntoIterator<Item = (&'a str, String, Tone)>) -> Vec<Line> {
+pub fn table<'a>(rows: impl IntoIterator<Item = (&'a str, String, Tone)>) -> Vec<Line> {
     let rows: Vec<_> = rows.into_iter().collect();
     let widest = rows.iter().map(|(label, ..)| text::width(label)).max().unwrap_or_default();
     let line = |(label, value, tone): (&str, String, Tone)| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::theme::Tone;
 use crate::diagnostic::Diagnostic;
 use crate::engine::protocol::{
-    Delta, Kind, NodeId, NodeOverview, NodeState, Overview, Status, Stored,
+    Delta, Kind, NodeId, NodeOverview, NodeState, Overview, ResourceState, Status, Stored,
 };
 
 static UNBUILT: NodeState =
@@ -25,6 +25,7 @@ pub struct Project {
     pub problems: Vec<Problem>,
     /// What the last run did to each node that it built, where that could be told.
     pub deltas: HashMap<NodeId, Option<Delta>>,
+    pub resources: HashMap<NodeId, ResourceState>,
     index: HashMap<NodeId, usize>,
     links: Vec<Links>,
     states: HashMap<NodeId, NodeState>,
@@ -138,6 +139,10 @@ impl Project {
 
     pub fn stored(&self, node: usize) -> Option<&Stored> {
         self.stored.get(&self.node(node).id)
+    }
+
+    pub fn resource(&self, node: usize) -> Option<&ResourceState> {
+        self.resources.get(&self.node(node).id)
     }
 
     pub fn is_test(&self, node: usize) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::cursor::{Cursor, Motion};
+use super::loads::{self, Note};
 use super::project::Project;
 use crate::engine::protocol::{Kind, NodeId};
 
@@ -27,7 +28,20 @@ pub struct Row {
 pub enum Item {
     Folder(Vec<String>),
     Node(usize),
-    Column { node: usize, column: usize },
+    Column {
+        node: usize,
+        column: usize,
+    },
+    /// About the resource above it. The cursor passes over it.
+    Note {
+        node: usize,
+        note: Note,
+    },
+    /// A resource's child table that is no node.
+    Table {
+        node: usize,
+        table: usize,
+    },
 }
 
 impl Tree {
@@ -51,7 +65,7 @@ impl Tree {
         }
     }
 
-    fn rebuild(&mut self, project: &Project) {
+    pub fn rebuild(&mut self, project: &Project) {
         let current = self.current().map(|row| row.item.clone());
         self.rows.clear();
         let mut previous: &[String] = &[];
@@ -75,12 +89,15 @@ impl Tree {
             }
             let (depth, open) = (folder.len(), self.open_nodes.contains(&project.node(node).id));
             self.rows.push(Row { depth, item: Item::Node(node), open: Some(open) });
+            let resource = project.resource(node);
+            let leaf = |item| Row { depth: depth + 1, item, open: None };
+            let notes = resource.into_iter().flat_map(loads::notes);
+            self.rows.extend(notes.map(|note| leaf(Item::Note { node, note })));
             let columns = project.stored(node).filter(|_| open).map_or(0, |it| it.columns.len());
-            self.rows.extend((0..columns).map(|column| Row {
-                depth: depth + 1,
-                item: Item::Column { node, column },
-                open: None,
-            }));
+            self.rows.extend((0..columns).map(|column| leaf(Item::Column { node, column })));
+            let tables = resource.into_iter().flat_map(|it| it.tables.iter().enumerate());
+            let unnamed = tables.filter(|(_, table)| table.node.is_none());
+            self.rows.extend(unnamed.map(|(table, _)| leaf(Item::Table { node, table })));
         }
         current.into_iter().for_each(|item| self.move_to(&item));
     }
@@ -94,10 +111,13 @@ impl Tree {
         self.rows.get(self.cursor.at)
     }
 
-    /// The node under the cursor, or the one whose column is.
+    /// The node under the cursor, or the one that the row belongs to.
     pub fn node(&self) -> Option<usize> {
         match self.current()?.item {
-            Item::Node(node) | Item::Column { node, .. } => Some(node),
+            Item::Node(node)
+            | Item::Column { node, .. }
+            | Item::Note { node, .. }
+            | Item::Table { node, .. } => Some(node),
             Item::Folder(_) => None,
         }
     }
@@ -119,7 +139,7 @@ impl Tree {
         match self.current().map(|row| row.item.clone()) {
             Some(Item::Folder(path)) => flip(&mut self.closed_folders, path),
             Some(Item::Node(node)) => flip(&mut self.open_nodes, project.node(node).id.clone()),
-            Some(Item::Column { .. }) | None => return,
+            _ => return,
         }
         self.rebuild(project);
     }
@@ -135,6 +155,11 @@ impl Tree {
             }
             _ => self.cursor.go(motion),
         }
+        let (at, is_stop) = (self.cursor.at, |row: &Row| !matches!(row.item, Item::Note { .. }));
+        let below = self.rows.iter().skip(at).position(is_stop).map(|steps| at + steps);
+        let above = || self.rows.iter().take(at + 1).rposition(is_stop);
+        let goes_down = matches!(motion, Motion::Down | Motion::Right);
+        self.cursor.at = below.filter(|_| goes_down).or_else(above).unwrap_or(at);
     }
 }
 

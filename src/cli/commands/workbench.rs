@@ -2,18 +2,16 @@
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::{Client, Outcome};
 use crate::cli::Exit;
 use crate::cli::printer::{Printer, count};
 use crate::demo;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::headless::{Engine, Verb};
+use crate::engine::headless::Verb;
 use crate::engine::live;
 use crate::project::select::Selection;
 use crate::ui;
-use crate::warehouse::Cancel;
 
 fn has_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
@@ -50,15 +48,8 @@ pub fn write_demo(
 
 impl Client<'_> {
     pub fn workbench(&self, build_first: bool) -> Outcome {
-        let (options, settings) = self.options("build")?;
-        // The workbench builds on what is loaded, and itself shows whatever is wrong or missing.
-        if build_first
-            && let Ok(engine) =
-                Engine::open(options.clone(), &settings, Cancel::default(), Arc::new(|_| {}))
-        {
-            engine.run(Verb::Ingest, &Selection::default())?;
-        }
-        let engine = live::start(options, build_first)?;
+        let (options, _) = self.options("build")?;
+        let engine = live::start(options, build_first, demo::advance)?;
         if !has_terminal() {
             return Err(Diagnostic::error("the workbench needs a terminal")
                 .hint("use `dabble build`, or see `dabble --help`")

@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::board::Surveyed;
 use super::deltas::{self, Before};
 use super::safety::{self, SavePlan};
-use super::{Shared, overview, reads, survey};
+use super::{Shared, loads, overview, reads, survey};
 use crate::compile::{Invocation, Session};
 use crate::diagnostic::Result;
 use crate::engine::protocol::{Event, Level, NodeId, NodeState, Scope, Status};
@@ -169,6 +169,7 @@ impl Job {
         invocation.selected = steps;
         invocation.flags.full_refresh = matches!(self.goal, Goal::Build { full_refresh: true, .. });
         invocation.say = Arc::new(move |message| say(Progress::Message(message)));
+        invocation.on_load = Some(loads::watcher(&shared.board));
         let urgent = match &self.goal {
             Goal::Save { saved: Some(saved), .. } => project.index_of(saved),
             _ => None,
@@ -202,6 +203,9 @@ fn select(project: &Project, scope: &Scope) -> Result<(String, BTreeSet<NodeInde
     let mut nodes =
         &graph.ancestors(node, depth(upstream)) | &graph.descendants(node, depth(downstream));
     nodes.extend(node);
+    // To build a table is to run the load that fills it.
+    let table = node.filter(|index| loads::names_a_loaded_table(project, *index));
+    nodes.extend(graph.ancestors(table, 1));
     let tests = graph
         .descendants(nodes.clone(), 1)
         .into_iter()

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Shared;
 use super::build::Goal;
+use super::data_files::SavedData;
 use crate::engine::protocol::{Event, FilePath, NodeId, NodeState, Status, Subject};
 use crate::project::{Node, NodeIndex, Project, Resource};
 
@@ -60,6 +61,7 @@ pub fn goal(
     shared: &Shared,
     previous: &Project,
     paths: &[FilePath],
+    data: SavedData,
     same_shape: bool,
 ) -> Option<Goal> {
     let (project, board) = (&shared.project, &shared.board);
@@ -98,14 +100,17 @@ pub fn goal(
             shared.spawn("show", move |shared| super::reads::show(shared, &showing));
         }
     }
-    let files: BTreeSet<_> =
-        in_saved_file.iter().map(|index| &project.nodes[*index].file.path).collect();
+    let files: BTreeSet<_> = in_saved_file
+        .iter()
+        .map(|index| &project.nodes[*index].file.path)
+        .chain(&data.files)
+        .collect();
     let cause = match (files.first().copied().or(paths.last()), files.len()) {
         (Some(path), 0 | 1) => format!("saved {}", path.rsplit('/').next().unwrap_or(path)),
         (_, count) => format!("{count} files changed"),
     };
     let changed: BTreeSet<NodeId> =
-        changed.iter().map(|index| project.nodes[*index].id.clone()).collect();
+        changed.iter().map(|index| project.nodes[*index].id.clone()).chain(data.readers).collect();
     (!changed.is_empty()).then_some(Goal::Save { cause, changed, saved })
 }
 

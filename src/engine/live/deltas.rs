@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::{Shared, reads};
+use super::{Shared, loads, reads};
 use crate::compile::Session;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::protocol::{Delta, Event, NodeId, Span, Status};
@@ -156,7 +156,10 @@ impl Before {
                 checks.spared.contains(&index)
                     || self.has_same_rows(index, checks, cancel).unwrap_or(false)
             }
-            false if project.nodes[index].is_ephemeral() => {
+            false
+                if project.nodes[index].is_ephemeral()
+                    || loads::names_a_loaded_table(project, index) =>
+            {
                 self.reads_the_same(index, checks, cancel)
             }
             false => {

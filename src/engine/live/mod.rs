@@ -7,8 +7,10 @@ mod board;
 mod build;
 mod changes;
 mod consent;
+mod data_files;
 mod deltas;
 mod files;
+mod loads;
 mod memory;
 mod overview;
 mod probes;
@@ -26,12 +28,15 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, at, bounded, never, select, unbounded};
+use crossbeam_channel::{Receiver, Sender, at, bounded, never, select, tick, unbounded};
 use parking_lot::{Mutex, MutexGuard};
 
 use self::board::Board;
 use self::build::{Goal, Job};
+use self::data_files::DataFiles;
 use self::deltas::Aftermath;
+pub use self::loads::AdvanceClock;
+use self::loads::Resources;
 use self::memory::Note;
 use self::requests::Errands;
 use self::store::Store;
@@ -60,7 +65,7 @@ pub struct Handle {
 }
 
 /// Starts the engine. With `build_first` it begins by building everything.
-pub fn start(options: Options, build_first: bool) -> Result<Handle> {
+pub fn start(options: Options, build_first: bool, advance_clock: AdvanceClock) -> Result<Handle> {
     let loader = Loader::new(Arc::new(options))?;
     let warehouse = Arc::clone(&loader.globals().target().warehouse);
     spawn("warm-up", move || warehouse.warm_up());
@@ -69,7 +74,7 @@ pub fn start(options: Options, build_first: bool) -> Result<Handle> {
         let board = Arc::new(Board::new(outbox));
         let (notes, memory) =
             memory::start(Store::of(&loader.globals().options.project_dir), &board);
-        Live::new(loader, board, notes).serve(&inbox, build_first);
+        Live::new(loader, board, notes, advance_clock).serve(&inbox, build_first);
         let _ = memory.join();
     });
     Ok(Handle { requests, events, thread })
@@ -85,6 +90,7 @@ struct Shared {
     database: Database,
     board: Arc<Board>,
     surveyor: Surveyor,
+    resources: Resources,
     /// Held by a build or a query that writes, so that neither makes the other's catalog wrong.
     writer: Arc<Mutex<()>>,
     /// Told whenever a job has ended.
@@ -123,6 +129,8 @@ struct Live {
     shared: Shared,
     jobs_done: Receiver<()>,
     watcher: Watcher,
+    data_files: DataFiles,
+    advance_clock: AdvanceClock,
     /// While `dbt_project.yml` or the profile is broken, what is wrong with it.
     setup_error: Option<Diagnostic>,
     /// The build under way or last made. It gives the nodes that it was stopped before finishing.
@@ -135,16 +143,33 @@ struct Live {
 }
 
 impl Live {
-    fn new(mut loader: Loader, board: Arc<Board>, notes: Sender<Note>) -> Self {
+    fn new(
+        mut loader: Loader,
+        board: Arc<Board>,
+        notes: Sender<Note>,
+        advance_clock: AdvanceClock,
+    ) -> Self {
         let project = Arc::new(loader.load());
         board.send(Event::Project(Arc::new(overview::of(&project, None))));
         let (done, jobs_done) = unbounded();
         let database = board.database(&project);
         let (surveyor, writer) = (Surveyor::start(&board, &done), Arc::default());
         let (previous, aftermath) = (Arc::clone(&project), Arc::default());
-        let shared =
-            Shared { project, previous, aftermath, database, board, surveyor, writer, done };
+        let resources = Resources::default();
+        resources.announce(&project, &board);
+        let shared = Shared {
+            project,
+            previous,
+            aftermath,
+            database,
+            board,
+            surveyor,
+            resources,
+            writer,
+            done,
+        };
         let mut watcher = Watcher::new();
+        watcher.data = data_files::folders(&shared.project);
         watcher.follow(&loader, &shared.board);
         changes::announce_faults(&shared, None);
         let has_consent = consent::is_given(&shared.project);
@@ -154,6 +179,8 @@ impl Live {
             shared,
             jobs_done,
             watcher,
+            data_files: DataFiles::default(),
+            advance_clock,
             setup_error,
             build,
             errands,
@@ -168,6 +195,7 @@ impl Live {
         let everything =
             Goal::Build { scope: super::protocol::Scope::Everything, full_refresh: false };
         self.begin(if build_first { everything } else { Goal::Survey });
+        let ageing = tick(loads::AGEING);
         loop {
             select! {
                 recv(requests) -> request => match request {
@@ -179,6 +207,11 @@ impl Live {
                     self.files_changed(&paths);
                 }
                 recv(self.jobs_done) -> _ => self.job_ended(),
+                recv(ageing) -> _ => {
+                    if self.shared.project.nodes.iter().any(|node| node.load().is_some()) {
+                        self.announce_resources();
+                    }
+                }
                 recv(self.release_at.map_or_else(never, at)) -> _ => {
                     self.release_at = None;
                     self.shared.database.warehouse.release();
@@ -192,6 +225,10 @@ impl Live {
 
     fn project_dir(&self) -> PathBuf {
         self.shared.project.globals.options.project_dir.clone()
+    }
+
+    fn announce_resources(&self) {
+        self.shared.resources.announce(&self.shared.project, &self.shared.board);
     }
 
     fn stop_everything(&mut self) {
@@ -221,11 +258,12 @@ impl Live {
         // First, so that nothing written to a new folder falls between reading and watching it.
         self.watcher.follow(&self.loader, &self.shared.board);
         let is_different = self.loader.refresh(paths);
+        let data = self.data_files.among(&self.shared.project, paths, here);
         let touches_setup =
             paths.iter().any(|it| self.loader.is_setup_file(&project_dir.join(&**it)));
         if touches_setup {
             self.reload_setup();
-        } else if !is_different && !here {
+        } else if !is_different && !here && data.files.is_empty() {
             return;
         }
         let previous = std::mem::replace(&mut self.shared.project, Arc::new(self.loader.load()));
@@ -236,6 +274,8 @@ impl Live {
             board.send(Event::Project(Arc::new(overview::of(project, self.setup_error.as_ref()))));
             board.withdraw_consent(|id| project.index_of(id).is_none());
             changes::announce_faults(&self.shared, Some(&previous));
+            self.watcher.data = data_files::folders(project);
+            self.announce_resources();
         }
         if let Some(error) = &self.setup_error {
             board.log(Level::Error, error);
@@ -245,9 +285,11 @@ impl Live {
             self.shared.database.warehouse.release();
             self.shared.database = self.shared.board.database(&self.shared.project);
             self.has_consent = consent::is_given(&self.shared.project);
+            self.shared.resources.forget();
+            self.announce_resources();
             self.begin(Goal::Survey);
         } else {
-            let goal = changes::goal(&self.shared, &previous, paths, same_shape);
+            let goal = changes::goal(&self.shared, &previous, paths, data, same_shape);
             if let Some(goal) = goal {
                 self.begin(goal);
             }

@@ -126,6 +126,11 @@ impl Live {
                 outcome.into_iter().for_each(|path| self.reload(&[path], true));
             }
             Request::Rename { node, name } => self.rename(&node, &name),
+            Request::ListHistory { resource, history } => self.list_history(resource, history),
+            Request::WriteStagingModel { resource, table } => {
+                self.write_staging_model(resource, table)
+            }
+            Request::AdvanceDemo => self.advance_demo(),
             Request::Consent => {
                 self.has_consent = true;
                 if let Err(error) = consent::give(&project) {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::provenance::Provenance;
 use crate::compile::Session;
 use crate::diagnostic::Result;
+use crate::ingest;
 use crate::project::{Materialization, Node, NodeIndex, Project, Resource};
 use crate::warehouse::RelationKind;
 
@@ -110,8 +111,15 @@ fn holds_history(
     index: NodeIndex,
 ) -> Result<Option<String>> {
     let node = &project.nodes[index];
-    if node.load().is_some() {
-        return Ok(Some("a save never runs a load".to_owned()));
+    if let Some(load) = node.load() {
+        let reason = if !load.replaces_from_local_files() {
+            Some("a save runs only loads that replace a table from local files")
+        } else {
+            ingest::holds_history(session, node)?.then_some(
+                "its table was filled in another way, and loading it now would replace those rows",
+            )
+        };
+        return Ok(reason.map(str::to_owned));
     }
     if !node.is_stored() {
         return Ok(None);

@@ -5,16 +5,18 @@ use std::sync::Arc;
 
 use crossbeam_channel::{Sender, unbounded};
 
-use super::Shared;
 use super::board::{Board, Surveyed};
+use super::loads::{self, Resources};
 use super::provenance::Provenance;
 use super::reads::column_info;
 use super::safety::fills_a_relation;
+use super::{Shared, data_files};
 use crate::compile::Session;
 use crate::diagnostic::Result;
 use crate::engine::database::Database;
 use crate::engine::protocol::{Event, NodeState, Status, Stored};
 use crate::engine::{NodeResult, spawn};
+use crate::ingest;
 use crate::project::{Node, NodeIndex, Project, Resource};
 use crate::transform::Verdict;
 use crate::warehouse::{Cancel, RelationKind};
@@ -45,6 +47,13 @@ pub fn take_stock(shared: &Shared, session: &Session) -> Result<()> {
         let inherited =
             project.graph.parents(index).map(|parent| built_at[parent]).max().unwrap_or(0);
         built_at[index] = record.as_ref().map_or(inherited, |record| record.built_at);
+        let last_load = node.load().and_then(|_| ingest::history(session, node, 1).ok()?.pop());
+        if let Some(last_load) = &last_load {
+            built_at[index] = last_load.began_at().as_microsecond();
+        }
+        let has_newer_files = node.load().zip(last_load).is_some_and(|(load, last)| {
+            data_files::changed_since(load, &project.globals.options.project_dir, last.began_at())
+        });
         let newer = project
             .graph
             .parents(index)
@@ -53,6 +62,9 @@ pub fn take_stock(shared: &Shared, session: &Session) -> Result<()> {
         let (status, reason) = match (record, newer) {
             _ if has_relation(node) && session.kind_of(&node.relation)?.is_none() => {
                 (Status::Unbuilt, None)
+            }
+            _ if has_newer_files => {
+                (Status::Stale, Some("its files have changed since it was loaded".to_owned()))
             }
             (None, _) if node.is_stored() => {
                 (Status::Stale, Some("it was built outside dabble".to_owned()))
@@ -91,20 +103,22 @@ pub fn after_run(shared: &Shared, results: &[NodeResult]) {
     };
     let mut built: BTreeSet<_> =
         results.iter().filter(is_built).map(|result| result.index).collect();
-    let seeded: Vec<_> = project
+    let loaded = built.iter().flat_map(|index| loads::tables_of(project, *index));
+    let filled: Vec<_> = project
         .seeded_sources()
         .into_iter()
         .filter(|(seed, _)| built.contains(seed))
         .map(|(_, source)| source)
+        .chain(loaded)
         .collect();
-    built.extend(&seeded);
+    built.extend(&filled);
     let ran: BTreeSet<_> = results.iter().map(|result| result.index).collect();
     let downstream = project.graph.descendants(built.iter().copied(), usize::MAX);
     let current = |index: NodeIndex| {
         (project.nodes[index].id.clone(), NodeState { status: Status::Ok, ..NodeState::default() })
     };
 
-    board.set(seeded.into_iter().map(current).collect());
+    board.set(filled.into_iter().map(current).collect());
     for index in project
         .graph
         .order()
@@ -141,6 +155,7 @@ pub struct Surveyor(Sender<Order>);
 struct Order {
     project: Arc<Project>,
     database: Database,
+    resources: Resources,
     nodes: Vec<NodeIndex>,
 }
 
@@ -162,6 +177,7 @@ impl Surveyor {
         let _ = self.0.send(Order {
             project: Arc::clone(&shared.project),
             database: shared.database.clone(),
+            resources: shared.resources.clone(),
             nodes,
         });
     }
@@ -170,6 +186,9 @@ impl Surveyor {
 impl Order {
     fn fulfil(&self, board: &Board) -> Result<()> {
         let session = self.database.open(&Cancel::default(), true)?;
+        if self.resources.read(&self.project, &session, &self.nodes) {
+            self.resources.announce(&self.project, board);
+        }
         let whole = if self.nodes.len() > FEW.max(self.project.nodes.len() / FEW) {
             session.with(|connection| connection.catalog())?
         } else {

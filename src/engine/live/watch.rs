@@ -24,6 +24,8 @@ pub struct Watcher {
     folders: BTreeSet<(PathBuf, bool)>,
     /// Where open files lie that are no part of the project, such as saved queries.
     others: BTreeSet<PathBuf>,
+    /// Where resources read files, and whether in the folders inside too.
+    pub data: BTreeSet<(PathBuf, bool)>,
     sender: Sender<notify::Event>,
     changes: Receiver<notify::Event>,
 }
@@ -31,7 +33,8 @@ pub struct Watcher {
 impl Watcher {
     pub fn new() -> Self {
         let (sender, changes) = unbounded();
-        Self { backend: None, folders: BTreeSet::new(), others: BTreeSet::new(), sender, changes }
+        let (folders, others, data) = Default::default();
+        Self { backend: None, folders, others, data, sender, changes }
     }
 
     pub fn changes(&self) -> &Receiver<notify::Event> {
@@ -52,6 +55,10 @@ impl Watcher {
             .map(|folder| (folder, false))
             .chain(loader.folders().into_iter().map(|folder| (folder, true)))
             .collect();
+        let is_covered =
+            |folder: &Path| folders.iter().any(|(it, all)| *all && folder.starts_with(it));
+        let data: Vec<_> = self.data.iter().filter(|(it, _)| !is_covered(it)).cloned().collect();
+        folders.extend(data);
         folders.retain(|(folder, _)| folder.is_dir());
         if folders == self.folders {
             return;

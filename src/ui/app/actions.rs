@@ -64,6 +64,10 @@ impl App {
                 self.results.view = View::Tests;
             }
             Command::FullRefresh => self.full_refresh(),
+            Command::ShowHistory(history) => self.list_history(history),
+            Command::WriteStagingModel => self.write_staging_model(),
+            Command::QueryTable => self.query_table(),
+            Command::AdvanceDemo => self.send(Request::AdvanceDemo),
             Command::Cancel => self.send(Request::Cancel),
             Command::ReviewConsent => {
                 let Some(reason) = &self.consent else { return };

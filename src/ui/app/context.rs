@@ -62,6 +62,9 @@ impl App {
                 matches!(self.focus, Pane::Graph | Pane::Results) && self.error_location().is_some()
             }
             When::Selected => self.results.node.is_some(),
+            When::OnResource => self.selected_resource().is_some(),
+            When::OnChildTable => self.pointed_table().is_some(),
+            When::InDemo => self.project.resources.values().any(|it| it.is_synthetic),
             When::Detoured => {
                 !editing
                     && (self.zoomed

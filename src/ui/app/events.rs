@@ -4,6 +4,7 @@ use super::{App, Run};
 use crate::engine::protocol::{Event, Level, NodeId, NodeState, Status, Summary};
 use crate::ui::geometry::Pane;
 use crate::ui::layer::{Content, Layer};
+use crate::ui::loads::Loads;
 use crate::ui::project::{status_mark, status_name};
 use crate::ui::results::View;
 use crate::ui::theme::Tone;
@@ -17,6 +18,7 @@ impl App {
             Event::Saved(id) => self.follow_save(id),
             Event::RunStarted { cause, steps } => {
                 self.results.log.add(("▶", Tone::Accent), cause.clone(), Tone::Strong);
+                self.loads = Loads::default();
                 self.run = Some(Run { cause, steps, done: 0 });
             }
             Event::RunFinished(summary) => self.on_run_finished(summary),
@@ -26,6 +28,7 @@ impl App {
                 self.on_probed(ticket, finding, is_final)
             }
             Event::Deltas(delta) => self.on_delta(delta),
+            Event::Loads(news) => self.on_load_news(news),
             Event::Exported(outcome) => self.on_exported(outcome),
             Event::Assisted { ticket, answer } => self.on_assisted(ticket, answer),
             Event::Details(details) => {
@@ -65,6 +68,7 @@ impl App {
             }
             if is_pending(before.status) && !is_pending(state.status) {
                 self.run.iter_mut().for_each(|run| run.done += 1);
+                self.loads.end(id, state);
                 self.log_step(node, state);
             }
         }
@@ -98,10 +102,13 @@ impl App {
             Status::Ok => None,
             status => Some(status_name(status).to_owned()),
         };
+        // A load's report says more than its count of rows.
+        let is_loaded = state.status == Status::Ok && self.project.resource(node).is_some();
+        let report = state.reason.as_deref().filter(|_| is_loaded).map(text::first_line);
         let facts = [
             Some(self.project.node(node).name.clone()),
             state.error.as_ref().map(ToString::to_string).or(outcome),
-            state.rows.map(|rows| text::counted(rows, "row")),
+            report.map(str::to_owned).or(state.rows.map(|rows| text::counted(rows, "row"))),
             state.elapsed.map(text::duration),
         ];
         let line = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
@@ -125,6 +132,7 @@ impl App {
                 |line, (count, word)| format!("{line} · {count} {word}"),
             );
         self.log(Level::Info, line);
+        self.loads.linger(self.now);
         (self.run, self.last_run) = (None, Some(summary));
         self.confirm_rows();
         self.probes.version += 1;

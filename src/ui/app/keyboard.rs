@@ -15,6 +15,7 @@ use crate::ui::picker::Picker;
 impl App {
     pub(super) fn on_key(&mut self, key: KeyEvent) {
         self.notice = None;
+        self.loads.dismiss();
         let editing = self.holds(When::In(Pane::Editor));
         if editing {
             self.last_typed = Some(self.now);

@@ -8,6 +8,7 @@ mod files;
 mod keyboard;
 mod lenses;
 mod lists;
+mod loads;
 mod memory;
 mod mouse;
 mod prompts;
@@ -30,6 +31,7 @@ use super::editor::{Compiled, Editor, highlight};
 use super::geometry::{Geometry, Pane, Splits, extent};
 use super::graph::Graph;
 use super::layer::{Content, Decision, Layer};
+use super::loads::Loads;
 use super::project::Project;
 use super::prose::{self, Line};
 use super::results::{Results, Trail};
@@ -102,6 +104,7 @@ pub struct App {
     pub graph: Graph,
     pub editor: Editor,
     pub results: Results,
+    pub loads: Loads,
     pub layers: Vec<Layer>,
     pub themes: Themes,
     pub settings: Settings,
@@ -159,6 +162,7 @@ impl App {
             graph: Graph::default(),
             editor: Editor::default(),
             results: Results::default(),
+            loads: Loads::default(),
             layers: Vec::new(),
             themes,
             settings,
@@ -239,6 +243,7 @@ impl App {
 
     /// Brings sizes and scrolling up to date, so that drawing has nothing left to decide.
     fn settle(&mut self) {
+        self.loads.settle(self.now);
         self.lay_out();
         let [tree, graph, editor, results] =
             Pane::ALL.map(|pane| extent(self.geometry.inner(pane)));
@@ -272,6 +277,7 @@ impl App {
     fn lay_out(&mut self) {
         let rows = self.graph.wanted_rows();
         self.geometry = Geometry::new(self.size, self.focus, self.zoomed, rows, self.splits);
+        self.geometry.make_room_for_loads(self.loads.len());
     }
 
     /// The columns of the editor that the compiled SQL leaves to the source.
@@ -294,7 +300,7 @@ impl App {
     pub fn alarm(&self) -> Option<Instant> {
         let slow = self.results.sheet().0.awaited_since.map(|since| since + SLOW);
         let times = [self.memory.due, self.assistance.check_due, slow.filter(|at| *at > self.now)];
-        times.into_iter().flatten().min()
+        times.into_iter().chain([self.loads.clear_at]).flatten().min()
     }
 
     pub fn is_querying(&self) -> bool {

@@ -11,6 +11,7 @@ use super::cursor::Motion;
 use super::editor::document::Edit;
 use super::geometry::Pane;
 use super::results::View;
+use crate::engine::protocol::History;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
@@ -49,6 +50,10 @@ pub enum Command {
     Build(Reach),
     Test(Reach),
     FullRefresh,
+    ShowHistory(History),
+    WriteStagingModel,
+    QueryTable,
+    AdvanceDemo,
     Cancel,
     ReviewConsent,
     Save,
@@ -152,6 +157,12 @@ pub enum When {
     Differs,
     /// A node is selected.
     Selected,
+    /// A resource or one of its tables is.
+    OnResource,
+    /// In the sources, on a table that is no node.
+    OnChildTable,
+    /// A source reads from a stand-in.
+    InDemo,
     /// Zoomed, or looking at a test's or a query's rows, outside the editor.
     Detoured,
     Busy,

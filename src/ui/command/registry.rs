@@ -3,6 +3,7 @@
 use super::Command::{self, *};
 use super::When::{self, *};
 use super::{Ask as For, Binding, Group, Hint, Part, Reach};
+use crate::engine::protocol::History as Past;
 use crate::ui::cursor::Motion;
 use crate::ui::editor::document::Edit as Text;
 use crate::ui::geometry::Pane::{Editor, Graph, Results, Sources};
@@ -40,8 +41,15 @@ pub static GROUPS: &[Group] = &[
         bind("test", "t", Test(Reach::Node), Selected, "Test the selected node").hint_if(OnNode, 21, "test"),
         bind("test-all", "T", Test(Reach::Everything), Working, "Test everything that the graph's filter keeps"),
         bind("full-refresh", "F", FullRefresh, Selected, "Full refresh of the selected node (asks first)"),
-        bind("cancel", "x Ctrl+C", Cancel, Busy, "Cancel the run, the query or the export").hint(0, "cancel"),
+        bind("cancel", "x Ctrl+C", Cancel, Busy, "Cancel the run, the load, the query or the export").hint(0, "cancel"),
         bind("consent", "a F4", ReviewConsent, ConsentNeeded, "Review what saves need your consent for"),
+    ]},
+    Group { title: "Ingestion", in_palette: true, bindings: &[
+        bind("loads", "O", ShowHistory(Past::Loads), OnResource, "Show the resource's tables, cursors and past loads").hint(23, "loads"),
+        bind("schema-history", "K", ShowHistory(Past::Schemas), OnResource, "Show the history of the resource's schema").hint(24, "schema"),
+        bind("staging-model", "N", WriteStagingModel, OnResource, "Write a staging model and its YAML for the table").hint(22, "stage"),
+        bind("query-table", "Enter", QueryTable, OnChildTable, "Sources: query a child table").hint(5, "query"),
+        bind("advance", "Z", AdvanceDemo, InDemo, "Move the demo's clock on a day, and load what is new").hint(27, "next day"),
     ]},
     Group { title: "Rows", in_palette: true, bindings: &[
         bind("record", "Enter", ShowRecord, OnValue, "Show the row as a record").hint(16, "record"),

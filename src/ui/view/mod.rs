@@ -9,6 +9,7 @@ mod graph;
 mod layer;
 mod lens;
 mod lists;
+mod loads;
 mod rows;
 mod tree;
 
@@ -43,6 +44,7 @@ pub fn draw(app: &App, frame: &mut Frame) {
     for pane in Pane::ALL.into_iter().filter(|&pane| !app.geometry.outer(pane).is_empty()) {
         caret = draw_pane(app, pane, buffer).or(caret);
     }
+    loads::panel(app, buffer);
     if let Some(caret) = caret {
         editor::draw_completions(app, buffer, caret);
     }

@@ -1,7 +1,7 @@
 //! Draws the Sources pane.
 
 use super::canvas::Canvas;
-use super::{Trim, mark, mark_row, span};
+use super::{Trim, loads, mark, mark_row, span};
 use crate::engine::protocol::Kind;
 use crate::ui::app::App;
 use crate::ui::text;
@@ -42,6 +42,22 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
                 };
                 let data_type = text::fit(&column.data_type, canvas.width() / 3).to_lowercase();
                 (("·", theme.faint), (&*column.name, theme.text), Some((data_type, Tone::Muted)))
+            }
+            Item::Note { node, note } => {
+                // In line with the resource's name.
+                let x = 3 + (row.depth - 1) * indent;
+                let resource = project.resource(node);
+                resource.inspect(|resource| loads::note(theme, canvas, (x, y), resource, note));
+                continue;
+            }
+            Item::Table { node, table } => {
+                let tables = project.resource(node).map_or(&[][..], |it| &it.tables);
+                let (Some(root), Some(table)) = (tables.first(), tables.get(table)) else {
+                    continue;
+                };
+                let name = table.name.strip_prefix(&root.name).and_then(|it| it.strip_prefix("__"));
+                let rows = (text::short_count(table.rows), Tone::Muted);
+                (("◆", theme.faint), (name.unwrap_or(&table.name), theme.text), Some(rows))
             }
         };
         let x = canvas.put(1 + row.depth * indent, y, glyph.0, glyph.1) + 1;

@@ -6,7 +6,7 @@ mod demo;
 mod files;
 mod graph;
 mod postgres;
-mod server;
+pub mod server;
 mod tables;
 
 use crate::support::{Output, Project};

@@ -4,6 +4,7 @@ mod bad_input;
 mod debugging;
 mod editor;
 mod live_loop;
+mod loads;
 mod process;
 mod results;
 mod safety;
