@@ -1,6 +1,8 @@
 //! The source file for data that a new project is started from.
 
 use std::fs;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, absolute};
 
 use reqwest::Url;
@@ -22,6 +24,7 @@ pub fn is_data(argument: &Path) -> bool {
 pub fn init_from(dir: &Path, data: &str) -> Result<String> {
     let url = is_url(data).then(|| Url::parse(data)).transpose();
     let url = url.map_err(|error| Diagnostic::error(format!("the URL is invalid: {error}")))?;
+    let secrets = url.as_ref().map(secrets_in).unwrap_or_default();
     let path = url.as_ref().map_or(data, Url::path);
     let file_name = path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or("records");
     let name = convert_name(file_name.split('.').next().unwrap_or_default());
@@ -39,7 +42,7 @@ pub fn init_from(dir: &Path, data: &str) -> Result<String> {
                 format!("endpoint: {}", json!(path.to_owned() + &query)),
             )
         }
-        Some(_) => ("files: {}".to_owned(), format!("path: {}", json!(data))),
+        Some(url) => ("files: {}".to_owned(), format!("path: {}", json!(url.as_str()))),
         None => (
             "files: {base_path: .}".to_owned(),
             format!("path: {}", json!(bring_in(dir, data, file_name)?)),
@@ -49,10 +52,41 @@ pub fn init_from(dir: &Path, data: &str) -> Result<String> {
         super::write_starter(dir, |path| path.parent() == Some(Path::new("")))?;
     }
     let quoted = json!(name);
-    let source = format!(
+    let mut source = format!(
         "name: {quoted}\nschema: raw\n{origin}\n\nresources:\n  - name: {quoted}\n    {place}\n    write_disposition: replace\n"
     );
+    for (key, lead, secret) in secrets {
+        let variable = format!("{name}_{}", convert_name(&key)).to_uppercase();
+        source = source
+            .replace(&format!("{lead}{secret}"), &format!("{lead}{{{{ env_var('{variable}') }}}}"));
+        keep_in_dot_env(dir, &variable, &secret)?;
+    }
     text::replace(&declared, source.as_bytes()).map(|()| name)
+}
+
+/// Each with its name, and the text that leads up to it in the URL.
+fn secrets_in(url: &Url) -> Vec<(String, String, String)> {
+    const WORDS: [&str; 9] =
+        ["key", "apikey", "appid", "token", "secret", "password", "auth", "sig", "signature"];
+    let password = url
+        .password()
+        .map(|it| ("password".to_owned(), format!("//{}:", url.username()), it.to_owned()));
+    let pairs = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+    let pairs = pairs.filter(|(key, value)| {
+        !value.is_empty() && convert_name(key).split('_').any(|word| WORDS.contains(&word))
+    });
+    pairs
+        .map(|(key, value)| (key.to_owned(), format!("{key}="), value.to_owned()))
+        .chain(password)
+        .collect()
+}
+
+fn keep_in_dot_env(dir: &Path, variable: &str, secret: &str) -> Result<()> {
+    let file = fs::File::options().append(true).create(true).mode(0o600).open(dir.join(".env"));
+    // A URL spells `'` as %27 just as well, and then it cannot end the quotes.
+    let written =
+        file.and_then(|mut file| writeln!(file, "\n{variable}='{}'", secret.replace('\'', "%27")));
+    written.map_err(|error| Diagnostic::io("write", ".env", error))
 }
 
 /// Gives a file's path from the project's folder. One that lies outside it is copied into `data`.

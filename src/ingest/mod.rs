@@ -123,5 +123,10 @@ fn without_secrets(error: Diagnostic, secrets: &[String]) -> Diagnostic {
 
 fn hide(text: String, secrets: &[String]) -> String {
     let present = secrets.iter().filter(|secret| !secret.is_empty());
-    present.fold(text, |text, secret| text.replace(secret, "*****"))
+    // JSON may echo a secret with its quotes, backslashes and slashes escaped.
+    let spellings = present.flat_map(|secret| {
+        let escaped = secret.replace('\\', "\\\\").replace('"', "\\\"");
+        [secret.clone(), escaped.replace('/', "\\/"), escaped]
+    });
+    spellings.fold(text, |text, secret| text.replace(&secret, "*****"))
 }

@@ -79,6 +79,7 @@ impl Client<'_> {
     fn init_from(&self, data: &str) -> Outcome {
         let dir = self.global.project_dir.as_deref().unwrap_or(Path::new("."));
         let name = demo::init_from(dir, data)?;
+        crate::cli::setup::load_dot_env(self.global)?;
         self.printer.info(&format!("wrote sources/{name}.yml"));
         let only = |pattern| Selection { select: vec![pattern], ..Selection::default() };
         let (options, settings) = self.options("build")?;

@@ -98,7 +98,7 @@ fn unless_one_column(head: &str, found: u8) -> Result<u8> {
     else {
         return Ok(found);
     };
-    if title.len() > 1 || sample(head, b',').iter().any(|row| row.len() > 1) {
+    if title.len() > 1 || found != b',' && sample(head, b',').iter().any(|row| row.len() > 1) {
         return Ok(found);
     }
     let rows: Vec<_> = rows.iter().filter(|row| !is_blank(row)).collect();
@@ -116,6 +116,11 @@ fn unless_one_column(head: &str, found: u8) -> Result<u8> {
         && !header.iter().any(|name| name.contains('@') || name.contains("://"));
     match usize::from(is_set_apart) + usize::from(is_prose) + figures {
         2.. => Ok(found),
+        1 if found == b',' => Ok(found),
+        0 if found == b',' => Err(Diagnostic::error(
+            "this may name the file's one column, or be a title above its header",
+        )
+        .hint("quote the values that hold a comma, or leave an empty line below the title")),
         1 if could_be_table => {
             let found = char::from(found);
             Err(Diagnostic::error(format!(

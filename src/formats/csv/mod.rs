@@ -107,6 +107,13 @@ impl Csv {
                 "some columns have no name: if the header is below, set `skip_rows`",
             ),
             (
+                (
+                    rows.header_line,
+                    rows.header.get(0).is_some_and(|name| name.trim().parse::<i64>().is_ok()),
+                ),
+                "this looks like a row of data, and was taken for the header",
+            ),
+            (
                 first_row.unwrap_or_default(),
                 "this looks like a row of units, and was loaded as data",
             ),
@@ -143,12 +150,32 @@ impl Csv {
         let found = self.columns[column].conclude(&self.options, may_use_comma);
         found.map_err(|(line, value)| {
             let name = &self.names[column];
-            Diagnostic::error(format!(
-                "in `{name}`, the comma of {value} may mark decimals or thousands"
-            ))
+            self.ambiguous(
+                line,
+                format!("in `{name}`, the comma of {value} may mark decimals or thousands"),
+            )
+        })
+    }
+
+    /// For a column that has decimal commas in another file: fails if it could be read either way.
+    pub fn check_points(&self, column: usize) -> Result<()> {
+        let is_open = self.options.decimal_separator.is_none() && self.layout.delimiter != b',';
+        let Some((line, value)) = self.columns[column].doubtful_point().filter(|_| is_open) else {
+            return Ok(());
+        };
+        let name = &self.names[column];
+        Err(self.ambiguous(
+            *line,
+            format!(
+                "in `{name}`, the point of {value} may mark thousands, as it does in another file"
+            ),
+        ))
+    }
+
+    fn ambiguous(&self, line: u32, message: String) -> Diagnostic {
+        Diagnostic::error(message)
             .at(&Location::line(self.file.shown.clone(), line))
             .hint("set its `decimal_separator` to \",\" or \".\"")
-        })
     }
 
     /// Hands over each row with its line, its values spelt for `types`.

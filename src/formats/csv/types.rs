@@ -69,6 +69,7 @@ pub struct Evidence {
     with_point: Option<Numbers>,
     with_comma: Option<Numbers>,
     first_comma: Option<(u32, String)>,
+    first_point: Option<(u32, String)>,
     is_boolean: bool,
     pub is_iso: bool,
     /// Three numbers with marks between, as in 03/04/2024.
@@ -91,6 +92,7 @@ impl Default for Evidence {
             with_point: numbers,
             with_comma: numbers,
             first_comma: None,
+            first_point: None,
             is_boolean: true,
             is_iso: true,
             is_like_dates: true,
@@ -101,8 +103,10 @@ impl Default for Evidence {
 
 impl Numbers {
     fn add(self, value: &str, decimal_separator: char) -> Option<Self> {
-        let width = width(&plain_number(value, decimal_separator)?)?;
-        let is_exact = width == Width::Double || value.len() <= 15;
+        let number = plain_number(value, decimal_separator)?;
+        let width = width(&number)?;
+        // Far decimals are noise, but a double with a longer whole part has no room for cents.
+        let is_exact = number.find(['.', 'e', 'E']).unwrap_or(number.len()) <= 15;
         Some(Self {
             widest: self.widest.max(width),
             exact_as_double: self.exact_as_double && is_exact,
@@ -126,6 +130,9 @@ impl Evidence {
         if self.with_comma.is_some() && self.first_comma.is_none() && value.contains(',') {
             self.first_comma = Some((line, value.to_owned()));
         }
+        if self.with_comma.is_some() && self.first_point.is_none() && value.contains('.') {
+            self.first_point = Some((line, value.to_owned()));
+        }
         self.is_boolean = self.is_boolean
             && ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word));
         self.is_like_dates = self.is_like_dates && is_like_date(value);
@@ -134,6 +141,13 @@ impl Evidence {
             let found = moment(&iso_moment(value, options))?;
             Some(widest.max(MOMENTS.iter().position(|kind| *kind == found)?))
         });
+    }
+
+    /// A value such as 1.500, if every point in the column could be parting thousands.
+    pub fn doubtful_point(&self) -> Option<&(u32, String)> {
+        self.first_point
+            .as_ref()
+            .filter(|_| self.with_comma.is_some() && self.first_comma.is_none())
     }
 
     /// Fails with a line and its value if the column reads as different numbers in two ways.
@@ -209,8 +223,11 @@ fn plain_number(value: &str, decimal_separator: char) -> Option<Cow<'_, str>> {
 
 fn width(number: &str) -> Option<Width> {
     let digits = number.strip_prefix(['-', '+']).unwrap_or(number);
-    // A leading zero marks a code, such as a postcode, rather than a quantity.
+    // A leading zero or plus marks a postcode or a telephone number, rather than a quantity.
     match digits.as_bytes() {
+        all if number.starts_with('+') && all.len() >= 7 && all.iter().all(u8::is_ascii_digit) => {
+            return None;
+        }
         [b'0', b'0'..=b'9', ..] => return None,
         [b'0'..=b'9' | b'.', ..] => {}
         _ => return None,

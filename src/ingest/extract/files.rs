@@ -49,7 +49,7 @@ pub fn extract(context: &Context<'_>, files: &Files, sink: Sink<'_>) -> Result<E
             }
             (Format::Parquet, None) => tables::read_parquet(input, sink)?,
             (Format::JsonLines, None) => read_lines(input, sink)?,
-            (_, None) => read_document(input, files, sink)?,
+            (_, None) => read_document(input, files, sink, &mut extracted.notes)?,
         }
     }
     stamps.iter().try_for_each(|(file, stamp)| file.check_unchanged(*stamp))?;
@@ -188,7 +188,12 @@ fn read_lines(Input { file, series, .. }: &Input, sink: Sink<'_>) -> Result<()> 
 }
 
 /// A list of records, one object that holds them, or objects that follow one another.
-fn read_document(Input { file, series, .. }: &Input, files: &Files, sink: Sink<'_>) -> Result<()> {
+fn read_document(
+    Input { file, series, .. }: &Input,
+    files: &Files,
+    sink: Sink<'_>,
+    notes: &mut Vec<String>,
+) -> Result<()> {
     let mut bytes = Vec::new();
     let read = file.open()?.take(MAX_DOCUMENT_BYTES).read_to_end(&mut bytes);
     if read.map_err(|error| file.unreadable(error))? as u64 == MAX_DOCUMENT_BYTES {
@@ -211,6 +216,13 @@ fn read_document(Input { file, series, .. }: &Input, files: &Files, sink: Sink<'
         Some(Ok(document)) => {
             let selector =
                 files.data_selector.clone().unwrap_or_else(|| rest::find_records(&document));
+            let others = rest::other_lists(&document, &selector).join("`, `");
+            if files.data_selector.is_none() && !others.is_empty() {
+                notes.push(format!(
+                    "{}: `{selector}` was loaded, but not `{others}`: choose with `data_selector`",
+                    file.shown
+                ));
+            }
             let records = rest::select(&selector, &document, true)
                 .map_err(|it| it.note(format!("in {}", file.shown)))?;
             let mut chunks =

@@ -48,7 +48,13 @@ pub fn scan(
         }
         tables.push(table);
     }
+    let with_commas: Vec<_> =
+        tables.iter().flatten().flat_map(Table::with_decimal_commas).collect();
     for table in tables.iter_mut().flatten() {
+        let names = table.csv.names.iter().enumerate();
+        names
+            .filter(|(_, name)| with_commas.contains(&convert_name(name)))
+            .try_for_each(|(at, _)| table.csv.check_points(at))?;
         for ((name, data_type), reading) in table.fields.iter_mut().zip(&mut table.readings) {
             *data_type = united.get(&convert_name(name)).copied();
             if *data_type == Some(DataType::Text) {
@@ -115,6 +121,13 @@ impl Table {
             fields.push((name.clone(), (!csv.is_empty(index)).then_some(data_type)));
         }
         Ok(Self { csv, readings, fields })
+    }
+
+    fn with_decimal_commas(&self) -> impl Iterator<Item = String> {
+        let columns = self.csv.names.iter().zip(&self.readings);
+        columns
+            .filter(|(_, it)| matches!(it, ColumnType::Number { decimal_separator: ',', .. }))
+            .map(|(name, _)| convert_name(name))
     }
 
     pub fn read(self, input: &Input, sink: Sink<'_>) -> Result<()> {

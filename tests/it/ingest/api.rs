@@ -153,7 +153,7 @@ fn a_bad_response_is_a_clear_error_that_changes_nothing() {
         (|| Reply::text(200, "<html>Sign in</html>"), "is an HTML page"),
         (|| Reply::json("{'data': [\n{'id': }"), "on line 2 of page 1"),
         (|| Reply(Reply::json("{'data': [22]}").0.replace("22]}", "")), "the connection to"),
-        (|| Reply::json("{'error': 'busy'}"), "matches nothing"),
+        (|| Reply::json("{'state': 'busy'}"), "matches nothing"),
         (|| Reply::json("{'data': [2], 'next': '/t'}"), "goes in a circle"),
         (|| Reply::json("{'data': [2], 'has_more': true}"), "more records than it sent"),
     ];
@@ -186,4 +186,73 @@ fn an_ignored_response_never_empties_a_table() {
     p.ok("ingest");
     assert_has(&p.ok("ingest --full-refresh"), &["responses ignored: 1"]);
     assert_eq!(p.rows("select value from raw.t"), "1");
+}
+
+#[test]
+fn a_failure_sent_as_a_success_keeps_the_rows() {
+    for (endpoint, failure) in [
+        ("data_selector: data", "{'data': null, 'errors': [{'message': 'no'}]}"),
+        ("", "{'error': 'slow down'}"),
+        ("", "{'message': 'slow down', 'documentationUrl': '/d'}"),
+    ] {
+        let server = Server::start(move |it| {
+            Reply::json(["{'data': [{'id': 1}], 'errors': []}", failure][it.number])
+        });
+        let p = api(&server, "", &format!("endpoint: {{{endpoint}}}"));
+        p.ok("ingest");
+        let output = p.run("ingest").expect(1);
+        assert_has(&(output.stdout + &output.stderr), &["reported a failure", "it said"]);
+        assert_eq!(p.rows("select id from raw.t"), "1");
+    }
+}
+
+#[test]
+fn offsets_reach_each_record_once_whether_pages_are_capped_or_filtered() {
+    for (cap, shown, count) in [(7, 1, "95,95"), (10, 2, "48,48")] {
+        let server = Server::start(move |request| {
+            let digits = request.target.split("offset=").nth(1).unwrap().split('&').next();
+            let offset: usize = digits.unwrap().parse().unwrap();
+            let ids = (offset..95).take(cap).filter(|id| id % shown == 0);
+            Reply::json(&format!(
+                "[{}]",
+                ids.map(|id| format!("{{'id': {id}}}")).collect::<Vec<_>>().join(",")
+            ))
+        });
+        let p = api(&server, "", "endpoint: {paginator: {type: offset, limit: 10}}");
+        p.ok("ingest");
+        assert_eq!(p.rows("select count(*), count(distinct id) from raw.t"), count);
+    }
+}
+
+#[test]
+fn records_that_are_announced_but_out_of_reach_fail_the_load() {
+    for (endpoint, header, body) in [
+        ("", "x-total-count: 95", "[{'id': 1}]"),
+        (
+            "data_selector: data.t.nodes",
+            "a: b",
+            "{'data': {'t': {'nodes': [{'id': 1}], 'pageInfo': {'hasNextPage': true}}}}",
+        ),
+        (
+            "paginator: {type: cursor, cursor_path: nxt}",
+            "a: b",
+            "{'data': [{'id': 1}], 'next': 'c', 'has_more': true}",
+        ),
+    ] {
+        let server = Server::start(move |_| Reply::json(body).with(header));
+        let output = api(&server, "", &format!("endpoint: {{{endpoint}}}")).run("ingest").expect(1);
+        assert_has(&(output.stdout + &output.stderr), &["has more"]);
+    }
+}
+
+#[test]
+fn a_secret_is_written_neither_to_a_message_nor_to_a_source() {
+    let server = Server::start(|_| Reply::text(401, r#"{"e": "ses\/ame"}"#));
+    let output = api(&server, "auth: {type: bearer, token: ses/ame}", "").run("ingest").expect(1);
+    assert_has(&(output.stdout + &output.stderr), &[r#"{"e": "*****"}"#]);
+
+    let (server, p) = (Server::start(|_| Reply::json("[{'id': 1}]")), Project::empty());
+    p.ok(&format!("init {}/t?state=all&api_key=sesame", server.url));
+    assert_eq!(server.log(), "/t?state=all&api_key=sesame");
+    assert!(!p.read("sources/t.yml").contains("sesame"));
 }

@@ -113,3 +113,26 @@ fn what_may_be_misread_is_pointed_out_and_can_be_settled() {
     assert_has(&p.ok("ingest"), &["`day` stays text until `date_format` is set"]);
     assert_eq!(p.rows("select name, day from raw.t where id = '1'"), "a,03/04/2024");
 }
+
+#[test]
+fn what_would_be_loaded_as_another_value_is_kept_or_refused() {
+    let p = source("files: {}", "path: '*.csv'");
+    p.write("a.csv", "z;phone;sum\n1,5;+4912345;12345678901234567.89\n1.500;;\n");
+    p.ok("ingest");
+    assert_eq!(p.columns("t"), "z DOUBLE | phone VARCHAR | sum VARCHAR");
+    for (text, cause) in [
+        ("id;z\n3;1.500\n", "may mark thousands"),
+        ("name\nAsh, A\nElm, E\nOak, O\n", "quote the values"),
+    ] {
+        p.write("b.csv", text);
+        let output = p.run("ingest").expect(1);
+        assert_has(&(output.stdout + &output.stderr), &["b.csv:", cause]);
+    }
+}
+
+#[test]
+fn a_list_that_is_left_out_is_named() {
+    let p = source("files: {}", "path: t.json");
+    p.write("t.json", r#"{"users": [{"id": 1}], "orders": [{"id": 5}]}"#);
+    assert_has(&p.ok("ingest"), &["but not `orders`"]);
+}

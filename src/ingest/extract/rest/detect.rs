@@ -16,13 +16,26 @@ const PAGE_TOTALS: [&str; 5] = ["total_pages", "page_count", "last_page", "num_p
 const PAGE_NUMBERS: [&str; 3] = ["page", "current_page", "page_number"];
 const RECORD_TOTALS: [&str; 4] = ["total", "total_count", "total_results", "count"];
 
+const COMPLAINT_KEYS: [&str; 4] = ["error", "errors", "message", "detail"];
+/// What else a body may hold that is nothing but a complaint.
+const STATUS_KEYS: [&str; 8] = [
+    "status",
+    "status_code",
+    "code",
+    "ok",
+    "success",
+    "error_description",
+    "error_code",
+    "documentation_url",
+];
+
 /// How deep within objects things are looked for.
 const DEPTH: usize = 3;
 
 /// Everything in a body's objects but not in its lists, the shallowest first.
-fn members<'v, 'a>(body: &'v Value<'a>) -> Vec<(Vec<&'v str>, &'v Value<'a>)> {
+fn members_within<'v, 'a>(body: &'v Value<'a>, depth: usize) -> Vec<(Vec<&'v str>, &'v Value<'a>)> {
     let (mut found, mut next) = (vec![(Vec::new(), body)], 0);
-    while let Some((path, value)) = found.get(next).filter(|(path, _)| path.len() < DEPTH).cloned()
+    while let Some((path, value)) = found.get(next).filter(|(path, _)| path.len() < depth).cloned()
     {
         found.extend(value.entries().iter().map(|(key, it)| ([&path[..], &[&**key]].concat(), it)));
         next += 1;
@@ -37,7 +50,7 @@ pub fn selector(body: &Value<'_>, is_entity: bool) -> JsonPath {
 
 /// A list with a usual name, or else a list of objects in something that is not itself a record.
 pub fn find_records(body: &Value<'_>) -> JsonPath {
-    let mut lists = members(body);
+    let mut lists = members_within(body, DEPTH);
     lists.retain(|(path, it)| {
         matches!(it, Value::List(_)) && !path.iter().any(|key| ASIDE_KEYS.contains(key))
     });
@@ -73,11 +86,49 @@ pub fn select<'v, 'a>(
     Ok(path.all(body).into_iter().flat_map(records).collect())
 }
 
+/// Whether a body that came with a status of success reports a failure instead of `records`.
+pub fn is_complaint(body: &Value<'_>, records: &[&Value<'_>]) -> bool {
+    let says = |key: &&str| match body.get(key) {
+        Some(Value::List(items)) => !items.is_empty(),
+        Some(Value::Object(entries)) => !entries.is_empty(),
+        Some(Value::Text(text)) => !text.is_empty(),
+        other => other == Some(&Value::Bool(true)),
+    };
+    let is_status =
+        |key: &str| [&COMPLAINT_KEYS[..], &STATUS_KEYS].concat().contains(&&*convert_name(key));
+    let has_nothing_else =
+        body.entries().iter().all(|(key, value)| is_status(key) || *value == Value::Null);
+    has_nothing_else && COMPLAINT_KEYS.iter().any(says)
+        || records.is_empty() && COMPLAINT_KEYS[..2].iter().any(says)
+}
+
+/// Lists of objects that stand beside the one that [`find_records`] takes.
+pub fn other_lists<'v>(body: &'v Value<'_>, taken: &JsonPath) -> Vec<&'v str> {
+    let Some(first) = taken.keys().and_then(|keys| keys.first().map(ToString::to_string)) else {
+        return Vec::new();
+    };
+    let others =
+        body.entries().iter().filter(|(key, _)| *key != first && !ASIDE_KEYS.contains(&&**key));
+    others
+        .filter(|(_, it)| matches!(it.items().first(), Some(Value::Object(_))))
+        .map(|(key, _)| &**key)
+        .collect()
+}
+
+pub fn says_there_is_more(page: &Page<'_>) -> bool {
+    let is_flag =
+        |key: &&str| ["has_more", "has_next_page", "has_next"].contains(&&*convert_name(key));
+    page.is_wrapped
+        && members_within(page.body, DEPTH + 1)
+            .iter()
+            .any(|(path, it)| **it == Value::Bool(true) && path.last().is_some_and(is_flag))
+}
+
 pub fn paginator(page: &Page<'_>) -> Result<Paginator> {
     if page.link("next").is_some() {
         return Ok(Paginator::HeaderLink { relation: "next".to_owned() });
     }
-    let members = if page.is_wrapped { members(page.body) } else { Vec::new() };
+    let members = if page.is_wrapped { members_within(page.body, DEPTH) } else { Vec::new() };
     let name = |path: &[&str]| convert_name(path.last().unwrap_or(&""));
     let number = |names: &[&str]| {
         members.iter().find_map(|(path, value)| match value {
@@ -108,9 +159,9 @@ pub fn paginator(page: &Page<'_>) -> Result<Paginator> {
             stops_when_empty: false,
         });
     }
-    let has_more =
-        members.iter().any(|(path, it)| **it == Value::Bool(true) && name(path) == "has_more");
-    if has_more || number(&RECORD_TOTALS).is_some_and(|(_, total)| total > page.records as i64) {
+    let announced = page.response.header("x-total-count").and_then(|total| total.parse().ok());
+    let total = number(&RECORD_TOTALS).map(|(_, total)| total).or(announced);
+    if says_there_is_more(page) || total.is_some_and(|total| total > page.records as i64) {
         let url = shown(&page.response.url);
         return Err(Diagnostic::error(format!(
             "{url} has more records than it sent, but does not show how to get them"

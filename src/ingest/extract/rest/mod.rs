@@ -11,7 +11,7 @@ use std::sync::Arc;
 use futures_util::{TryStreamExt, stream};
 use xxhash_rust::xxh3::xxh3_128;
 
-pub use self::detect::{find_records, select};
+pub use self::detect::{find_records, other_lists, select};
 use self::paging::{Page, Pager};
 use self::request::{Bindings, Draft};
 use super::chunk::{Payload, Place};
@@ -147,7 +147,14 @@ impl Api<'_> {
             let body = parse(http, &response, &name)?;
             let is_entity = endpoint.path.trim_end_matches('/').ends_with('}');
             let path = selector.get_or_insert_with(|| detect::selector(&body, is_entity));
-            let records = select(path, &body, number == 1).map_err(|error| {
+            let records = select(path, &body, number == 1);
+            let is_wrapped = path.keys().is_none_or(|keys| !keys.is_empty());
+            // `data_selector: $` asks for the body itself, whatever it says.
+            let is_complaint = (is_wrapped || endpoint.data_selector.is_none())
+                && detect::is_complaint(&body, records.as_deref().unwrap_or_default());
+            let complaint = || Diagnostic::error("the API reported a failure instead of records");
+            let records = if is_complaint { Err(complaint()) } else { records };
+            let records = records.map_err(|error| {
                 http.quote(&response)
                     .into_iter()
                     .fold(error.note(format!("in {name}")), Diagnostic::note)
@@ -156,11 +163,10 @@ impl Api<'_> {
             if std::mem::replace(&mut last_body, digest) == digest && !records.is_empty() {
                 return Err(repeats(&name, "is the same as the page before"));
             }
-            receive(series, name, &records)?;
+            receive(series, name, &records[pager.overlap(&records)..])?;
 
             let rule = load.incremental.as_ref().zip(series.window.as_ref()).zip(records.last());
             let is_past = rule.is_some_and(|((rule, window), last)| rule.ends_series(window, last));
-            let is_wrapped = path.keys().is_none_or(|keys| !keys.is_empty());
             let page =
                 Page { response: &response, body: &body, records: records.len(), is_wrapped };
             if is_past || !pager.advance(&page, &mut draft)? {

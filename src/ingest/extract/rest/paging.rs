@@ -1,5 +1,7 @@
 //! From one page to the request for the next.
 
+use xxhash_rust::xxh3::xxh3_128;
+
 use super::detect;
 use super::request::Draft;
 use crate::diagnostic::{Diagnostic, Result};
@@ -20,6 +22,10 @@ pub struct Pager {
     paginator: Option<Paginator>,
     /// How far a counter has moved from its first value.
     moved: i64,
+    /// Digests of the last page's records, if it had fewer than an offset's `limit`.
+    short_page: Vec<u128>,
+    /// The server leaves records out of its pages, rather than making the pages shorter.
+    hides_records: bool,
 }
 
 impl Page<'_> {
@@ -62,7 +68,25 @@ impl Pager {
             draft.set(&counter.slot, counter.first.into());
             counter.limit.iter().for_each(|(slot, size)| draft.set(slot, (*size).into()));
         }
-        Self { paginator, moved: 0 }
+        Self { paginator, moved: 0, short_page: Vec::new(), hides_records: false }
+    }
+
+    /// How many records at the start of a page were at the end of the one before. That happens
+    /// after an offset has moved by the records that arrived, though the server had hidden others.
+    pub fn overlap(&mut self, records: &[&Value<'_>]) -> usize {
+        let Some(Paginator::Counter(Counter { limit: Some((_, size)), .. })) = &self.paginator
+        else {
+            return 0;
+        };
+        let is_short = (records.len() as i64) < *size && !self.hides_records;
+        let digests = records.iter().filter(|_| is_short || !self.short_page.is_empty());
+        let digests: Vec<_> =
+            digests.map(|record| xxh3_128(record.to_string().as_bytes())).collect();
+        let repeated =
+            (1..=digests.len()).rfind(|count| self.short_page.ends_with(&digests[..*count]));
+        self.hides_records |= repeated.is_some();
+        self.short_page = if is_short && !self.hides_records { digests } else { Vec::new() };
+        repeated.unwrap_or(0)
     }
 
     /// Turns `draft` into the request for the next page, and says whether there is one.
@@ -83,7 +107,8 @@ impl Pager {
             Paginator::Cursor { path, slot, has_more, stops_when_empty } => {
                 let is_last = page.says_it_is_last(has_more.as_ref())?
                     || *stops_when_empty && page.records == 0;
-                if !is_last && has_more.is_some() && page.token(path).is_none() {
+                let is_promised = || has_more.is_some() || detect::says_there_is_more(page);
+                if !is_last && page.token(path).is_none() && is_promised() {
                     return Err(Diagnostic::error(format!(
                         "the API has more pages, but gave no `{path}`"
                     ))
@@ -95,7 +120,7 @@ impl Pager {
                 // An offset moves by what arrived, since a server may give less than was asked for.
                 self.moved += match (&counter.limit, page.records) {
                     (None, _) => 1,
-                    (Some((_, size)), 0) => *size,
+                    (Some((_, size)), records) if records == 0 || self.hides_records => *size,
                     (Some(_), records) => records as i64,
                 };
                 let next = counter.first.saturating_add(self.moved);
