@@ -27,9 +27,10 @@ const LISTED_LOADS: u32 = 500;
 /// Moves on the clock of a project's stand-in by some days, and says what happened meanwhile.
 pub type AdvanceClock = fn(&Path, u32) -> Result<String>;
 
-/// What was last read of each resource, so that it can age while the database is closed.
+/// What was last read of each resource, by the key of its table, so that it can age while the
+/// database is closed.
 #[derive(Clone, Default)]
-pub struct Resources(Arc<Mutex<HashMap<NodeId, ingest::Status>>>);
+pub struct Resources(Arc<Mutex<HashMap<String, ingest::Status>>>);
 
 impl Resources {
     /// Reads those of `nodes` that are resources, and says whether any is.
@@ -37,7 +38,7 @@ impl Resources {
         let nodes = nodes.iter().map(|index| &project.nodes[*index]);
         let read = |node: &Arc<Node>| {
             // A state that cannot be read fails the next load, which says why.
-            (node.id.clone(), ingest::status(session, node).unwrap_or_default())
+            (node.relation.key(), ingest::status(session, node).unwrap_or_default())
         };
         let found: Vec<_> = nodes.filter(|node| node.load().is_some()).map(read).collect();
         let has_any = !found.is_empty();
@@ -53,8 +54,9 @@ impl Resources {
         // Locked until it is sent, so that a later state always arrives later.
         let (known, unloaded) = (self.0.lock(), ingest::Status::default());
         let state = |index: NodeIndex| {
-            let id = &project.nodes[index].id;
-            (id.clone(), describe(project, index, known.get(id).unwrap_or(&unloaded)))
+            let node = &project.nodes[index];
+            let status = known.get(&node.relation.key()).unwrap_or(&unloaded);
+            (node.id.clone(), describe(project, index, status))
         };
         let states = project.indices(|node| node.load().is_some()).map(state).collect();
         board.send(Event::Loads(LoadNews::Resources(states)));

@@ -18,6 +18,10 @@ use super::prose::{self, Line};
 use super::tabs::Tab;
 use super::theme::Tone;
 use crate::diagnostic::Diagnostic;
+use crate::engine::protocol::Status;
+
+/// A pane of no more lines than this has none to spare.
+const SHORT: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum View {
@@ -174,7 +178,7 @@ impl Results {
 
     /// The line at which the rows start, under any explanation and a gap.
     pub fn grid_top(&self) -> usize {
-        self.explanation.len() + usize::from(!self.explanation.is_empty() && self.size.1 > 8)
+        self.explanation.len() + usize::from(!self.explanation.is_empty() && self.size.1 > SHORT)
     }
 
     pub fn settle(&mut self, project: &Project, subject: Option<usize>, size: (usize, usize)) {
@@ -192,7 +196,13 @@ impl Results {
 
         self.trail.take_if(|_| self.query.is_none());
         let ((sheet, node), room) = (self.sheet(), width.saturating_sub(prose::MARGINS));
+        let is_loaded = sheet.error(project, node).is_none()
+            && node.is_some_and(|it| {
+                project.resource(it).is_some() && project.state(it).status == Status::Ok
+            });
         self.explanation = match (self.view, self.problem(project)) {
+            // A load's report is also in its history, and would leave no room for its rows.
+            (View::Rows, _) if height <= SHORT && self.trail.is_none() && is_loaded => Vec::new(),
             (View::Rows, _) => {
                 let trail = self.trail.iter().flat_map(|trail| trail.banner(room));
                 trail.chain(sheet.banner(project, node, width)).collect()

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use crate::diagnostic::Location;
 use crate::engine::protocol::{
-    Answer, Candidate, Checked, ColumnInfo, Details, Event, Kind, NodeId, NodeOverview, NodeState,
-    Overview, PAGE, Question, Request, Rows, Status, Stored, Window,
+    Answer, Candidate, ChangeKind, Checked, ColumnInfo, Details, Event, Freshness, Kind,
+    LoadedTable, NodeId, NodeOverview, NodeState, Overview, PAGE, Question, Request, ResourceState,
+    Rows, SchemaChange, Status, Stored, Window,
 };
 
 pub const SQL: &str = "\
@@ -218,5 +219,24 @@ pub fn answer(request: &Request) -> Option<Event> {
             Some(Event::Assisted { ticket, answer })
         }
         _ => None,
+    }
+}
+
+/// A resource with a child table, whose last load added a column.
+pub fn resource(column: &str) -> ResourceState {
+    let table = |name: &str, rows, node: Option<&str>| LoadedTable {
+        name: name.to_owned(),
+        rows,
+        node: node.map(Into::into),
+        query: format!("select * from {name}"),
+    };
+    let kind = ChangeKind::NewColumn { column: column.to_owned(), data_type: "VARCHAR".to_owned() };
+    ResourceState {
+        tables: vec![table("orders", 450, Some("app.orders")), table("orders__items", 686, None)],
+        cursors: vec![(String::new(), "2024-06-30T12:00:00Z".to_owned())],
+        age: Some(Duration::from_secs(7200)),
+        freshness: Some(Freshness::Late),
+        changes: vec![SchemaChange { table: "orders".to_owned(), kind }],
+        is_synthetic: false,
     }
 }

@@ -3,6 +3,7 @@
 mod behaviour;
 mod editing;
 pub mod fixtures;
+mod loads;
 mod manual;
 mod random;
 mod screens;

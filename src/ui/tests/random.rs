@@ -1,6 +1,7 @@
 //! No sequence of keys, clicks, events and sizes makes the workbench panic or print a control code.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::collection::vec;
@@ -12,7 +13,8 @@ use ratatui::layout::Size;
 use super::{SMALL, Session, fixtures, key_named};
 use crate::diagnostic::{Diagnostic, Location};
 use crate::engine::protocol::{
-    Event, Level, NodeId, NodeState, Rows, SCRATCH, Status, Subject, Summary,
+    Event, Level, LoadNews, LoadProgress, NodeId, NodeState, Rows, SCRATCH, Status, Subject,
+    Summary,
 };
 use crate::ui::app::Message;
 use crate::ui::command;
@@ -98,6 +100,12 @@ fn event() -> impl Strategy<Value = Event> {
         (0..3u64, outcome(rows()))
             .prop_map(|(id, rows)| Event::Rows { subject: Subject::Query(id), rows }),
         (0..3u64).prop_map(Event::QueryWrites),
+        (node(), text()).prop_map(|(node, column)| {
+            Event::Loads(LoadNews::Resources([(node, fixtures::resource(&column))].into()))
+        }),
+        (node(), prop::option::of((text(), any::<Duration>()))).prop_map(|(node, waiting)| {
+            Event::Loads(LoadNews::Progress(node, LoadProgress { waiting, ..Default::default() }))
+        }),
         (select(&PATHS), outcome(text()))
             .prop_map(|(path, text)| Event::File { path: path.into(), text }),
         outcome(Just(())).prop_map(|outcome| Event::FileSaved { path: PATHS[0].into(), outcome }),
