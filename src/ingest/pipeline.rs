@@ -63,7 +63,9 @@ pub fn run(
                     && to_workers.send((number, chunk, reply)).is_ok();
                 if is_sent { context.check() } else { Err(stopped()) }
             });
-            context.meter.update(|progress| progress.stage = Stage::Normalize);
+            if extracted.is_ok() {
+                context.meter.update(|progress| progress.stage = Stage::Normalize);
+            }
             extracted
         });
         let written = write(context, job, current, attempts, writer);

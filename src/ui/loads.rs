@@ -17,7 +17,7 @@ const WIDE: usize = 116;
 #[derive(Default)]
 pub struct Loads {
     transfers: Vec<Transfer>,
-    /// The schema changes that the run has announced.
+    /// The schema changes that the footer announces, until a key or the next run.
     pub announced: Vec<String>,
     pub clear_at: Option<Instant>,
 }
@@ -61,14 +61,15 @@ impl Loads {
 
     /// Gives the room back at once, unless their run is still going on.
     pub fn dismiss(&mut self) {
-        if self.clear_at.is_some() {
-            *self = Self::default();
+        self.announced.clear();
+        if self.clear_at.take().is_some() {
+            self.transfers.clear();
         }
     }
 
     pub fn settle(&mut self, now: Instant) {
-        if self.clear_at.is_some_and(|at| at <= now) {
-            self.dismiss();
+        if self.clear_at.take_if(|at| *at <= now).is_some() {
+            self.transfers.clear();
         }
     }
 

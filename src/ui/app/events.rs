@@ -4,7 +4,6 @@ use super::{App, Run};
 use crate::engine::protocol::{Event, Level, NodeId, NodeState, Status, Summary};
 use crate::ui::geometry::Pane;
 use crate::ui::layer::{Content, Layer};
-use crate::ui::loads::Loads;
 use crate::ui::project::{status_mark, status_name};
 use crate::ui::results::View;
 use crate::ui::theme::Tone;
@@ -18,7 +17,7 @@ impl App {
             Event::Saved(id) => self.follow_save(id),
             Event::RunStarted { cause, steps } => {
                 self.results.log.add(("▶", Tone::Accent), cause.clone(), Tone::Strong);
-                self.loads = Loads::default();
+                self.forget_loads();
                 self.run = Some(Run { cause, steps, done: 0 });
             }
             Event::RunFinished(summary) => self.on_run_finished(summary),

@@ -44,6 +44,12 @@ impl App {
         }
     }
 
+    pub(super) fn forget_loads(&mut self) {
+        if !std::mem::take(&mut self.loads).announced.is_empty() {
+            self.notice = None;
+        }
+    }
+
     fn report(&mut self, text: String) {
         self.tell(&text);
         self.log(Level::Info, text);

@@ -58,6 +58,16 @@ fn finished_loads_give_their_room_back() {
 }
 
 #[test]
+fn a_schema_change_is_announced_until_the_next_run() {
+    let change = fixtures::resource("sector").changes.remove(0);
+    let mut session = loading(SMALL);
+    session.hear(Event::Loads(LoadNews::SchemaChanged(change)));
+    session.hear(Event::RunFinished(Summary::default())).pause().update(Message::Alarm);
+    session.shows("Schema change in orders: + sector VARCHAR");
+    session.hear(Event::RunStarted { cause: String::new(), steps: 1 }).hides("Schema change");
+}
+
+#[test]
 fn the_cursor_passes_over_notes_to_a_child_table() {
     let mut session = loading(SMALL);
     session.press("1 ↓").sent();

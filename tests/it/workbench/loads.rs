@@ -89,7 +89,7 @@ fn a_rate_limit_is_counted_down_and_a_failure_shows_no_secret() {
     bench.sees("not loaded yet").press("N").sees("It has not been loaded yet: b loads it");
     bench.press("b").sees("resuming in 9:5").sees("the rate limit was reached");
     bench.press("x").sees("cancelled, and").sees("● live");
-    bench.press("b").sees("failed, and nothing was changed").sees("401");
+    bench.press("b").sees("failed, and nothing was changed").sees("401").sees("✘ Extract");
     assert!(!bench.terminal.has_printed("hush-hush"));
 }
 
