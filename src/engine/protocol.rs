@@ -67,7 +67,7 @@ pub enum Request {
     /// Writes a test into the node's YAML.
     AddTest {
         node: NodeId,
-        column: String,
+        column: Box<Profile>,
         test: Suggestion,
     },
     /// Writes out all the rows of what is on show. Answered with [`Event::Exported`].
@@ -269,7 +269,7 @@ pub enum Kind {
     Analysis,
     /// Also metrics, semantic models and saved queries: consumers that are never built.
     Exposure,
-    /// Its parents are the nodes that it tests.
+    /// Its parents are the nodes that it reads, the one that it is about first.
     Test,
     UnitTest,
 }

@@ -168,7 +168,10 @@ fn gather(rows: &[Vec<Cell>], rename: impl Fn(String) -> String) -> Vec<Series> 
     for (row, point) in
         rows.iter().filter_map(|row| Some((row, number(&row[1]).zip(number(&row[2]))?)))
     {
-        let name = rename(row[0].clone().into_text().unwrap_or_else(|| "NULL".to_owned()));
+        let name = rename(match row[0].clone().into_text() {
+            Some(text) if text == "NULL" || text.starts_with('\'') => format!("'{text}'"),
+            text => text.unwrap_or_else(|| "NULL".to_owned()),
+        });
         match all.iter_mut().find(|series| series.name == name) {
             Some(series) => series.points.push(point),
             None => all.push(Series { name, points: vec![point] }),

@@ -26,7 +26,7 @@ pub struct Diff {
     pub removed: u64,
     /// Rows are compared in the columns that both versions have.
     pub changed: u64,
-    /// Gives `+`, `-` or `~`, and then each shared column as text: `old → new` where it changed.
+    /// Gives `+`, `-` or `~`, and then each shared column: `old → new` where it changed.
     pub query: String,
     is_reordered: bool,
 }
@@ -218,11 +218,18 @@ fn listing(delta: &str, shared: &[(Column, Column)], key: &[usize]) -> String {
     };
     let partition: String = keys.iter().map(|key| format!(", {key}")).collect();
     let cell = |(at, (_, column)): (usize, &(Column, Column))| {
+        let name = quote_identifier(&column.name);
+        // What cannot show a change keeps its type, and sorts as it should.
+        if key.is_empty() || key.contains(&at) {
+            return format!(", coalesce(new.c{at}, old.c{at}) as {name}");
+        }
         let [old, new] = ["old", "new"].map(|side| format!("{side}.c{at}::varchar"));
+        let [from, to] = [&old, &new].map(|text| {
+            format!("if({text} in ('', 'NULL') or {text} <> trim({text}),  || {text} || , coalesce({text}, 'NULL'))")
+        });
         format!(
             ", case when old.nth is null then {new} when new.nth is null or old.c{at} is not distinct from new.c{at} then {old}
-            else coalesce({old}, 'NULL') || '{arrow}' || coalesce({new}, 'NULL') end as {}",
-            quote_identifier(&column.name)
+            else {from} || '{arrow}' || {to} end as {name}"
         )
     };
     let order = if key.is_empty() { &all } else { &keys }

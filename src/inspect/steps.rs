@@ -113,6 +113,7 @@ impl Steps {
             .iter()
             .for_each(|branch| self.query_joins(session, branch, &ctes, found));
         self.table_joins(session, &query["from_table"], &ctes, found);
+        found.extend(self.cross_effect(session, query, &ctes));
     }
 
     fn table_joins(
@@ -137,7 +138,32 @@ impl Steps {
         }
     }
 
-    /// `None` for a join that is there to filter or to multiply, or that cannot stand alone.
+    /// The condition of a cross join, if it has one, is part of the `where` clause. So it is only
+    /// known to be at fault when more rows are left than there were.
+    fn cross_effect(&self, session: &Session, query: &Json, ctes: &[Json]) -> Option<JoinEffect> {
+        let mut joins =
+            std::iter::successors(Some(&query["from_table"]), |table| table.get("left"));
+        let join = joins
+            .find(|it| it["ref_type"] == "CROSS" && it["right"]["type"] != "TABLE_FUNCTION")?;
+        let syntax = Syntax(session);
+        let mut filtered =
+            syntax.parse(&syntax.select("count(*)", &query["from_table"], ctes).ok()?).ok()?;
+        filtered["where_clause"] = query["where_clause"].clone();
+        let after = session.run(&syntax.print(&filtered).ok()?, 1).ok()?.count()?;
+        let before = count(session, &join["left"], ctes)?;
+        (after > before).then(|| JoinEffect {
+            location: self.locate(&join["right"]),
+            before,
+            dropped: 0,
+            multiplied: after - before,
+        })
+    }
+
+    fn locate(&self, tree: &Json) -> Option<Location> {
+        self.compiled.locate(tree["query_location"].as_u64()? as usize)
+    }
+
+    /// `None` for a join that has no condition, is there to filter, or that cannot stand alone.
     fn effect(&self, session: &Session, join: &Json, ctes: &[Json]) -> Option<JoinEffect> {
         let kind = name(&join["join_type"]);
         if !matches!(name(&join["ref_type"]), "REGULAR" | "NATURAL")
@@ -145,20 +171,15 @@ impl Steps {
         {
             return None;
         }
-        let count = |table: &Json| {
-            session.run(&Syntax(session).select("count(*)", table, ctes).ok()?, 1).ok()?.count()
-        };
         let count_as = |kind: &str| {
             let mut variant = join.clone();
             variant["join_type"] = kind.into();
-            count(&variant)
+            count(session, &variant, ctes)
         };
         let (before, matched, pairs) =
-            (count(&join["left"])?, count_as("SEMI")?, count_as("INNER")?);
+            (count(session, &join["left"], ctes)?, count_as("SEMI")?, count_as("INNER")?);
         Some(JoinEffect {
-            location: join["query_location"]
-                .as_u64()
-                .and_then(|at| self.compiled.locate(at as usize)),
+            location: self.locate(join),
             before,
             dropped: if matches!(kind, "INNER" | "RIGHT") {
                 before.saturating_sub(matched)
@@ -168,4 +189,8 @@ impl Steps {
             multiplied: pairs.saturating_sub(matched),
         })
     }
+}
+
+fn count(session: &Session, table: &Json, ctes: &[Json]) -> Option<u64> {
+    session.run(&Syntax(session).select("count(*)", table, ctes).ok()?, 1).ok()?.count()
 }

@@ -27,6 +27,10 @@ impl Syntax<'_> {
             .ok_or_else(|| unreadable(config::text(&tree["error_message"])))
     }
 
+    pub fn expression(&self, sql: &str) -> Result<Json> {
+        Ok(self.parse(&format!("select {sql}"))?["select_list"][0].take())
+    }
+
     pub fn print(&self, query: &Json) -> Result<String> {
         self.apply(
             "json_deserialize_sql",

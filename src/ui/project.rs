@@ -178,9 +178,7 @@ impl Project {
         if !self.is_test(node) {
             return Some(node);
         }
-        // A generated name mentions the tested node before any that it is compared with.
-        let mention = |parent| self.node(node).name.find(&self.node(parent).name);
-        self.links(node).parents.iter().copied().min_by_key(|&at| mention(at).unwrap_or(usize::MAX))
+        self.links(node).parents.first().copied()
     }
 
     /// The tests of a node in brief: how many fail, or else warn, or else have passed.

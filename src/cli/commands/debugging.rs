@@ -41,7 +41,7 @@ impl Client<'_> {
         let doubt = if downstream {
             "unknown: it may or may not be reached"
         } else {
-            "unknown: it may have other origins"
+            "unknown: its origins may be others"
         };
         let row = |link: LinkedColumn| {
             [link.node.label(), link.column, if link.is_unknown { doubt } else { "" }.to_owned()]

@@ -38,9 +38,8 @@ pub fn of(project: &Project, setup_error: Option<&Diagnostic>) -> Overview {
             properties: node.properties.file.as_ref().map(|file| file.path.clone()),
             folder: folder(project, node),
             description: node.properties.description.clone(),
-            parents: project
-                .graph
-                .parents(index)
+            parents: parents_of(project, index)
+                .into_iter()
                 .chain(seeds)
                 .filter_map(|parent| position[parent])
                 .collect(),
@@ -115,4 +114,13 @@ fn folder(project: &Project, node: &Node) -> Vec<String> {
     let folders =
         node.file.folders().filter(|_| node.code.is_some() || node.resource == Resource::Seed);
     std::iter::once(section).chain(package.into_iter().chain(folders).map(str::to_owned)).collect()
+}
+
+fn parents_of(project: &Project, index: NodeIndex) -> Vec<NodeIndex> {
+    let node = &project.nodes[index];
+    let subject =
+        node.generic_test().and_then(|test| project.resolve(&test.subject, node.package()).ok());
+    let mut parents: Vec<_> = project.graph.parents(index).collect();
+    parents.sort_by_key(|parent| Some(*parent) != subject);
+    parents
 }

@@ -219,14 +219,17 @@ impl Prober<'_> {
         let node = tracer.offenders(node).ok().flatten().map_or(node, |(subject, _)| subject);
         let stop = |lead: Lead| {
             let node = &self.shared.project.nodes[lead.node];
-            let feeding = (!lead.columns.is_empty())
-                .then(|| format!("the value is made of {}", lead.columns.join(", ")));
+            let feeding = match lead.columns.join(", ").as_str() {
+                "" => "these rows made the row, but not this value".to_owned(),
+                columns => format!("the value is made of {columns}"),
+            };
             Stop {
                 title: node.label(),
                 query: lead.query,
                 node: Some(node.id.clone()),
                 rows: Some(lead.rows),
-                facts: feeding.into_iter().chain(lead.arrival).collect(),
+                column: lead.columns.first().cloned(),
+                facts: [feeding].into_iter().chain(lead.arrival).collect(),
                 doubts: lead.caveats.into_iter().map(Diagnostic::warning).collect(),
                 ..Stop::default()
             }

@@ -83,6 +83,8 @@ pub struct Stop {
     /// For [`Request::Browse`](super::Request::Browse).
     pub query: String,
     pub node: Option<NodeId>,
+    /// The column to look at.
+    pub column: Option<String>,
     pub location: Option<Location>,
     pub rows: Option<u64>,
     pub elapsed: Option<Duration>,

@@ -11,7 +11,7 @@ use crate::inspect::syntax::{names, same_name};
 pub struct Output {
     pub name: String,
     pub origins: BTreeSet<Origin>,
-    /// It may have origins besides these.
+    /// It may have other origins than these.
     pub is_unknown: bool,
     /// Its values differ from run to run.
     pub is_volatile: bool,
@@ -137,16 +137,21 @@ impl Scope {
 
     /// What a dotted name means. Parts after the column are a struct's fields.
     pub fn find(&self, path: &[&str]) -> Option<Output> {
-        let qualified = path.windows(2).take(3).find_map(|pair| {
+        // Which of a struct's origins one field has is not kept.
+        let pick = |column: &Output, length: usize| Output {
+            is_unknown: column.is_unknown || path.len() > length && column.origins.len() > 1,
+            ..column.clone()
+        };
+        let qualified = path.windows(2).take(3).enumerate().find_map(|(at, pair)| {
             let table = self.input(pair[0])?;
-            table.get(pair[1]).cloned().or(table.is_open.then(Output::unknown))
+            table.get(pair[1]).map(|it| pick(it, at + 2)).or(table.is_open.then(Output::unknown))
         });
         let first = *path.first()?;
         let alias = || self.aliases.iter().rfind(|alias| same_name(&alias.name, first));
         // A column wins over an alias, so among unknown columns nothing further can be trusted.
-        (qualified.or_else(|| self.everything.get(first).cloned()))
+        (qualified.or_else(|| self.everything.get(first).map(|it| pick(it, 1))))
             .or_else(|| self.everything.is_open.then(Output::unknown))
-            .or_else(|| alias().cloned())
+            .or_else(|| alias().map(|it| pick(it, 1)))
             .or_else(|| self.input(first).map(Shape::whole_row))
     }
 }

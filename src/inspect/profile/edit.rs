@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::Suggestion;
+use super::{Profile, Suggestion};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::text;
 use crate::formats::yaml::{self, Shape, Yaml};
@@ -17,7 +17,7 @@ type Level<'a> = (&'a str, &'a str);
 pub fn add_test(
     project: &Project,
     node: &Node,
-    column: &str,
+    profile: &Profile,
     test: &Suggestion,
 ) -> Result<(Arc<str>, String)> {
     if **node.package() != *project.name() {
@@ -42,11 +42,17 @@ pub fn add_test(
         Resource::Source => vec![("sources", &*source), ("tables", &*node.name)],
         _ => vec![(&*section, &*node.name)],
     };
-    with_test(&file, &old, &[owner, vec![("columns", column)]].concat(), test.entry())
-        .map(|new| (file, new))
+    let levels = [owner, vec![("columns", &*profile.column.name)]].concat();
+    with_test(&file, &old, &levels, test.entry(), profile.needs_quotes).map(|new| (file, new))
 }
 
-fn with_test(file: &Arc<str>, old: &str, levels: &[Level<'_>], test: Json) -> Result<String> {
+fn with_test(
+    file: &Arc<str>,
+    old: &str,
+    levels: &[Level<'_>],
+    test: Json,
+    is_quoted: bool,
+) -> Result<String> {
     let document = yaml::parse(file, old)?;
     // Down as far as the file goes; `pointer` is the same way through its JSON.
     let (mut owner, mut pointer, mut rest) = (&document, String::new(), levels);
@@ -61,10 +67,22 @@ fn with_test(file: &Arc<str>, old: &str, levels: &[Level<'_>], test: Json) -> Re
         let Some(at) = entries.iter().position(is_it) else { break };
         (owner, pointer, rest) = (&entries[at], format!("{pointer}/{key}/{at}"), deeper);
     }
+    if is_quoted && rest.is_empty() && owner.to_json()["quote"] != true {
+        let error = Diagnostic::error("a test of this column needs `quote: true` beside its name");
+        return Err(error.at(&Location::line(file.clone(), owner.line)));
+    }
     let tests_key =
         if owner.get("tests").is_some() && rest.is_empty() { "tests" } else { "data_tests" };
     let (key, item) = rest.iter().rev().fold((tests_key, test), |(key, item), (outer, name)| {
-        (outer, json!({"name": name, key: [item]}))
+        let quote = (is_quoted && key == tests_key).then_some(("quote", json!(true)));
+        (
+            outer,
+            [("name", json!(name))]
+                .into_iter()
+                .chain(quote)
+                .chain([(key, json!([item]))])
+                .collect(),
+        )
     });
 
     let mut expected = if document.is_null() { json!({}) } else { document.to_json() };
@@ -187,7 +205,13 @@ mod tests {
     use super::*;
 
     fn added(text: &str, column: &str, test: &Suggestion) -> Result<String> {
-        with_test(&"s.yml".into(), text, &[("models", "m"), ("columns", column)], test.entry())
+        with_test(
+            &"s.yml".into(),
+            text,
+            &[("models", "m"), ("columns", column)],
+            test.entry(),
+            false,
+        )
     }
 
     const FILE: &str = "\

@@ -7,7 +7,7 @@ pub use self::edit::add_test;
 pub use self::suggest::{Suggestion, suggest};
 use crate::compile::Session;
 use crate::diagnostic::Result;
-use crate::warehouse::{Cell, Column, quote_identifier};
+use crate::warehouse::{Cell, Column, quote_identifier, quote_literal};
 
 const TOP_VALUES: usize = 10;
 const BINS: usize = 16;
@@ -15,6 +15,8 @@ const BINS: usize = 16;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
     pub column: Column,
+    /// SQL would misread its bare name.
+    pub needs_quotes: bool,
     pub rows: u64,
     pub nulls: u64,
     /// NULL is not counted.
@@ -44,9 +46,10 @@ impl Profile {
                     from (from counted where value is not null order by n desc, value limit {TOP_VALUES})),
                 (select list([bin, n]) from (
                     select least({BINS} - 1, floor({BINS} * ((at_ / 2 - low / 2) / (high / 2 - low / 2))))::bigint as bin, sum(n) as n
-                    from placed, bounds where high > low group by 1))
+                    from placed, bounds where high > low group by 1)),
+                (select count(*) from duckdb_keywords() where keyword_name = lower({}) and keyword_category in ('reserved', 'type_function'))
             from counted",
-            quote_identifier(&column.name)
+            quote_identifier(&column.name), quote_literal(&column.name)
         );
         let row = session.run(&sql, 1)?.rows.pop().unwrap_or_default();
         let count = |at: usize| row.get(at).and_then(Cell::as_count).unwrap_or(0);
@@ -67,6 +70,9 @@ impl Profile {
         };
         Ok(Self {
             column: column.clone(),
+            needs_quotes: count(7) > 0
+                || column.name.starts_with(char::is_numeric)
+                || !column.name.chars().all(|c| c.is_alphanumeric() || c == '_'),
             rows: count(0),
             nulls: count(1),
             distinct: count(2),

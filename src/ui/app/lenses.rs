@@ -2,7 +2,7 @@
 
 use super::App;
 use crate::diagnostic::Result;
-use crate::engine::protocol::{Delta, Finding, Form, NodeId, Probe, Request};
+use crate::engine::protocol::{Delta, Finding, Form, Level, NodeId, Probe, Request};
 use crate::ui::command::Command;
 use crate::ui::geometry::Pane;
 use crate::ui::results::{Action, Lens, View};
@@ -149,9 +149,15 @@ impl App {
                 self.results.view = View::Rows;
             }
             (Some(Action::AddTest(column, test)), _) => {
-                let Some(node) = self.subject_id() else { return };
-                self.tell(format!("Adding {} to {column}", test.name()));
-                self.send(Request::AddTest { node, column, test });
+                let Some(node) = self.subject.map(|node| self.project.node(node).clone()) else {
+                    return;
+                };
+                let file = node.properties.unwrap_or(node.location.file);
+                if file.ends_with("ml") && self.editor.buffer(&file).is_some_and(|it| it.dirty) {
+                    return self.log(Level::Warning, format!("save or discard {file} first"));
+                }
+                self.tell(format!("Adding {} to {}", test.name(), column.column.name));
+                self.send(Request::AddTest { node: node.id, column, test });
             }
             (Some(Action::Select(id)), _) => self.move_selection(self.project.find(&id)),
             (None, Some(Finding::Diff(diff, _))) if lens.grid.is_some() => {

@@ -127,7 +127,6 @@ impl App {
                     self.project.set_count(id, total);
                 }
                 self.results.stored.receive(rows);
-                self.go_to_wanted_column();
             }
             Subject::Query(id) => {
                 let Some(query) = self.query.as_mut().filter(|query| query.id == id) else {
@@ -146,12 +145,13 @@ impl App {
             }
             Subject::Node(_) => return,
         }
+        self.go_to_wanted_column();
         self.probes.version += u64::from(matches!(self.results.view, View::Profile | View::Chart));
         self.refresh_record();
     }
 
     pub(super) fn go_to_wanted_column(&mut self) {
-        let Some(grid) = &mut self.results.stored.grid else { return };
+        let Some(grid) = self.results.grid_mut() else { return };
         let name = self.wanted_column.take();
         let found = grid.rows.columns.iter().position(|it| Some(&it.name) == name.as_ref());
         grid.column = found.unwrap_or(grid.column);

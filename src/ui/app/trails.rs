@@ -94,6 +94,7 @@ impl App {
         }
         let kind = if trail.text.is_some() { "step" } else { "trace" };
         self.browse(format!("{kind} {} of {}", at + 1, trail.stops.len()), stop.query.clone());
+        self.wanted_column.clone_from(&stop.column);
         self.results.trail = Some(trail);
     }
 }

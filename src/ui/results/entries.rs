@@ -22,7 +22,7 @@ pub enum Action {
     /// Lists a column's values and tests, or hides them.
     Expand(String),
     Filter(Filter),
-    AddTest(String, Suggestion),
+    AddTest(Box<Profile>, Suggestion),
     Select(NodeId),
 }
 
@@ -123,7 +123,7 @@ fn values_and_tests(profile: &Profile, tests: &[Suggestion]) -> Vec<Entry> {
             ("    + add the test ".to_owned(), Tone::Success),
             (test.to_string(), Tone::Text),
         ],
-        action: Some(Action::AddTest(column.clone(), test.clone())),
+        action: Some(Action::AddTest(Box::new(profile.clone()), test.clone())),
     });
     let nulls = (profile.nulls > 0).then_some((None, profile.nulls));
     let values = profile

@@ -19,14 +19,13 @@ impl Trail {
 
     /// The stops in a row, from the one before this; then what there is to say of this one.
     pub fn banner(&self, room: usize) -> Vec<Line> {
-        let arrow = if self.text.is_some() { " → " } else { " ← " };
         let before = match &self.stops[..self.at] {
             [] => String::new(),
-            [only] => format!("{}{arrow}", only.title),
-            [.., last] => format!("…{arrow}{}{arrow}", last.title),
+            [only] => format!("{} · ", only.title),
+            [.., last] => format!("… · {} · ", last.title),
         };
         let after: String =
-            self.stops[self.at + 1..].iter().map(|stop| format!("{arrow}{}", stop.title)).collect();
+            self.stops[self.at + 1..].iter().map(|stop| format!(" · {}", stop.title)).collect();
         let way = format!("[{}]{after}", self.stop().title);
         let way = Line::new(
             (&before, Tone::Muted),

@@ -157,3 +157,14 @@ fn any_lineage_agrees_with_where_the_values_went() {
         }
     }
 }
+
+#[test]
+fn a_field_of_a_struct_is_not_given_its_siblings_origins_for_certain() {
+    let project = Project::new(SALES);
+    project.write(
+        "models/field.sql",
+        "select s.a from (select {'a': id, 'b': qty} as s from {{ ref('raw') }})",
+    );
+    project.ok("build");
+    assert!(project.ok("lineage field.a --output csv").contains("field,a,unknown"));
+}

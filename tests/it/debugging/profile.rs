@@ -11,7 +11,7 @@ fn every_suggested_test_can_be_added_and_passes() {
         === models/customers.sql
         select range as id from range(3)
         === models/orders.sql
-        select range as id, range % 3 as customer_id, ['new', 'it''s paid', null][range % 3 + 1] as state from range(12)
+        select range as id, range % 3 as customer_id, ['new', 'it''s paid', null][range % 3 + 1] as \"order\" from range(12)
         === models/schema.yml
         models:
           # Who buys
@@ -40,9 +40,8 @@ fn every_suggested_test_can_be_added_and_passes() {
             }
             let test = profile::suggest(&reader, orders, &found).unwrap().pop();
             let orders = &engine.project.nodes[orders];
-            let edit = test.map(|test| {
-                profile::add_test(&engine.project, orders, &found.column.name, &test).unwrap()
-            });
+            let edit =
+                test.map(|test| profile::add_test(&engine.project, orders, &found, &test).unwrap());
             drop(reader);
             engine.close();
             let Some((path, text)) = edit else { break };
@@ -69,7 +68,8 @@ fn every_suggested_test_can_be_added_and_passes() {
               - relationships:
                   arguments: {to: ref('customers'), field: id}
               - not_null
-          - name: state
+          - name: order
+            quote: true
             data_tests:
               - accepted_values:
                   arguments: {values: ["it''s paid", new]}

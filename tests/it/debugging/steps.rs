@@ -19,7 +19,7 @@ const JOINED: &str = "
         select n from numbers
         join wanted using (n)
     )
-    select sum(n) as total from matched";
+    select sum(matched.n) as total from matched, numbers where numbers.n < 2";
 
 #[test]
 fn each_step_is_counted_on_its_own_line_and_a_lossy_join_is_named() {
@@ -50,7 +50,7 @@ fn each_step_is_counted_on_its_own_line_and_a_lossy_join_is_named() {
     Some("numbers") on line 2: 4
     Some("wanted") on line 5: 3
     Some("matched") on line 10: 3, line 12 drops 2 and adds 1
-    None on line 14: 1
+    None on line 14: 1, line 14 drops 0 and adds 3
     "#);
 }
 

@@ -42,7 +42,13 @@ fn traced(reader: &Reader, model: &str, query: &str, cell: &str) -> String {
         .trace(node(reader, model), &source.columns, row, cell)
         .unwrap();
     let lines = leads.iter().map(|lead| {
-        let found = rows(reader, &format!("select #1, #2 from ({}) order by all", lead.query));
+        let found = rows(
+            reader,
+            &format!(
+                "select * from (select #1, #2 from (select *, null from ({}))) order by all",
+                lead.query
+            ),
+        );
         let arrival =
             lead.arrival.as_deref().unwrap_or_default().split(char::is_numeric).next().unwrap();
         let line = format!(
@@ -84,4 +90,20 @@ fn an_aggregate_leads_to_its_whole_group_and_says_so() {
     shop.people []: 1,a  brought by load
     sales ["amount"]: 10,1 | 11,1  loaded from seeds/sales.csv
     "#);
+}
+
+#[test]
+fn a_subquery_is_followed_and_a_limit_is_kept() {
+    let project = Project::new(SHOP);
+    project.write_all(
+        "
+        === models/spent.sql
+        select id, (select sum(amount) from {{ ref('sales') }} s where s.person = p.id) as spent
+        from {{ source('shop', 'people') }} p
+        === models/oldest.sql
+        select person from (select person from {{ ref('sales') }} order by id limit 1)",
+    );
+    let reader = built(&project).reader().unwrap();
+    let spent = traced(&reader, "spent", "from spent where id = 1", "spent");
+    insta::assert_snapshot!(spent + &traced(&reader, "oldest", "from oldest", "person"), @"");
 }

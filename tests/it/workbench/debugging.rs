@@ -36,7 +36,7 @@ fn a_planted_duplicate_is_traced_to_its_source_record_in_five_keys() {
     let mut bench = Bench::open(project);
     bench.press("B").sees("failures");
     bench.press("f").sees("1 failure").press(ENTER).sees("Dr OAK").sees("Dr ELM");
-    bench.press("U").sees("named ← [staged] ← shop.people");
+    bench.press("U").sees("named · [staged] · shop.people");
     bench.press(".").sees("brought by load").sees("the planted one");
     assert!(!bench.terminal.text().contains("the original"));
 }
@@ -94,7 +94,7 @@ fn unsaved_text_is_stepped_through_and_warned_of() {
     let mut bench = Bench::built(ORDERS);
     bench.retype("with twice as (from {{ ref('raw') }}, range(2)),\njoined as (select r.item from {{ ref('raw') }} r\njoin twice using (id))\nfrom joined");
     bench.sees("`id` is gone, but used by unique_orders_id");
-    bench.press("\x1b[1;3A").sees("joined → [result]");
+    bench.press("\x1b[1;3A").sees("joined · [result]");
     bench
         .press("\x1b[1;3A")
         .sees("[joined]")
