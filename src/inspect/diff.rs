@@ -225,7 +225,7 @@ fn listing(delta: &str, shared: &[(Column, Column)], key: &[usize]) -> String {
         }
         let [old, new] = ["old", "new"].map(|side| format!("{side}.c{at}::varchar"));
         let [from, to] = [&old, &new].map(|text| {
-            format!("if({text} in ('', 'NULL') or {text} <> trim({text}),  || {text} || , coalesce({text}, 'NULL'))")
+            format!("if({text} in ('', 'NULL') or {text} <> trim({text}), '''' || {text} || '''', coalesce({text}, 'NULL'))")
         });
         format!(
             ", case when old.nth is null then {new} when new.nth is null or old.c{at} is not distinct from new.c{at} then {old}

@@ -53,14 +53,17 @@ pub fn explain(session: &Session, query: &str) -> Result<Operator> {
 
 fn operator(profile: &Json) -> Operator {
     let details = DETAILS.iter().map(|key| config::strings(&profile["extra_info"][key]).join(", "));
+    let inputs: Vec<_> = items(&profile["children"]).iter().map(operator).collect();
+    // What stores a common table expression counts no rows, and passes on those of its reader.
+    let passed_on = inputs.last().filter(|_| profile["type"] == "CTE").map(|reader| reader.rows);
     Operator {
         name: config::text(&profile["type"]).to_lowercase().replace('_', " "),
         detail: details.filter(|detail| !detail.is_empty()).collect::<Vec<_>>().join(" · "),
-        rows: profile["intermediate_rows"].as_u64().unwrap_or(0),
+        rows: passed_on.or(profile["intermediate_rows"].as_u64()).unwrap_or(0),
         elapsed: profile["timing"]
             .as_f64()
             .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
             .unwrap_or_default(),
-        inputs: items(&profile["children"]).iter().map(operator).collect(),
+        inputs,
     }
 }

@@ -87,8 +87,8 @@ fn an_aggregate_leads_to_its_whole_group_and_says_so() {
     insta::assert_snapshot!(traced(&reader, "totals", "from totals where spelt = 'a'", "total"), @r#"
     totals ["total"]: a,24
     named ["doubled"]: 10,a | 11,a totals aggregates: this is the whole group
-    shop.people []: 1,a  brought by load
     sales ["amount"]: 10,1 | 11,1  loaded from seeds/sales.csv
+    shop.people []: 1,a  brought by load
     "#);
 }
 
@@ -105,5 +105,11 @@ fn a_subquery_is_followed_and_a_limit_is_kept() {
     );
     let reader = built(&project).reader().unwrap();
     let spent = traced(&reader, "spent", "from spent where id = 1", "spent");
-    insta::assert_snapshot!(spent + &traced(&reader, "oldest", "from oldest", "person"), @"");
+    insta::assert_snapshot!(spent + &traced(&reader, "oldest", "from oldest", "person"), @r#"
+    spent ["spent"]: 1,12
+    sales ["amount"]: 10,1 | 11,1 a subquery of spent reads these loaded from seeds/sales.csv
+    shop.people []: 1,a  brought by load
+    oldest ["person"]: 1,NULL
+    sales ["person"]: 10,1  loaded from seeds/sales.csv
+    "#);
 }
