@@ -5,7 +5,7 @@ use std::sync::Arc;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::{Outcome, store};
-use crate::compile::NodeContext;
+use crate::compile::{Message, NodeContext};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::csv::{self, ColumnType, Csv};
 use crate::formats::data_file::DataFile;
@@ -18,6 +18,8 @@ const BATCH_BYTES: usize = 4 << 20;
 pub fn load(cx: &NodeContext) -> Result<Outcome> {
     let node = cx.node();
     let csv = read(cx)?;
+    // Not warnings, since `--warn-error` must pass wherever it does in dbt.
+    csv.doubts.iter().for_each(|doubt| (cx.invocation().say)(Message::Info(doubt.clone())));
     let (mut types, mut definitions) = (Vec::new(), Vec::new());
     for (index, name) in csv.names.iter().enumerate() {
         let declared = node.config.get("column_types").as_object().into_iter().flatten();
@@ -117,11 +119,18 @@ fn read(cx: &NodeContext) -> Result<Csv> {
         Some(separator @ ("." | ",")) => separator.chars().next(),
         Some(_) => return Err(invalid(node, "decimal_separator", "\".\" or \",\"")),
     };
+    let skip_rows = match node.config.get("skip_rows") {
+        serde_json::Value::Null => None,
+        rows => {
+            Some(rows.as_u64().ok_or_else(|| invalid(node, "skip_rows", "a number of rows"))?
+                as usize)
+        }
+    };
     let path = cx.project().globals.options.project_dir.join(&*node.file.path);
     let date_format = node.config.text("date_format").map(str::to_owned);
     let file = DataFile { path, shown: node.file.path.clone(), encoding: Some(encoding) };
     let options =
-        csv::Options { delimiter, decimal_separator, date_format, skip_rows: None, like_dbt: true };
+        csv::Options { delimiter, decimal_separator, date_format, skip_rows, like_dbt: true };
     Csv::scan(&file, &options, &cx.session().cancel)
 }
 

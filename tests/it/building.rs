@@ -276,3 +276,12 @@ fn what_is_built_stays_though_a_macro_began_a_transaction() {
     project.ok("run");
     assert_eq!(project.rows("from plain union all from hooked order by n"), "1 | 2 | 3");
 }
+
+#[test]
+fn a_seed_that_may_be_misread_is_pointed_out_and_can_be_settled() {
+    let project = Project::new("=== seeds/s.csv\nWho,,What\nid,name,n\n1,a,2");
+    assert!(project.ok("seed --warn-error").contains("set `skip_rows`"));
+    project.write("dbt_project.yml", "name: p\nseeds: {+skip_rows: 1}");
+    project.ok("seed");
+    assert_eq!(project.rows("select id + n from s"), "3");
+}
