@@ -8,7 +8,7 @@ mod printer;
 mod setup;
 mod switches;
 
-use std::process::ExitCode;
+use std::io::{self, Write};
 
 use clap::{CommandFactory, FromArgMatches};
 
@@ -34,10 +34,12 @@ impl From<Diagnostic> for Stopped {
     }
 }
 
-pub fn main() -> ExitCode {
+pub fn main() -> ! {
     engine::prepare_threads();
     let exit = engine::spawn("Thread-1", run).join().unwrap_or(Exit::CouldNotStart);
-    ExitCode::from(exit as u8)
+    let _ = io::stdout().flush();
+    // An ordinary exit would tear down DuckDB's globals under the threads that still use them.
+    signal_hook::low_level::exit(exit as i32)
 }
 
 fn parse() -> Cli {

@@ -22,15 +22,15 @@ use self::load::{Writer, bookkeeping, merge};
 use self::meter::Meter;
 use self::normalize::Job;
 pub use self::report::Report;
-use self::schema::Schema;
+use self::schema::{Schema, Table};
 pub use self::staging::write_staging_model;
 use self::state::State;
 pub use self::status::{Status, explain_missing, history, holds_history, schema_history, status};
-use crate::compile::{LoadEvent, NodeContext, Stage};
+use crate::compile::{LoadEvent, NodeContext, Session, Stage};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Flags;
 use crate::project::ingest::{Disposition, Load};
-use crate::warehouse::{Cancel, RelationKind};
+use crate::warehouse::{Cancel, Relation, RelationKind, quote_identifier};
 
 /// Runs the load of the node that `cx` is for.
 pub fn run(cx: &NodeContext, load: &Load) -> Result<Report> {
@@ -47,6 +47,32 @@ pub fn run(cx: &NodeContext, load: &Load) -> Result<Report> {
         meter.tell(LoadEvent::SchemaChanged(change));
     }
     Ok(report)
+}
+
+/// As in dlt, a replace keeps the columns that the data no longer have, so models go on building.
+fn left_empty(
+    session: &Session,
+    root: &Relation,
+    load: &Load,
+    kept: &Table,
+) -> Result<Option<String>> {
+    let columns: Vec<_> =
+        kept.own_columns().filter(|name| load.hint(&load.table, name).is_none()).collect();
+    let counts: String =
+        columns.iter().map(|name| format!("count({}), ", quote_identifier(name))).collect();
+    let counts = session.execute(&format!("select {counts}count(*) from {root}"))?.rows.concat();
+    let empty: Vec<_> = columns
+        .into_iter()
+        .zip(counts)
+        .filter(|(_, count)| count.as_count() == Some(0))
+        .map(|(name, _)| name)
+        .collect();
+    Ok((!empty.is_empty()).then(|| {
+        format!(
+            "no longer in the data, and now NULL: {}; a full refresh drops such columns",
+            empty.join(", ")
+        )
+    }))
 }
 
 fn transact(cx: &NodeContext, load: &Load, meter: &Meter<'_>) -> Result<Report> {
@@ -99,6 +125,11 @@ fn transact(cx: &NodeContext, load: &Load, meter: &Meter<'_>) -> Result<Report> 
         is_partial,
         &mut report,
     )?;
+    if let Some(kept) =
+        stored.tables.get(&*load.table).filter(|_| starts_over && !refreshes && tally.read > 0)
+    {
+        report.notes.extend(left_empty(session, root, load, kept)?);
+    }
     report.changes = writer.changes;
     report.only_null = tally.take_only_null(&schema);
 

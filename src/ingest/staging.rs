@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::schema::{ID, LIST_INDEX, LOAD_ID, PARENT_ID, ROOT_ID, Table};
+use super::schema::{ID, LIST_INDEX, LOAD_ID, PARENT_ID, ROOT_ID, Schema, Table};
 use crate::compile::Session;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::text;
@@ -39,7 +39,13 @@ pub fn write_staging_model(
     }
 
     // The ids that join a table to its parent and its children come last.
-    let unused = [LOAD_ID, ROOT_ID];
+    // A row's own id differs on each load, and is of use only to its children.
+    let prefix = format!("{table}{SEPARATOR}");
+    let has_children = Schema::read(session, &node.relation, false)?
+        .tables
+        .keys()
+        .any(|it| it.starts_with(&prefix));
+    let unused = &[LOAD_ID, ROOT_ID, ID][..if has_children { 2 } else { 3 }];
     let links = stored.columns.keys().map(String::as_str).filter(|column| {
         !unused.contains(column) && stored.own_columns().all(|own| own != *column)
     });
@@ -61,6 +67,14 @@ pub fn write_staging_model(
 
     let is_unique =
         load.primary_key.len() == 1 && !load.appends() && load.disposition != Disposition::Scd2;
+    let tells_rows_apart = |column: &str| {
+        let repeats = format!("select count(*) - count(distinct {column}) from {relation}");
+        session.execute(&repeats).is_ok_and(|found| found.count() == Some(0))
+    };
+    let has_own_id = is_root
+        && load.primary_key.is_empty()
+        && load.disposition == Disposition::Replace
+        && tells_rows_apart("id");
     let mut yaml = format!("models:\n  - name: {}\n    columns:\n", json!(name));
     for (column, spelt) in columns.iter().zip(&spelt) {
         yaml += &format!("      - name: {}\n", json!(column));
@@ -68,7 +82,10 @@ pub fn write_staging_model(
             yaml += "        quote: true\n";
         }
         let is_key = is_root && load.primary_key.iter().any(|key| key == column);
-        if is_key && is_unique || *column == ID && load.disposition != Disposition::Scd2 {
+        if is_key && is_unique
+            || has_own_id && *column == "id"
+            || *column == ID && load.disposition != Disposition::Scd2
+        {
             yaml += "        data_tests: [unique, not_null]\n";
         } else if is_key || [PARENT_ID, LIST_INDEX].contains(column) {
             yaml += "        data_tests: [not_null]\n";

@@ -10,7 +10,7 @@ use super::{Reader, Source};
 use crate::compile::Session;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{NodeIndex, Project, Resource};
-use crate::warehouse::{Column, quote_identifier};
+use crate::warehouse::{Cell, Column, quote_identifier};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diff {
@@ -103,23 +103,13 @@ impl Diff {
             .collect();
         let positions = positions.unwrap_or_default();
 
-        let delta = delta(old, new, &shared);
-        let keys: String = positions.iter().map(|at| format!("c{at}, ")).collect();
-        let paired = if positions.is_empty() { "0" } else { "least(gained, lost)" };
-        let counts = session.run(
-            &format!(
-                "select sum(gained - {paired}), sum(lost - {paired}), sum({paired}) from (
-                    select sum(greatest(copies, 0)) as gained, sum(greatest(-copies, 0)) as lost
-                    from ({delta}) group by {keys}()
-                )"
-            ),
-            1,
-        )?;
-        let counts = counts
-            .rows
-            .first()
-            .ok_or_else(|| Diagnostic::error("the comparison gave no counts"))?;
-        let [added, removed, changed] = [0, 1, 2].map(|at| counts[at].as_count().unwrap_or(0));
+        let sides = [comparable(old, -1, &shared), comparable(new, 1, &shared)];
+        let delta = delta(&sides);
+        let [added, removed, changed] =
+            match count_by_joining(session, &sides, shared.len(), &positions)? {
+                Some(counts) => counts,
+                None => count_by_cancelling(session, &delta, &positions)?,
+            };
         Ok(Self {
             shared_columns: shared.iter().map(|(_, column)| column.clone()).collect(),
             added_columns: after
@@ -181,8 +171,8 @@ impl fmt::Display for Diff {
     }
 }
 
-/// A query for each distinct row, as `c0`, `c1`, ..., and the `copies` of it gained or lost.
-fn delta(old: &str, new: &str, shared: &[(Column, Column)]) -> String {
+/// A version's rows as its `side`, and its shared columns as `c0`, `c1`, ...
+fn comparable(query: &str, side: i8, shared: &[(Column, Column)]) -> String {
     let value = |(at, (old, new)): (usize, &(Column, Column))| {
         let are_comparable = old.data_type == new.data_type || old.is_numeric() && new.is_numeric();
         // SQL takes a month for 30 days, and under a collation `a` for `A`.
@@ -197,12 +187,59 @@ fn delta(old: &str, new: &str, shared: &[(Column, Column)]) -> String {
     } else {
         shared.iter().enumerate().map(value).collect()
     };
-    let side = |query, sign| format!("select {sign} as side, {values}from (\n{query}\n)");
+    format!("select {side} as side, {values}from (\n{query}\n)")
+}
+
+/// A query for each distinct row, and the `copies` of it gained or lost.
+fn delta([old, new]: &[String; 2]) -> String {
     format!(
-        "select * exclude (side), sum(side)::bigint as copies from ({} union all {}) group by all having copies <> 0",
-        side(old, -1),
-        side(new, 1)
+        "select * exclude (side), sum(side)::bigint as copies from ({old} union all {new}) group by all having copies <> 0"
     )
+}
+
+fn counts<const N: usize>(session: &Session, sql: &str) -> Result<[u64; N]> {
+    let row = session.run(sql, 1)?.rows.pop().unwrap_or_default();
+    Ok(std::array::from_fn(|at| row.get(at).and_then(Cell::as_count).unwrap_or(0)))
+}
+
+/// The rows added, removed and changed, in half the time of [`count_by_cancelling`]. `None` unless
+/// the key matches each row with one at most.
+fn count_by_joining(
+    session: &Session,
+    [old, new]: &[String; 2],
+    width: usize,
+    key: &[usize],
+) -> Result<Option<[u64; 3]>> {
+    if key.is_empty() {
+        return Ok(None);
+    }
+    let same = |at: usize| format!("old.c{at} is not distinct from new.c{at}");
+    let on = key.iter().copied().map(same).collect::<Vec<_>>().join(" and ");
+    let alike = (0..width).map(same).collect::<Vec<_>>().join(" and ");
+    // The limit is reached only by a key that multiplies rows, which could do so without end.
+    let sql = format!(
+        "with dabble_new as materialized ({new}),
+        dabble_sizes as materialized (select (select count(*) from ({old})) as had, (select count(*) from dabble_new) as has)
+        select (select had from dabble_sizes), (select has from dabble_sizes), count(was), count(now), count(was + now), count(was + now) filter (not alike)
+        from (
+            select old.side as was, new.side as now, {alike} as alike from ({old}) as old full join dabble_new as new on {on}
+            limit (select had + has + 1 from dabble_sizes)
+        )"
+    );
+    let [had, has, olds, news, pairs, changed] = counts(session, &sql)?;
+    Ok(((olds, news) == (had, has)).then(|| [has - pairs, had - pairs, changed]))
+}
+
+fn count_by_cancelling(session: &Session, delta: &str, key: &[usize]) -> Result<[u64; 3]> {
+    let keys: String = key.iter().map(|at| format!("c{at}, ")).collect();
+    let paired = if key.is_empty() { "0" } else { "least(gained, lost)" };
+    let sql = format!(
+        "select sum(gained - {paired}), sum(lost - {paired}), sum({paired}) from (
+            select sum(greatest(copies, 0)) as gained, sum(greatest(-copies, 0)) as lost
+            from ({delta}) group by {keys}()
+        )"
+    );
+    counts(session, &sql)
 }
 
 fn listing(delta: &str, shared: &[(Column, Column)], key: &[usize]) -> String {

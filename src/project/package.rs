@@ -97,6 +97,10 @@ impl Package {
     /// A warning for each path that has settings but leads to no node.
     pub(super) fn unused_paths(&self, nodes: &[Arc<Node>]) -> Vec<Diagnostic> {
         let mut warnings = Vec::new();
+        // A project that has no models yet has nothing to misspell.
+        if nodes.iter().all(|node| node.resource != Resource::Model) {
+            return warnings;
+        }
         for resource in Resource::value_variants() {
             for key in resource.config_keys() {
                 let Some(section) = self.raw.get(key) else { continue };

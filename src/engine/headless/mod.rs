@@ -123,10 +123,10 @@ impl Engine {
             settings.lock_timeout,
             report.clone(),
         );
-        let warming = connects.then(|| {
+        if connects {
             let warehouse = Arc::clone(&database.warehouse);
-            spawn("warm-up", move || warehouse.warm_up())
-        });
+            spawn("warm-up", move || warehouse.warm_up());
+        }
         let project = Arc::new(loader.load());
         // Freeing all that it holds would take longer than some commands do.
         std::mem::forget(loader);
@@ -167,8 +167,6 @@ impl Engine {
         if errors.is_empty() {
             return Ok(engine);
         }
-        // A process that ends while DuckDB is still starting can die of a signal.
-        warming.into_iter().for_each(|thread| drop(thread.join()));
         Err(errors)
     }
 

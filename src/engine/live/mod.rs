@@ -220,6 +220,8 @@ impl Live {
         }
         let _ = self.notes.send(Note::Stop);
         self.stop_everything();
+        // Its baselines are files, which other jobs might otherwise keep past the process's end.
+        deltas::forget(&self.shared);
         self.shared.database.warehouse.release();
     }
 

@@ -121,7 +121,9 @@ fn any_diff_agrees_with_one_made_by_hand() {
         let rows: String = rows.iter().map(|row| format!(", ({})", row.join(", "))).collect();
         format!("from (values (0, '', 0::double){rows}) t(a, b, c) offset 1")
     };
-    check(60, (vec(row.clone(), 0..14), vec(row, 0..14), 0..3usize), |(old, new, keys)| {
+    // Few rows seldom repeat a key, and many always do.
+    let rows = prop_oneof![vec(row.clone(), 0..4), vec(row, 0..14)];
+    check(100, (rows.clone(), rows, 0..3usize), |(old, new, keys)| {
         let key = ["a", "b"].map(String::from);
         let diff = Diff::of(&reader.session, &query(&old), &query(&new), &key[..keys]).unwrap();
         let expected = by_hand(&old, &new, keys);

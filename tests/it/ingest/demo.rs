@@ -77,3 +77,16 @@ fn synthetic_rows_make_way_for_real_ones_but_not_the_reverse() {
     assert_has(&p.run("ingest -s issues").expect(1).stderr, &["not the stand-in's"]);
     assert_eq!(p.rows("select count(*) from raw.issues"), "3");
 }
+
+#[test]
+fn a_file_that_a_project_started_from_can_be_edited() {
+    let p = Project::empty();
+    p.write("t.csv", "id,name\n1,a\n2,b\n");
+    let started = p.run("init t.csv").expect(0);
+    assert!(!(started.stdout + &started.stderr).contains("warning"));
+    p.edit("t.csv", "2,b", "2,c");
+    p.ok("ingest");
+    assert_has(&p.ok("diff stg_t"), &["0 added, 0 removed, 1 changed, by id"]);
+    p.edit("t.csv", "name", "label");
+    assert_has(&p.ok("ingest"), &["now NULL: name"]);
+}
