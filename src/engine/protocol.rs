@@ -13,7 +13,7 @@ pub use self::loads::{
     SchemaChange, Stage,
 };
 pub use self::probe::{
-    Chart, Delta, Diff, Finding, Form, LinkedColumn, Operator, Probe, Profile, Span, Stop,
+    Chart, Delta, Diff, Finding, Form, LinkedColumn, Operator, Probe, Profile, Series, Span, Stop,
     Suggestion, Wish,
 };
 use crate::diagnostic::{Diagnostic, Location, Result};

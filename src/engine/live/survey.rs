@@ -145,6 +145,9 @@ pub fn after_run(shared: &Shared, results: &[NodeResult]) {
             board.set(parents_are_current.then(|| current(index)).into_iter().collect());
         }
     }
+    // A load also fills the sources that name its tables, and a new model may bring a new one.
+    let nearby = project.graph.ancestors(built.iter().copied(), 1).into_iter().chain(downstream);
+    built.extend(nearby.filter(|index| project.nodes[*index].resource == Resource::Source));
     shared.surveyor.describe(shared, built.into_iter().collect());
 }
 

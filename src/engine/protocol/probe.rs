@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Arrangement, FilePath, NodeId, Row, Rows, Subject};
 use crate::diagnostic::{Diagnostic, Location};
-pub use crate::inspect::chart::{Chart, Form, Wish};
+pub use crate::inspect::chart::{Chart, Form, Series, Wish};
 pub use crate::inspect::diff::Diff;
 pub use crate::inspect::plan::Operator;
 pub use crate::inspect::profile::{Profile, Suggestion};

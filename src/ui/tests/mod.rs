@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod editing;
+mod findings;
 pub mod fixtures;
 mod loads;
 mod manual;

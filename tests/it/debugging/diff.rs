@@ -37,9 +37,7 @@ fn an_edit_is_compared_by_the_tested_key_and_nothing_is_stored() {
     ~   3  rye → oat  NULL → 2.5
     +   4  fig        1.0
     "#);
-    insta::assert_snapshot!(project.ok("diff prices --key item --output json"), @r#"
-    {"added":2,"removed":2,"changed":0,"key":["item"],"columns":{"added":[{"name":"sold","type":"BOOLEAN"}],"removed":[],"retyped":[{"name":"price","from":"INTEGER","to":"DECIMAL(11,1)"}]}}
-    "#);
+    insta::assert_snapshot!(project.ok("diff prices --key item --output json"), @r#"{"added":2,"removed":2,"changed":0,"key":["item"],"columns":{"added":[{"name":"sold","type":"BOOLEAN"}],"removed":[],"retyped":[{"name":"price","from":"INTEGER","to":"DECIMAL(11,1)"}]}}"#);
     assert_eq!(project.rows("from prices"), "1,tea,3 | 2,jam,5 | 3,rye,");
 }
 

@@ -38,9 +38,7 @@ fn lineage_goes_both_ways_and_marks_what_it_cannot_know() {
     raw    qty
     raw    id
     "#);
-    insta::assert_snapshot!(project.ok("lineage raw.price --downstream --output json"), @r#"
-    [{"node":"lines","column":"price","unique_id":"model.p.lines"},{"node":"lines","column":"amount","unique_id":"model.p.lines"},{"node":"sales","column":"running","unique_id":"model.p.sales"},{"node":"wide","column":"id","unique_id":"model.p.wide","unknown":true},{"node":"wide","column":"1","unique_id":"model.p.wide","unknown":true}]
-    "#);
+    insta::assert_snapshot!(project.ok("lineage raw.price --downstream --output json"), @r#"[{"node":"lines","column":"price","unique_id":"model.p.lines"},{"node":"lines","column":"amount","unique_id":"model.p.lines"},{"node":"sales","column":"running","unique_id":"model.p.sales"},{"node":"wide","column":"id","unique_id":"model.p.wide","unknown":true},{"node":"wide","column":"1","unique_id":"model.p.wide","unknown":true}]"#);
     assert_eq!(project.ok("lineage sales.one --output json"), "[]\n");
     insta::assert_snapshot!(project.run("lineage sales.runing").expect(2).stderr, @r#"
     error: sales has no column `runing`
