@@ -11,7 +11,7 @@ impl Bench {
 }
 
 #[test]
-fn a_planted_duplicate_is_traced_to_its_source_record_in_five_keys() {
+fn a_planted_duplicate_is_traced_to_its_source_record_in_four_keys() {
     let project = Project::new(
         "
         === sources/shop.yml
