@@ -256,3 +256,15 @@ fn a_secret_is_written_neither_to_a_message_nor_to_a_source() {
     assert_eq!(server.log(), "/t?state=all&api_key=sesame");
     assert!(!p.read("sources/t.yml").contains("sesame"));
 }
+
+#[test]
+fn an_empty_page_short_of_the_total_is_never_passed_over_in_silence() {
+    let reply = |request: &super::server::Request| {
+        let records = if request.number == 0 { "{'id': 1}" } else { "" };
+        Reply::json(&format!("{{'data': [{records}], 'total_pages': 2, 'total': 2}}"))
+    };
+    let output = api(&Server::start(reply), "", "").run("ingest").expect(1);
+    assert_has(&(output.stdout + &output.stderr), &["may count from 0"]);
+    let named = api(&Server::start(reply), "", "endpoint: {paginator: {type: offset, limit: 1}}");
+    assert_has(&named.ok("ingest"), &["short of its total of 2"]);
+}

@@ -169,6 +169,13 @@ impl Api<'_> {
             let is_past = rule.is_some_and(|((rule, window), last)| rule.ends_series(window, last));
             let page =
                 Page { response: &response, body: &body, records: records.len(), is_wrapped };
+            if let Some(total) = pager.shortfall(&page)? {
+                let url = shown(&response.url);
+                let note = format!(
+                    "{url} gave an empty page short of its total of {total}: `stop_after_empty_page: false` reads on"
+                );
+                self.extracted.borrow_mut().notes.push(note);
+            }
             if is_past || !pager.advance(&page, &mut draft)? {
                 return Ok(());
             }

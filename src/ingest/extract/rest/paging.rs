@@ -26,6 +26,7 @@ pub struct Pager {
     short_page: Vec<u128>,
     /// The server leaves records out of its pages, rather than making the pages shorter.
     hides_records: bool,
+    is_detected: bool,
 }
 
 impl Page<'_> {
@@ -68,7 +69,13 @@ impl Pager {
             draft.set(&counter.slot, counter.first.into());
             counter.limit.iter().for_each(|(slot, size)| draft.set(slot, (*size).into()));
         }
-        Self { paginator, moved: 0, short_page: Vec::new(), hides_records: false }
+        Self {
+            is_detected: paginator.is_none(),
+            paginator,
+            moved: 0,
+            short_page: Vec::new(),
+            hides_records: false,
+        }
     }
 
     /// How many records at the start of a page were at the end of the one before. That happens
@@ -87,6 +94,22 @@ impl Pager {
         self.hides_records |= repeated.is_some();
         self.short_page = if is_short && !self.hides_records { digests } else { Vec::new() };
         repeated.unwrap_or(0)
+    }
+
+    /// The total that an empty page states, if by that total it should have had records.
+    pub fn shortfall(&self, page: &Page<'_>) -> Result<Option<i64>> {
+        let Some(Paginator::Counter(counter)) = &self.paginator else { return Ok(None) };
+        let passed = counter.first.saturating_add(self.moved).saturating_sub(counter.base);
+        let ends_early = page.records == 0 && self.moved > 0 && counter.stops_when_empty;
+        let total = total(counter, page).filter(|total| ends_early && passed < *total);
+        if total.is_some() && self.is_detected {
+            let url = shown(&page.response.url);
+            return Err(Diagnostic::error(format!(
+                "{url} is empty, so its pages may count from 0"
+            ))
+            .hint("name its `paginator`, as in {type: page_number, base_page: 0}"));
+        }
+        Ok(total)
     }
 
     /// Turns `draft` into the request for the next page, and says whether there is one.
@@ -139,13 +162,15 @@ fn follow(page: &Page<'_>, link: Option<&str>, draft: &mut Draft<'_>) -> Result<
     Ok(true)
 }
 
+fn total(counter: &Counter, page: &Page<'_>) -> Option<i64> {
+    counter.total.as_ref()?.first(page.body)?.to_string().parse().ok()
+}
+
 fn goes_on(counter: &Counter, next: i64, page: &Page<'_>) -> Result<bool> {
     if counter.stops_when_empty && page.records == 0 {
         return Ok(false);
     }
-    let total =
-        counter.total.as_ref().and_then(|path| path.first(page.body)?.to_string().parse().ok());
-    let end = total.map(|total: i64| total.saturating_add(counter.base));
+    let end = total(counter, page).map(|total| total.saturating_add(counter.base));
     Ok(end.iter().chain(&counter.maximum).all(|end| next < *end)
         && !page.says_it_is_last(counter.has_more.as_ref())?)
 }
