@@ -88,7 +88,7 @@ impl Diff {
 
     /// Compares the rows of two queries. Unless both have every column of `key`, there is no key.
     pub fn of(session: &Session, old: &str, new: &str, key: &[String]) -> Result<Self> {
-        let describe = |query| Syntax(session).describe(&format!("select * from (\n{query}\n)"));
+        let describe = |query| Syntax(session).describe_as_table(query);
         let (before, after) = (describe(old)?, describe(new)?);
         let find = |columns: &[Column], name: &str| {
             columns.iter().find(|column| column.is_named(name)).cloned()

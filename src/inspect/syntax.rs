@@ -42,6 +42,11 @@ impl Syntax<'_> {
         Ok(self.0.with(|connection| connection.describe(sql))?)
     }
 
+    /// The columns as a table of the query's rows would have them, with repeated names numbered.
+    pub fn describe_as_table(&self, sql: &str) -> Result<Vec<Column>> {
+        self.describe(&format!("select * from (\n{sql}\n)"))
+    }
+
     /// `select <list> from <table>`, after the given common table expressions.
     pub fn select(&self, list: &str, table: &Json, ctes: &[Json]) -> Result<String> {
         let mut query = self.parse(&format!("select {list}"))?;

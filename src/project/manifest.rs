@@ -168,11 +168,8 @@ pub fn node(project: &Project, index: NodeIndex) -> Json {
         fields["given"] = test.given.iter().map(with_rows).collect();
         fields["expect"] = with_rows(&test.expect);
     }
-    if let Some(test) = node.generic_test() {
-        let subject = project
-            .resolve(&test.subject, node.package())
-            .ok()
-            .map(|subject| &project.nodes[subject]);
+    if node.generic_test().is_some() {
+        let subject = project.subject_of(node).map(|subject| &project.nodes[subject]);
         let attached = subject.filter(|subject| subject.resource != Resource::Source);
         fields["attached_node"] = json!(attached.map(|attached| &attached.id));
         fields["group"] = json!(attached.and_then(|attached| attached.config.text("group")));

@@ -79,6 +79,11 @@ impl Project {
         self.names.find(reference, package, self).ok_or_else(|| link::unknown(reference, self))
     }
 
+    /// The node that a generic test is about, among those that it reads.
+    pub fn subject_of(&self, test: &Node) -> Option<NodeIndex> {
+        self.resolve(&test.generic_test()?.subject, test.package()).ok()
+    }
+
     /// Each seed that is also declared as a source, with that source. dbt draws no edge between
     /// them, but the seed must still be loaded first.
     pub fn seeded_sources(&self) -> Vec<(NodeIndex, NodeIndex)> {

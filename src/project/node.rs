@@ -374,6 +374,11 @@ impl Node {
         self.resource.is_referable() && !self.is_ephemeral()
     }
 
+    /// Whether a source has a column or a query that says when it was loaded.
+    pub fn tells_its_load_time(&self) -> bool {
+        ["loaded_at_field", "loaded_at_query"].iter().any(|key| !self.field(key).is_null())
+    }
+
     pub fn generic_test(&self) -> Option<&GenericTest> {
         if let Detail::GenericTest(test) = &self.detail { Some(test) } else { None }
     }

@@ -6,9 +6,9 @@ use super::inspect::{print, show_table};
 use super::{Client, Outcome};
 use crate::cli::Exit;
 use crate::cli::args::Report;
-use crate::engine::headless::LinkedColumn;
 use crate::formats::output::Format;
 use crate::inspect::diff::Diff;
+use crate::inspect::lineage::Link;
 use crate::warehouse::{Cell, Column, Table};
 
 impl Client<'_> {
@@ -25,10 +25,13 @@ impl Client<'_> {
 
     pub fn lineage(&self, path: &str, downstream: bool, format: Format) -> Outcome {
         self.printer.keep_stdout_clean(None);
-        let links = self.open("lineage")?.lineage(path, downstream)?;
+        let engine = self.open("lineage")?;
+        let (links, nodes) = (engine.lineage(path, downstream)?, &engine.project.nodes);
         if format == Format::Json {
-            let entry = |link: &LinkedColumn| {
-                let mut entry = json!({"node": &*link.node.name, "column": link.column, "unique_id": &*link.node.id});
+            let entry = |link: &Link| {
+                let node = &nodes[link.at.node];
+                let mut entry =
+                    json!({"node": &*node.name, "column": link.at.column, "unique_id": &*node.id});
                 if link.is_unknown {
                     entry["unknown"] = true.into();
                 }
@@ -43,10 +46,14 @@ impl Client<'_> {
         } else {
             "unknown: its origins may be others"
         };
-        let row = |link: LinkedColumn| {
-            [link.node.label(), link.column, if link.is_unknown { doubt } else { "" }.to_owned()]
-                .map(Cell::Text)
-                .into()
+        let row = |link: Link| {
+            [
+                nodes[link.at.node].label(),
+                link.at.column,
+                if link.is_unknown { doubt } else { "" }.to_owned(),
+            ]
+            .map(Cell::Text)
+            .into()
         };
         show_table(
             None,

@@ -11,12 +11,6 @@ use crate::inspect::lineage::{Lineage, Link};
 use crate::project::{Node, NodeIndex, Resource};
 use crate::warehouse::Table;
 
-pub struct LinkedColumn {
-    pub node: Arc<Node>,
-    pub column: String,
-    pub is_unknown: bool,
-}
-
 impl Engine {
     pub fn reader(&self) -> Result<Reader> {
         let mut invocation = Invocation::new(Arc::clone(&self.project));
@@ -60,7 +54,7 @@ impl Engine {
     }
 
     /// `path` is `MODEL.COLUMN`, either of which may hold dots.
-    pub fn lineage(&self, path: &str, downstream: bool) -> Result<Vec<LinkedColumn>> {
+    pub fn lineage(&self, path: &str, downstream: bool) -> Result<Vec<Link>> {
         let splits =
             path.rmatch_indices('.').map(|(at, _)| Ok((self.named(&path[..at])?, &path[at + 1..])));
         let (node, column) = splits
@@ -72,13 +66,6 @@ impl Engine {
         let reader = self.reader()?;
         let mut lineage = Lineage::new(&reader);
         let start = lineage.column(node, column)?;
-        let links =
-            if downstream { lineage.downstream(&start)? } else { lineage.upstream(&start)? };
-        let linked = |Link { at, is_unknown }| LinkedColumn {
-            node: Arc::clone(&self.project.nodes[at.node]),
-            column: at.column,
-            is_unknown,
-        };
-        Ok(links.into_iter().map(linked).collect())
+        if downstream { lineage.downstream(&start) } else { lineage.upstream(&start) }
     }
 }

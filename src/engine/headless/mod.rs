@@ -14,7 +14,6 @@ use std::time::{Duration, Instant};
 use serde_json::{Value as Json, json};
 
 pub use self::clean::clean;
-pub use self::debugging::LinkedColumn;
 pub use self::queries::Shown;
 pub use self::retry::Retry;
 use super::database::Database;

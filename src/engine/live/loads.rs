@@ -11,7 +11,7 @@ use super::board::Board;
 use super::build::Goal;
 use super::{Live, Shared};
 use crate::compile::{LoadEvent, LoadWatcher, Session};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
 use crate::engine::protocol::{
     Event, Freshness, History, LoadNews, LoadedTable, NodeId, ResourceState, Scope,
 };
@@ -87,9 +87,7 @@ fn describe(project: &Project, index: NodeIndex, status: &ingest::Status) -> Res
 }
 
 fn freshness(project: &Project, node: &Node, last: &ingest::Report) -> Option<Freshness> {
-    let has_own_way =
-        ["loaded_at_field", "loaded_at_query"].iter().any(|key| !node.field(key).is_null());
-    if has_own_way || !transform::has_freshness(node) {
+    if node.tells_its_load_time() || !transform::has_freshness(node) {
         return None;
     }
     let flags = &project.globals.options.flags;
@@ -173,7 +171,6 @@ fn with_resource<T>(
     id: &str,
     work: impl FnOnce(&Session, &Node) -> Result<T>,
 ) -> Result<T> {
-    let gone = || Diagnostic::warning("this is no longer in the project");
-    let node = &shared.project.nodes[shared.project.index_of(id).ok_or_else(gone)?];
+    let node = &shared.project.nodes[shared.index_of(id)?];
     work(&*shared.database.open(&Cancel::default(), true)?, node)
 }

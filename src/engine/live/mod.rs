@@ -48,7 +48,7 @@ use super::spawn;
 use crate::compile::Invocation;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::inspect::Reader;
-use crate::project::{Loader, Options, Project};
+use crate::project::{Loader, NodeIndex, Options, Project};
 use crate::warehouse::Cancel;
 
 /// How long after the last work the database is left to other programs.
@@ -104,6 +104,13 @@ impl Shared {
             work(&shared);
             let _ = shared.done.send(());
         });
+    }
+
+    /// A client may ask about a node that a save has just removed.
+    fn index_of(&self, id: &str) -> Result<NodeIndex> {
+        self.project
+            .index_of(id)
+            .ok_or_else(|| Diagnostic::warning("this is no longer in the project"))
     }
 
     /// A connection that can only read.

@@ -117,9 +117,7 @@ fn folder(project: &Project, node: &Node) -> Vec<String> {
 }
 
 fn parents_of(project: &Project, index: NodeIndex) -> Vec<NodeIndex> {
-    let node = &project.nodes[index];
-    let subject =
-        node.generic_test().and_then(|test| project.resolve(&test.subject, node.package()).ok());
+    let subject = project.subject_of(&project.nodes[index]);
     let mut parents: Vec<_> = project.graph.parents(index).collect();
     parents.sort_by_key(|parent| Some(*parent) != subject);
     parents

@@ -51,7 +51,9 @@ impl Prober<'_> {
                 };
                 self.listed(compared.ok_or_else(untouched)??.diff)
             }
-            Probe::Compare { node, draft } => self.listed(self.compare(self.index(&node)?, draft)?),
+            Probe::Compare { node, draft } => {
+                self.listed(self.compare(self.shared.index_of(&node)?, draft)?)
+            }
             Probe::Profile(subject, arrangement) => self.profile(&subject, &arrangement),
             Probe::Chart(subject, arrangement, wish) => {
                 let (query, columns) = self.on_show(&subject, &arrangement)?;
@@ -59,21 +61,14 @@ impl Prober<'_> {
             }
             Probe::Plan(subject) => self.plan(&subject),
             Probe::Timeline => Ok(Finding::Timeline(self.shared.aftermath.lock().timeline.clone())),
-            Probe::Lineage { node, column } => self.lineage(self.index(&node)?, &column),
+            Probe::Lineage { node, column } => self.lineage(self.shared.index_of(&node)?, &column),
             Probe::Steps { path, text } => {
                 self.steps(&Draft { project: &self.shared.project, path: &path, text: &text })
             }
             Probe::Trace { subject, node, row, column } => {
-                self.trace(&subject, self.index(&node)?, &row, &column)
+                self.trace(&subject, self.shared.index_of(&node)?, &row, &column)
             }
         }
-    }
-
-    fn index(&self, id: &str) -> Result<NodeIndex> {
-        self.shared
-            .project
-            .index_of(id)
-            .ok_or_else(|| Diagnostic::warning("this is no longer in the project"))
     }
 
     fn on_show(
@@ -150,9 +145,8 @@ impl Prober<'_> {
 
     fn plan(&self, subject: &Subject) -> Result<Finding> {
         let node = match subject {
-            Subject::Node(id) => {
-                Some(&self.shared.project.nodes[self.index(id)?]).filter(|node| node.code.is_some())
-            }
+            Subject::Node(id) => Some(&self.shared.project.nodes[self.shared.index_of(id)?])
+                .filter(|node| node.code.is_some()),
             Subject::Query(_) => None,
         };
         let query = match node {

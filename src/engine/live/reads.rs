@@ -127,18 +127,17 @@ fn page(reader: &Reader, showing: &Showing, started: Instant) -> Result<Arc<Rows
 }
 
 fn unbuilt(shared: &Shared, id: &str) -> Diagnostic {
-    Diagnostic::warning(match shared.project.index_of(id) {
-        Some(index) => {
-            format!("{} is not in the warehouse yet", shared.project.nodes[index].label())
-        }
-        None => "this is no longer in the project".to_owned(),
-    })
+    let label = shared.index_of(id).map(|index| shared.project.nodes[index].label());
+    label.map_or_else(
+        |gone| gone,
+        |label| Diagnostic::warning(format!("{label} is not in the warehouse yet")),
+    )
 }
 
 /// `None` for a kind of node that has no rows.
 fn open(shared: &Shared, reader: &Reader, id: &str, current: bool) -> Result<Option<Opened>> {
     let (project, session) = (&shared.project, &reader.session);
-    let index = project.index_of(id).ok_or_else(|| unbuilt(shared, id))?;
+    let index = shared.index_of(id)?;
     let (node, cx) = (&project.nodes[index], reader.context(&project.nodes[index]));
     let exists =
         node.field("external_sql").is_string() || session.kind_of(&node.relation)?.is_some();

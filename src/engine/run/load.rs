@@ -29,9 +29,7 @@ pub fn build(index: NodeIndex, cx: &NodeContext) -> Result<Outcome> {
 /// A resource is as fresh as its last load, unless a `sources:` entry says how else to tell.
 pub fn check_freshness(cx: &NodeContext) -> Result<Outcome> {
     let node = cx.node();
-    let has_own_way =
-        ["loaded_at_field", "loaded_at_query"].iter().any(|key| !node.field(key).is_null());
-    if node.load().is_none() || has_own_way {
+    if node.load().is_none() || node.tells_its_load_time() {
         return transform::check_freshness(cx);
     }
     let loaded_at =

@@ -203,7 +203,7 @@ impl<'a> Lineage<'a> {
             Err(_) => (Shape::unknown(), BTreeSet::new()),
         };
         // The warehouse has the last word on what the columns are.
-        if let Ok(described) = self.syntax().describe(&format!("select * from (\n{sql}\n)")) {
+        if let Ok(described) = self.syntax().describe_as_table(sql) {
             let lines_up = !shape.is_open && shape.columns.len() == described.len();
             let column = |(at, name): (usize, &str)| {
                 let found = if lines_up { shape.columns.get(at) } else { shape.get(name) };
@@ -237,7 +237,7 @@ impl<'a> Lineage<'a> {
     }
 
     /// What a query reads when it reads the node.
-    pub(super) fn rows_of(&self, node: NodeIndex) -> Result<String> {
+    pub(super) fn stored_rows(&self, node: NodeIndex) -> Result<String> {
         Ok(format!(
             "select * from {}",
             self.reader.context(&self.project.nodes[node]).relation_of(node)?
@@ -247,7 +247,7 @@ impl<'a> Lineage<'a> {
     fn stored_names(&self, node: NodeIndex) -> Result<Vec<String>> {
         Ok(self
             .syntax()
-            .describe(&self.rows_of(node)?)?
+            .describe(&self.stored_rows(node)?)?
             .into_iter()
             .map(|column| column.name)
             .collect())
@@ -280,7 +280,7 @@ impl<'a> Lineage<'a> {
         {
             Some(_) => {
                 let theirs =
-                    self.rows_of(*parent).and_then(|rows| syntax.print(&syntax.parse(&rows)?));
+                    self.stored_rows(*parent).and_then(|rows| syntax.print(&syntax.parse(&rows)?));
                 theirs.is_ok_and(|theirs| {
                     syntax.select("*", &bare, &[]).is_ok_and(|ours| ours == theirs)
                 })

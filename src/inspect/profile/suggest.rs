@@ -83,10 +83,9 @@ pub fn suggest(reader: &Reader, node: NodeIndex, profile: &Profile) -> Result<Ve
         parent_key(reader, node, profile, is_unique)?,
     ];
     let tests = project.graph.children(node).map(|child| &project.nodes[child]);
-    let own = tests.filter_map(|test| {
-        test.generic_test()
-            .filter(|it| project.resolve(&it.subject, test.package()).ok() == Some(node))
-    });
+    let own = tests
+        .filter(|test| project.subject_of(test) == Some(node))
+        .filter_map(|test| test.generic_test());
     let own: Vec<_> = own
         .filter(|test| {
             test.column
@@ -114,15 +113,14 @@ fn parent_key(
         project.graph.ancestors([node], usize::MAX),
     );
     let cx = reader.context(&project.nodes[node]);
-    for (test, package) in
-        project.nodes.iter().filter_map(|test| Some((test.generic_test()?, test.package())))
+    for (test, tested) in project.nodes.iter().filter_map(|node| Some((node.generic_test()?, node)))
     {
         let Some(field) = test.column.as_deref().filter(|_| test.name == "unique") else {
             continue;
         };
         // `customer_id` may also mean the `id` of `stg_customers`.
         let owns = |entity: &str| field == "id" && test.subject.name().contains(entity);
-        let Ok(other) = project.resolve(&test.subject, package) else { continue };
+        let Some(other) = project.subject_of(tested) else { continue };
         let is_related =
             field.eq_ignore_ascii_case(&column) || column.strip_suffix("_id").is_some_and(owns);
         if !is_related

@@ -75,11 +75,7 @@ impl<'a> Tracer<'a> {
     /// The node that a generic test is about, and a query for its whole rows that fail the test.
     pub fn offenders(&mut self, test: NodeIndex) -> Result<Option<(NodeIndex, String)>> {
         let project = self.reader.project();
-        let node = &project.nodes[test];
-        let Some(subject) = node
-            .generic_test()
-            .and_then(|test| project.resolve(&test.subject, node.package()).ok())
-        else {
+        let Some(subject) = project.subject_of(&project.nodes[test]) else {
             return Ok(None);
         };
         self.open(test, &Wanted::default())?;
@@ -154,7 +150,7 @@ impl<'a> Tracer<'a> {
     fn query_for(&self, node: NodeIndex, wanted: &Wanted) -> Result<String> {
         let described = &self.reader.project().nodes[node];
         let rows = match described.is_stored() || described.code.is_none() {
-            true => self.lineage.rows_of(node)?,
+            true => self.lineage.stored_rows(node)?,
             false => self
                 .reader
                 .context(described)
@@ -223,11 +219,6 @@ impl<'a> Tracer<'a> {
     fn open(&mut self, node: NodeIndex, wanted: &Wanted) -> Result<()> {
         self.current = node;
         let sql = &self.reader.context(&self.reader.project().nodes[node]).compile()?.sql;
-        self.query(
-            &self.syntax.parse(sql)?,
-            &[],
-            &self.syntax.describe(&format!("select * from (\n{sql}\n)"))?,
-            wanted,
-        )
+        self.query(&self.syntax.parse(sql)?, &[], &self.syntax.describe_as_table(sql)?, wanted)
     }
 }
