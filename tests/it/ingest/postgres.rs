@@ -1,4 +1,4 @@
-//! PostgreSQL as a source. `.ci/with-postgres` starts a server for these tests.
+//! PostgreSQL as a source. `.ci/with-servers` starts a server for these tests.
 
 use std::process::Command;
 
@@ -7,7 +7,7 @@ use super::{assert_has, source};
 const ORIGIN: &str = "database: \"{{ env_var('DATABASE_URL') }}\"";
 
 fn url() -> String {
-    std::env::var("DABBLE_TEST_POSTGRES").expect("run this through .ci/with-postgres")
+    std::env::var("DABBLE_TEST_POSTGRES").expect("run this through .ci/with-servers")
 }
 
 fn psql(sql: &str) {
