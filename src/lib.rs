@@ -7,6 +7,7 @@ pub mod diagnostic;
 pub mod warehouse;
 
 pub mod formats;
+pub mod process;
 pub mod sql;
 pub mod template;
 

@@ -32,16 +32,21 @@ impl Database {
 
     /// If `guarded`, the user's SQL may only read.
     pub fn open(&self, cancel: &Cancel, guarded: bool) -> Result<Arc<Session>> {
+        let connection = self.patiently(cancel, || self.warehouse.connect())?;
+        Ok(Session::new(connection, &self.catalog, cancel, guarded))
+    }
+
+    /// Tries again for as long as the database is busy.
+    pub fn patiently<T>(
+        &self,
+        cancel: &Cancel,
+        attempt: impl Fn() -> Result<T, ConnectError>,
+    ) -> Result<T> {
         let mut waiting_since = None;
         let outcome = loop {
-            let holder = match cancel
-                .check()
-                .map_err(ConnectError::Failed)
-                .and_then(|()| self.warehouse.connect())
+            let holder = match cancel.check().map_err(ConnectError::Failed).and_then(|()| attempt())
             {
-                Ok(connection) => {
-                    break Ok(Session::new(connection, &self.catalog, cancel, guarded));
-                }
+                Ok(value) => break Ok(value),
                 Err(ConnectError::Failed(error)) => break Err(error),
                 Err(ConnectError::Busy(holder)) => holder,
             };

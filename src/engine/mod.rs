@@ -1,6 +1,7 @@
 //! Turns requests into runs. A save, a key and a verb all become a selection, a plan, and then
 //! the same run.
 
+mod command;
 mod database;
 pub mod headless;
 mod ledger;
@@ -11,6 +12,7 @@ mod run;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+pub use self::command::ShellCommand;
 pub use self::run::{NodeResult, summarize};
 use crate::compile::Message;
 use crate::project::Node;

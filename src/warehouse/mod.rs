@@ -2,6 +2,7 @@
 
 mod cancel;
 mod duckdb;
+mod loan;
 mod relation;
 mod table;
 
@@ -13,6 +14,7 @@ use arrow::array::RecordBatch;
 use serde_json::{Map, Value as Json};
 
 pub use self::cancel::Cancel;
+pub use self::loan::{DATABASE_VARIABLE, Loan};
 pub use self::relation::{Parts, Relation, RelationKind, quote_identifier, quote_literal};
 pub use self::table::{Cell, Column, Table};
 use crate::diagnostic::{Diagnostic, Result};
@@ -36,6 +38,11 @@ pub trait Warehouse: Send + Sync {
 
     /// Lets other programs at the database, unless a connection is open.
     fn release(&self);
+
+    /// Lets go of the database's file, if it has one, and keeps dabble off it while the loan lasts.
+    fn lend(&self) -> Result<Loan, ConnectError> {
+        Ok(Loan::default())
+    }
 
     /// Grows whenever another program may have changed the database.
     fn epoch(&self) -> u64;

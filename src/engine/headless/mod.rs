@@ -18,7 +18,7 @@ pub use self::queries::Shown;
 pub use self::retry::Retry;
 use super::database::Database;
 use super::run::{NodeResult, Run, Work};
-use super::{Progress, Report, spawn};
+use super::{Progress, Report, ShellCommand, spawn};
 use crate::compile::{Deferral, Invocation, LoadWatcher, Message};
 use crate::diagnostic::{Diagnostic, Result, WarningName};
 use crate::ingest;
@@ -265,6 +265,11 @@ impl Engine {
             "store_failures": flags.store_failures,
             "empty": flags.empty,
         })
+    }
+
+    /// Runs a command while the database file is free, and hands each line of its output to `say`.
+    pub fn run_command(&self, command: &ShellCommand, say: &mut dyn FnMut(String)) -> Result<()> {
+        command.run(&self.project.globals, &self.database, &self.cancel, say)
     }
 
     /// Writes everything to the database file, and lets go of it.

@@ -18,7 +18,7 @@ use serde_json::{Map, Value as Json};
 
 use self::connection::DuckDbConnection;
 use self::profile::{Attachment, Profile};
-use super::{ConnectError, Connection, Dialect, Warehouse, quote_identifier, quote_literal};
+use super::{ConnectError, Connection, Dialect, Loan, Warehouse, quote_identifier, quote_literal};
 use crate::diagnostic::{Diagnostic, Result};
 
 static DIALECT: Dialect = Dialect { name: "duckdb", macros: include_str!("macros.sql") };
@@ -91,6 +91,7 @@ impl DuckDb {
             state.epoch += 1;
         }
         for attachment in detached {
+            Loan::respect(&attachment.path)?;
             instance
                 .execute_batch(&attachment.statement())
                 .map_err(|error| errors::attaching(&attachment.path, &error))?;
@@ -157,6 +158,14 @@ impl Warehouse for DuckDb {
             attachment.is_in_memory() || instance.execute_batch(&detach).is_err()
         });
         state.stamps = self.stamps();
+    }
+
+    fn lend(&self) -> Result<Loan, ConnectError> {
+        self.release();
+        let state = self.state.lock();
+        let is_in_use = state.attached.iter().any(|attachment| !attachment.is_in_memory());
+        let file = self.profile.file().filter(|_| !self.is_remote());
+        file.map_or(Ok(Loan::default()), |file| Loan::take(file, is_in_use))
     }
 
     fn epoch(&self) -> u64 {
