@@ -1,0 +1,69 @@
+//! `dabble.yml`: what a project has that dbt does not. Each top-level key is read in a file of its
+//! own, through a [`Reader`].
+
+mod jobs;
+mod reader;
+mod timetable;
+
+use std::sync::Arc;
+
+pub use self::jobs::{Action, Job, Patience, Step};
+use self::reader::Reader;
+pub use self::timetable::Timetable;
+use super::ingest::section::Section;
+use super::{Globals, SourceFile};
+use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::formats::yaml;
+
+pub const FILE: &str = "dabble.yml";
+
+type ReadKey = fn(&Reader, Section<'_>, &mut DabbleYml) -> Result<()>;
+
+const KEYS: &[(&str, ReadKey)] = &[("jobs", jobs::read)];
+
+/// What could be read of the file, along with what was wrong with it.
+#[derive(Default)]
+pub struct DabbleYml {
+    pub jobs: Vec<Arc<Job>>,
+    /// The values of the environment variables that it reads, any of which may be a secret.
+    pub variables: Vec<String>,
+    pub(super) problems: Vec<Diagnostic>,
+}
+
+impl DabbleYml {
+    /// Fails only if the file is not YAML at all.
+    pub(super) fn parse(globals: &Arc<Globals>, file: &Arc<SourceFile>) -> Result<Self> {
+        file.unreadable.clone().map_or(Ok(()), Err)?;
+        let document = yaml::parse(&file.path, &file.text)?;
+        let mut parsed = Self::default();
+        if document.is_null() {
+            return Ok(parsed);
+        }
+        let (reader, top) =
+            (Reader::new(globals, file), Section { file: &file.path, key: FILE, yaml: &document });
+        let names: Vec<_> = KEYS.iter().map(|(name, _)| *name).collect();
+        parsed.problems.extend(top.allow(&[&names]).err());
+        for (name, read) in KEYS {
+            let outcome = top.read(name, |section| read(&reader, section, &mut parsed));
+            parsed.problems.extend(outcome.err());
+        }
+        parsed.variables = reader.variables();
+        Ok(parsed)
+    }
+
+    pub fn job(&self, name: &str) -> Result<&Arc<Job>> {
+        self.jobs.iter().find(|job| job.name == name).ok_or_else(|| {
+            Diagnostic::error(format!("there is no job named `{name}`"))
+                .hint(format!("add it under `jobs:` in {FILE}, or list them with `dabble job ls`"))
+                .suggest(name, self.jobs.iter().map(|job| job.name.as_str()))
+        })
+    }
+
+    /// Programs come and go while the file stays the same, so each load looks for them. They are
+    /// only warnings, as a laptop that builds models need not have what the server's jobs call.
+    pub(super) fn missing_programs(&self, globals: &Globals) -> Vec<Diagnostic> {
+        let missing =
+            self.jobs.iter().flat_map(|job| job.missing_programs(&globals.options.project_dir));
+        missing.map(|error| Diagnostic { severity: Severity::Warning, ..error }).collect()
+    }
+}
