@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
+use super::dabble_yml;
 use super::package::Package;
 use crate::diagnostic::Diagnostic;
 use crate::formats::text;
@@ -30,6 +31,7 @@ pub enum Role {
     Properties,
     /// YAML that says what to ingest.
     Ingest,
+    DabbleYml,
     /// `dbt_project.yml`, or text that is in no file.
     Other,
 }
@@ -153,7 +155,7 @@ impl Files {
         let mut files =
             Self { roots, ignored: ignore_patterns(project_dir), by_path: BTreeMap::new() };
         let folders = files.folders();
-        files.refresh(project_dir, folders.iter().map(String::as_str));
+        files.refresh(project_dir, folders.iter().map(String::as_str).chain([dabble_yml::FILE]));
         files
     }
 
@@ -189,6 +191,8 @@ impl Files {
                 .any(|root| path.starts_with(&root.folder) || root.folder.starts_with(path))
             {
                 found.extend(walk(project_dir, path));
+            } else if path == dabble_yml::FILE && project_dir.join(path).is_file() {
+                found.push(path.to_owned());
             }
         }
         let read: BTreeMap<_, _> = (found.into_par_iter())
@@ -212,7 +216,11 @@ impl Files {
     }
 
     fn read(&self, project_dir: &Path, path: String) -> Option<SourceFile> {
-        let (root, role) = self.roots.iter().find_map(|root| Some((root, root.role_of(&path)?)))?;
+        let (root, role, searched) = match path.as_str() {
+            dabble_yml::FILE => (self.roots.last()?, Role::DabbleYml, 0),
+            _ => (self.roots.iter())
+                .find_map(|root| Some((root, root.role_of(&path)?, root.folder.len())))?,
+        };
         if root.package.folder.is_empty() && self.ignored.is_match(&path) {
             return None;
         }
@@ -224,7 +232,7 @@ impl Files {
         let text = read.as_deref().unwrap_or_default().into();
         Some(SourceFile {
             role,
-            offsets: (root.package.folder.len(), root.folder.len()),
+            offsets: (root.package.folder.len(), searched),
             unreadable: read.err(),
             ..SourceFile::unlisted(&root.package, path.into(), text)
         })

@@ -129,6 +129,7 @@ pub fn link(
         graph,
         problems,
         groups,
+        dabble_yml: Arc::default(),
         faults,
         names,
         fixtures,

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::context::{Context, Globals, Settings};
+use super::dabble_yml::DabbleYml;
 use super::files::{Files, IGNORE_FILE, Role, SourceFile};
 use super::macros::Macros;
 use super::package::{PROJECT_FILE, Package};
@@ -24,6 +25,7 @@ pub struct Loader {
     shared: Option<Vec<Arc<SourceFile>>>,
     schemas: HashMap<Arc<str>, ParsedSchema>,
     units: HashMap<Arc<str>, Unit>,
+    dabble_yml: Option<(Arc<SourceFile>, Arc<DabbleYml>)>,
 }
 
 #[derive(Clone)]
@@ -86,6 +88,7 @@ impl Loader {
             shared: None,
             schemas: HashMap::new(),
             units: HashMap::new(),
+            dabble_yml: None,
         })
     }
 
@@ -140,6 +143,8 @@ impl Loader {
                 .cloned(),
         );
 
+        let dabble_yml = self.parse_dabble_yml(&files, &mut problems);
+
         let patches: Vec<_> = schemas.iter().flat_map(|parsed| &parsed.schema.patches).collect();
         let mut nodes = self.parse_code(&files, &patches, &mut problems);
         for node in schemas.iter().flat_map(|parsed| &parsed.schema.nodes) {
@@ -158,7 +163,28 @@ impl Loader {
         let groups = schemas.iter().flat_map(|parsed| parsed.schema.groups.clone()).collect();
         let fixtures = files.with_role(&[Role::Fixture]);
         self.files = Some(files);
-        link::link(Arc::clone(&self.globals), nodes, groups, fixtures, problems)
+        let project = link::link(Arc::clone(&self.globals), nodes, groups, fixtures, problems);
+        Project { dabble_yml, ..project }
+    }
+
+    /// While the file is not valid YAML, gives what it said when it last was.
+    fn parse_dabble_yml(
+        &mut self,
+        files: &Files,
+        problems: &mut Vec<Diagnostic>,
+    ) -> Arc<DabbleYml> {
+        match files.with_role(&[Role::DabbleYml]).pop() {
+            None => self.dabble_yml = None,
+            Some(file) if self.dabble_yml.as_ref().is_some_and(|it| Arc::ptr_eq(&it.0, &file)) => {}
+            Some(file) => match DabbleYml::parse(&self.globals, &file) {
+                Ok(parsed) => self.dabble_yml = Some((file, Arc::new(parsed))),
+                Err(error) => problems.push(error),
+            },
+        }
+        let parsed = self.dabble_yml.as_ref().map(|(_, it)| Arc::clone(it)).unwrap_or_default();
+        problems.extend(parsed.problems.iter().cloned());
+        problems.extend(parsed.missing_programs(&self.globals));
+        parsed
     }
 
     fn index_macros(&mut self, files: &Files) {
@@ -174,6 +200,7 @@ impl Loader {
         self.shared = Some(shared);
         self.schemas.retain(|_, parsed| parsed.error.is_some());
         self.units.clear();
+        self.dabble_yml = None;
     }
 
     fn parse_schemas(&mut self, files: &Files) -> Vec<ParsedSchema> {

@@ -2,6 +2,7 @@
 
 pub mod config;
 pub mod context;
+pub mod dabble_yml;
 mod files;
 mod fingerprint;
 mod fixture;
@@ -55,6 +56,7 @@ pub struct Project {
     pub problems: Vec<Diagnostic>,
     /// Groups by name, as the manifest shows them.
     pub groups: Vec<Json>,
+    pub dabble_yml: Arc<dabble_yml::DabbleYml>,
     /// For each node that cannot be built as it stands, the reason. These are among `problems`.
     faults: HashMap<NodeIndex, Diagnostic>,
     names: Names,

@@ -3,7 +3,7 @@
 mod naming;
 mod parse;
 mod rest;
-mod section;
+pub(super) mod section;
 
 use std::any::Any;
 use std::path::{Path, PathBuf};
