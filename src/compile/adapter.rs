@@ -57,11 +57,8 @@ pub fn call(
         described => Ok::<_, Diagnostic>(described?),
     };
     let in_schema = |schema: Relation| -> Result<Value> {
-        let all = session.with(|connection| connection.relations(None))?.into_iter();
-        Ok(list(
-            all.filter(|listed| listed.relation.sibling("").key() == schema.key())
-                .map(listed_value),
-        ))
+        let all = session.with(|connection| connection.relations(Some(&schema)))?;
+        Ok(list(all.into_iter().map(listed_value)))
     };
     Ok(Some(match method {
         "execute" | "add_query" => {
@@ -73,9 +70,7 @@ pub fn call(
             let fetch = method == "execute" && args.flag(2, "fetch", false);
             let table =
                 run(running, &args.text(0, "sql")?, if fetch { limit } else { usize::MAX })?;
-            let is_count = table.columns.len() == 1 && table.columns[0].name == "Count";
-            let affected = table.count().filter(|_| is_count);
-            let response = Value::from_object(Response { rows_affected: affected });
+            let response = Value::from_object(Response { rows_affected: table.written() });
             template::tuple([response, table_value(if fetch { table } else { Table::default() })])
         }
         "commit" | "commit_if_has_connection" => session.commit().map(|()| Value::from(""))?,

@@ -51,6 +51,13 @@ impl Catalog {
         }
     }
 
+    /// Notes a committed drop.
+    pub fn remove(&self, relation: &Relation) {
+        if let Knowledge::Complete(all) = &mut *self.0.lock() {
+            all.remove(&relation.key());
+        }
+    }
+
     pub(super) fn distrust(&self) {
         *self.0.lock() = Knowledge::Unreliable;
     }

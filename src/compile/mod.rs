@@ -26,7 +26,7 @@ use crate::project::context::{Context, Phase, RelationValue};
 use crate::project::select::State;
 use crate::project::{Flags, Node, NodeIndex, Project, TimeWindow};
 use crate::template::{self, Args, Mode, Value};
-use crate::warehouse::Table;
+use crate::warehouse::{Relation, Table};
 
 /// What a template has to say while it runs.
 pub enum Message {
@@ -75,6 +75,13 @@ impl Invocation {
             graph,
             ephemerals,
         }
+    }
+
+    /// Whether this run builds a node that is stored under that name.
+    pub fn builds(&self, relation: &Relation) -> bool {
+        let (key, mut nodes) =
+            (relation.key(), self.selected.iter().map(|index| &self.project.nodes[*index]));
+        nodes.any(|node| node.is_stored() && node.relation.key() == key)
     }
 
     /// The SQL of each ephemeral model that was inlined, behind those that it uses in turn.

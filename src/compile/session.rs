@@ -6,12 +6,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::Catalog;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::sql::{self, Effect};
-use crate::warehouse::{Cancel, Connection, Listed, Relation, RelationKind, SqlError, Table};
+use crate::warehouse::{
+    Cancel, Connection, Dialect, Listed, Relation, RelationKind, SqlError, Table,
+};
 
 pub struct Session {
     inner: Mutex<Inner>,
+    pub dialect: &'static Dialect,
     pub catalog: Arc<Catalog>,
     pub cancel: Cancel,
     /// The user's SQL may only read. What dabble itself builds is not affected.
@@ -26,10 +29,6 @@ struct Inner {
     trusted: bool,
 }
 
-fn failure(message: &str) -> SqlError {
-    SqlError { message: message.to_owned(), hint: None, position: None }
-}
-
 impl Session {
     pub fn new(
         connection: Box<dyn Connection>,
@@ -38,11 +37,13 @@ impl Session {
         guarded: bool,
     ) -> Arc<Self> {
         cancel.watch(&*connection);
+        let dialect = connection.dialect();
         let (in_transaction, refused_a_write, ran_user_statements, trusted) = Default::default();
         let inner =
             Inner { connection, in_transaction, refused_a_write, ran_user_statements, trusted };
         Arc::new(Self {
             inner: Mutex::new(inner),
+            dialect,
             catalog: Arc::clone(catalog),
             cancel: cancel.clone(),
             guarded,
@@ -55,7 +56,7 @@ impl Session {
         work: impl FnOnce(&mut dyn Connection) -> Result<T, SqlError>,
     ) -> Result<T, SqlError> {
         if self.cancel.is_cancelled() {
-            return Err(failure("cancelled"));
+            return Err(SqlError::new("cancelled"));
         }
         work(&mut *self.inner.lock().connection)
     }
@@ -105,7 +106,9 @@ impl Session {
         if self.guarded && sql::effect(sql) > Effect::Reads {
             self.inner.lock().refused_a_write = true;
             let first_line = sql.trim().lines().next().unwrap_or_default();
-            return Err(failure(&format!("this may only read, but `{first_line}` could write")));
+            return Err(SqlError::new(format!(
+                "this may only read, but `{first_line}` could write"
+            )));
         }
         Ok(())
     }
@@ -129,7 +132,11 @@ impl Session {
             }
             Effect::Reads | Effect::WritesRows => {}
             // Macros written for dbt commit, or begin, without knowing whether they need to.
-            Effect::Other if leaves_open == Some(in_transaction) && sql::is_one_word(sql) => {
+            Effect::Other
+                if leaves_open.is_some_and(|open| {
+                    open == in_transaction || !self.dialect.has_transactions
+                }) && sql::is_one_word(sql) =>
+            {
                 return Ok(None);
             }
             Effect::Other => {
@@ -152,7 +159,7 @@ impl Session {
     }
 
     fn set_transaction(&self, open: bool, statement: &str) -> Result<(), SqlError> {
-        if self.inner.lock().in_transaction != open {
+        if self.dialect.has_transactions && self.inner.lock().in_transaction != open {
             self.with(|connection| {
                 // From inside a transaction, a listing would miss what others have since built.
                 self.catalog.read(connection)?;
@@ -163,17 +170,73 @@ impl Session {
         Ok(())
     }
 
-    /// Commits all that `work` does, or none of it.
+    /// Commits all that `work` does, or none of it. Without transactions, it just does the work.
     pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.set_transaction(true, "begin")?;
         let outcome = work().and_then(|value| Ok(self.commit().map(|()| value)?));
-        if outcome.is_err() {
+        if outcome.is_err() && self.dialect.has_transactions {
             let mut inner = self.inner.lock();
             // If this fails too, closing the connection rolls back, and that follows every failure.
             let _ = inner.connection.execute("rollback");
             inner.in_transaction = false;
         }
         outcome
+    }
+
+    /// Does `work`, which drops or retypes `relation`, and keeps the views that read it. One that no
+    /// longer fits fails the work, unless it `may_go`. Call it within [`Session::atomically`].
+    pub fn keeping_views<T>(
+        &self,
+        relation: &Relation,
+        may_go: &dyn Fn(&Relation) -> bool,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let views = self.with(|connection| connection.unbind_views(relation))?;
+        let value = work()?;
+        for view in views {
+            let Err(error) = self.attempt(&view.definition)? else { continue };
+            if !may_go(&view.relation) {
+                return Err(Diagnostic::error(format!(
+                    "the view {} reads {relation}, and would no longer work: {}",
+                    view.relation, error.message
+                ))
+                .hint("select that view too if it is a model; else change or drop it first"));
+            }
+            self.catalog.distrust();
+        }
+        Ok(value)
+    }
+
+    /// Puts `staged`, of the same schema, in the place of `relation`, whose grants and views stay.
+    /// Call it within [`Session::atomically`].
+    pub fn swap_in(
+        &self,
+        staged: &Listed,
+        relation: &Relation,
+        may_go: &dyn Fn(&Relation) -> bool,
+    ) -> Result<()> {
+        let name =
+            Relation { quoted: relation.quoted, ..Relation::new("", "", relation.identifier()) };
+        let rename = format!("alter {} {} rename to {name}", staged.kind, staged.relation);
+        let Some(kind) = self.kind_of(relation)? else {
+            return Ok(self.execute(&rename).map(drop)?);
+        };
+        self.keeping_views(relation, may_go, || {
+            Ok(self.with(|connection| {
+                let grants = connection.grants(relation)?;
+                connection.execute(&format!("drop {kind} if exists {relation}; {rename}; {grants}"))
+            })?)
+        })
+    }
+
+    /// Runs statements whose failure leaves the open transaction as it was.
+    pub fn attempt(&self, statements: &str) -> Result<Result<(), SqlError>, SqlError> {
+        self.with(|connection| {
+            connection.execute("savepoint attempt")?;
+            let outcome = connection.execute(statements);
+            let undo = if outcome.is_err() { "rollback to attempt;" } else { "" };
+            connection.execute(&format!("{undo} release attempt")).map(|()| outcome)
+        })
     }
 
     pub fn find(&self, relation: &Relation) -> Result<Option<Listed>, SqlError> {

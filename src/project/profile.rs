@@ -86,8 +86,7 @@ impl Target {
     /// What templates see as `target`: not `secrets`, nor the value of any secret variable.
     pub(super) fn to_json(&self) -> Json {
         let (database, schema) = self.warehouse.home();
-        let path = self.output.get("path").and_then(Json::as_str).unwrap_or(":memory:");
-        json!({
+        let mut shown = json!({
             "name": self.name,
             "target_name": self.name,
             "profile_name": self.profile,
@@ -95,13 +94,15 @@ impl Target {
             "database": database,
             "schema": schema,
             "threads": self.threads,
-            "path": path.split('?').next(),
+            "path": self.warehouse.address(),
             "external_root": self.external_root(),
-            "extensions": self.output.get("extensions"),
-            "settings": self.output.get("settings").map_or(json!({}), masked),
-            "config_options": self.output.get("config_options").map(masked),
-            "attach": self.output.get("attach").map(masked),
-        })
+            "settings": {},
+        });
+        for key in self.warehouse.shown_keys() {
+            let given = self.output.get(*key).map(masked);
+            shown[*key] = given.unwrap_or_else(|| shown[*key].take());
+        }
+        shown
     }
 
     pub fn external_root(&self) -> &str {

@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::csv::{self, ColumnType, Csv};
 use crate::formats::data_file::DataFile;
 use crate::project::{Node, config};
-use crate::warehouse::arrow::array::{Array, ArrayRef, RecordBatch, StringArray, StringBuilder};
+use crate::warehouse::arrow::array::{ArrayRef, RecordBatch, StringBuilder};
 use crate::warehouse::{RelationKind, quote_identifier};
 
 const BATCH_BYTES: usize = 4 << 20;
@@ -76,26 +76,13 @@ fn fill(cx: &NodeContext, csv: &Csv, types: &[ColumnType]) -> Result<u64> {
 
 fn append(cx: &NodeContext, csv: &Csv, columns: &mut [StringBuilder], lines: &[u32]) -> Result<()> {
     let node = cx.node();
-    let columns: Vec<_> = columns.iter_mut().map(StringBuilder::finish).collect();
-    let arrays = columns.iter().map(|column| Arc::new(column.clone()) as ArrayRef);
+    let arrays = columns.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef);
     let batch = RecordBatch::try_from_iter(csv.names.iter().zip(arrays));
     let batch = batch.map_err(Diagnostic::error)?;
-    let appended = cx.session().with(|connection| {
-        Ok(connection.append_batches(&node.relation, vec![batch]).map_err(|whole| {
-            // Only the slow way says which row is at fault. The transaction is lost in any case.
-            let cell = |column: &'_ StringArray, row| {
-                column.is_valid(row).then(|| column.value(row).to_owned().into())
-            };
-            let mut rows = (0..lines.len())
-                .map(|row| columns.iter().map(|column| cell(column, row)).collect());
-            match connection.append(&node.relation, &mut rows) {
-                Err((Some(row), error)) => (Some(row), error),
-                _ => (None, whole),
-            }
-        }))
-    })?;
-    appended.map_err(|(row, error)| {
-        let location = Location { line: row.map(|row| lines[row]), ..node.location() };
+    let appended = cx.session().with(|it| it.append_batches(&node.relation, vec![batch]));
+    appended.map_err(|error| {
+        let line = error.position.and_then(|row| lines.get(row).copied());
+        let location = Location { line, ..node.location() };
         Diagnostic::from(error)
             .at(&location)
             .hint("correct the value, or the seed's `column_types`")

@@ -99,7 +99,7 @@ pub fn build_plain(cx: &NodeContext, kind: RelationKind) -> Result<Option<u64>> 
 fn creating_macro(kind: RelationKind) -> &'static str {
     match kind {
         RelationKind::Table => "create_table_as",
-        RelationKind::View => "create_view_as",
+        RelationKind::View | RelationKind::MaterializedView => "create_view_as",
     }
 }
 

@@ -1,10 +1,13 @@
 //! The database behind a project: one pair of traits, and everything that is dialect.
 
+pub mod batch;
 mod cancel;
+mod dialect;
 mod duckdb;
 mod loan;
 mod relation;
 mod table;
+mod types;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -14,10 +17,18 @@ use arrow::array::RecordBatch;
 use serde_json::{Map, Value as Json};
 
 pub use self::cancel::Cancel;
+pub use self::dialect::Dialect;
 pub use self::loan::{DATABASE_VARIABLE, Loan};
 pub use self::relation::{Parts, Relation, RelationKind, quote_identifier, quote_literal};
 pub use self::table::{Cell, Column, Table};
+pub use self::types::{MOST_DIGITS, SqlType, struct_fields};
 use crate::diagnostic::{Diagnostic, Result};
+
+/// Makes a warehouse from one output of `profiles.yml`.
+type Configure = fn(&Map<String, Json>) -> Result<Arc<dyn Warehouse>>;
+
+/// Every supported target, by its `type`.
+const BACK_ENDS: &[(&str, Configure)] = &[("duckdb", duckdb::configure)];
 
 /// A configured database. Making one opens nothing.
 pub trait Warehouse: Send + Sync {
@@ -25,6 +36,12 @@ pub trait Warehouse: Send + Sync {
 
     /// The database and the schema in which relations live by default.
     fn home(&self) -> (&str, &str);
+
+    /// Where it is, for people to read: a path, or `user@host:port/database`. It holds no secret.
+    fn address(&self) -> String;
+
+    /// The profile's keys that templates may read from `target`, beside the common ones.
+    fn shown_keys(&self) -> &'static [&'static str];
 
     /// Does the slow part of the first [`Warehouse::connect`] that touches no file.
     fn warm_up(&self);
@@ -48,13 +65,6 @@ pub trait Warehouse: Send + Sync {
     fn epoch(&self) -> u64;
 }
 
-pub struct Dialect {
-    /// dbt's adapter type.
-    pub name: &'static str,
-    /// The Jinja macros that spell this dialect's SQL.
-    pub macros: &'static str,
-}
-
 pub enum ConnectError {
     /// Another process holds the database. The text says which.
     Busy(String),
@@ -64,41 +74,61 @@ pub enum ConnectError {
 /// Stops the statement that a connection is running, from any thread.
 pub type Interrupt = Arc<dyn Fn() + Send + Sync>;
 
+/// How far a running statement has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct StatementProgress {
+    /// From 0 to 1, once the engine can tell.
+    pub share: Option<f32>,
+    pub rows_read: u64,
+}
+
+pub type ProgressWatcher = Arc<dyn Fn(StatementProgress) + Send + Sync>;
+
+/// Wherever SQL is passed it may be several statements, which end at the first that fails.
 pub trait Connection: Send {
+    fn dialect(&self) -> &'static Dialect;
+
     fn execute(&mut self, sql: &str) -> Result<(), SqlError>;
 
     /// Runs statements and hands over the last one's rows in batches, the first possibly empty.
+    /// One that writes rows gives [`Table::of_written`].
     fn stream(
         &mut self,
         sql: &str,
         receive: &mut dyn FnMut(Table) -> ControlFlow<()>,
     ) -> Result<(), SqlError>;
 
-    /// Starts a transaction in which every write fails.
+    /// Starts a transaction in which every write fails. `rollback` ends it.
     fn begin_read_only(&mut self) -> Result<(), SqlError>;
 
     /// The columns that a query would give, without running it.
     fn describe(&mut self, query: &str) -> Result<Vec<Column>, SqlError>;
 
-    /// Every table and view, or just the one that `only` names.
+    /// Every table and view, or just the one that `only` names. With no identifier it names a schema.
     fn relations(&mut self, only: Option<&Relation>) -> Result<Vec<Listed>, SqlError>;
 
     /// The columns and comments of every table and view.
     fn catalog(&mut self) -> Result<Vec<Catalogued>, SqlError>;
 
     /// The tables whose foreign keys lead to `relation`, at any distance, the farthest first.
-    fn referencing(&mut self, relation: &Relation) -> Result<Vec<Relation>, SqlError>;
+    fn referencing(&mut self, _relation: &Relation) -> Result<Vec<Relation>, SqlError> {
+        Ok(Vec::new())
+    }
 
-    /// Adds rows of text, each value cast to its column's type. An error comes with the index of
-    /// the row at fault, where there is one.
-    fn append(
-        &mut self,
-        relation: &Relation,
-        rows: &mut dyn Iterator<Item = Vec<Option<std::borrow::Cow<'_, str>>>>,
-    ) -> Result<(), (Option<usize>, SqlError)>;
+    /// Where views are bound, drops those that read `relation`, at any distance, within the open
+    /// transaction. They come in an order in which they can be made again.
+    fn unbind_views(&mut self, _relation: &Relation) -> Result<Vec<UnboundView>, SqlError> {
+        Ok(Vec::new())
+    }
 
-    /// Adds batches whose columns have the same names, each value cast to its column's type. The
-    /// relation's other columns get their defaults.
+    /// The statements that give a relation of this name the grants that it has now.
+    fn grants(&mut self, _relation: &Relation) -> Result<String, SqlError> {
+        Ok(String::new())
+    }
+
+    /// Adds batches whose columns have the same names, each value cast to its column's type, text
+    /// included. The relation's other columns get their defaults. An error's position is the index
+    /// of the row at fault.
     fn append_batches(
         &mut self,
         relation: &Relation,
@@ -107,6 +137,28 @@ pub trait Connection: Send {
 
     /// The connection can be interrupted for as long as it lives.
     fn interrupt(&self) -> &Interrupt;
+
+    /// Has `watcher` told of each later statement's progress, if the engine reports any.
+    fn watch(&mut self, _watcher: ProgressWatcher) {}
+
+    /// Hands over a query's rows as batches, whose arrays are those of [`SqlType::arrow`].
+    fn stream_batches(
+        &mut self,
+        query: &str,
+        receive: &mut dyn FnMut(RecordBatch) -> ControlFlow<()>,
+    ) -> Result<(), SqlError> {
+        // A result's own header may leave out what a nested type holds.
+        let (columns, mut outcome) = (self.describe(query)?, Ok(()));
+        self.stream(query, &mut |table| match batch::from_rows(&columns, &table.rows) {
+            Ok(batch) if batch.num_rows() == 0 => ControlFlow::Continue(()),
+            Ok(batch) => receive(batch),
+            Err(error) => {
+                outcome = Err(error);
+                ControlFlow::Break(())
+            }
+        })?;
+        outcome
+    }
 
     /// Collects the result of [`Connection::stream`], up to `limit` rows.
     fn query(&mut self, sql: &str, limit: usize) -> Result<Table, SqlError> {
@@ -127,6 +179,12 @@ pub struct Listed {
     pub kind: RelationKind,
 }
 
+pub struct UnboundView {
+    pub relation: Relation,
+    /// The statements that make it again, with its owner, grants and comments.
+    pub definition: String,
+}
+
 pub struct Catalogued {
     pub listed: Listed,
     pub comment: Option<String>,
@@ -141,6 +199,12 @@ pub struct SqlError {
     pub position: Option<usize>,
 }
 
+impl SqlError {
+    pub fn new(message: impl ToString) -> Self {
+        Self { message: message.to_string(), hint: None, position: None }
+    }
+}
+
 impl From<SqlError> for Diagnostic {
     fn from(error: SqlError) -> Self {
         error.hint.into_iter().fold(Self::error(error.message), Self::hint)
@@ -149,14 +213,20 @@ impl From<SqlError> for Diagnostic {
 
 /// Makes the warehouse that one output of `profiles.yml` describes.
 pub fn configure(output: &Map<String, Json>) -> Result<Arc<dyn Warehouse>> {
-    match output.get("type").and_then(Json::as_str) {
-        Some("duckdb") => Ok(Arc::new(duckdb::DuckDb::new(output)?)),
-        other => Err(Diagnostic::error(match other {
-            Some(kind) => format!("targets of type `{kind}` are not supported, only `duckdb`"),
-            None => "the target has no `type`".to_owned(),
-        })
-        .hint("add the output `local: {type: duckdb, path: local.duckdb}`; pass `--target local`")),
+    let wanted = output.get("type").and_then(Json::as_str);
+    if let Some((_, configure)) = BACK_ENDS.iter().find(|(name, _)| Some(*name) == wanted) {
+        return configure(output);
     }
+    let supported: Vec<_> = BACK_ENDS.iter().map(|(name, _)| *name).collect();
+    Err(Diagnostic::error(match wanted {
+        Some(kind) => format!("targets of type `{kind}` are not supported"),
+        None => "the target has no `type`".to_owned(),
+    })
+    .note(format!(
+        "the supported types are {}; MotherDuck is duckdb with an `md:` path",
+        supported.join(", ")
+    ))
+    .hint("add the output `local: {type: duckdb, path: local.duckdb}`; pass `--target local`"))
 }
 
 /// The cryptography of every TLS connection. This also makes it the process's default.

@@ -14,20 +14,24 @@ pub fn quote_literal(text: &str) -> String {
 pub enum RelationKind {
     Table,
     View,
+    MaterializedView,
 }
 
 impl RelationKind {
+    /// As dbt names it.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Table => "table",
             Self::View => "view",
+            Self::MaterializedView => "materialized_view",
         }
     }
 }
 
+/// As SQL names it.
 impl fmt::Display for RelationKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
+        f.write_str(&self.as_str().replace('_', " "))
     }
 }
 
@@ -65,6 +69,22 @@ impl Relation {
     #[must_use]
     pub fn sibling(&self, identifier: &str) -> Self {
         Self { quoted: self.quoted, ..Self::new(self.database(), self.schema(), identifier) }
+    }
+
+    /// With the parts that are not quoted in lower case, as PostgreSQL reads them.
+    #[must_use]
+    pub fn folded(&self) -> Self {
+        let part = |index: usize| match self.quoted[index] {
+            true => self.parts[index].clone(),
+            false => self.parts[index].to_ascii_lowercase(),
+        };
+        Self { parts: std::array::from_fn(part), quoted: [true; 3] }
+    }
+
+    /// Whether it is `other`, or the schema that holds it, whatever their letter case.
+    pub fn covers(&self, other: &Self) -> bool {
+        let parts = if self.identifier().is_empty() { 2 } else { 3 };
+        self.parts.iter().zip(&other.parts).take(parts).all(|(a, b)| a.eq_ignore_ascii_case(b))
     }
 
     /// Equal for two names of one relation, whatever their letter case and quoting.

@@ -4,6 +4,10 @@ use std::fmt;
 
 use jiff::{ZonedDateTime, civil};
 
+use super::SqlType;
+
+const COUNT: &str = "Count";
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
     pub columns: Vec<Column>,
@@ -11,6 +15,17 @@ pub struct Table {
 }
 
 impl Table {
+    /// The result of a statement that wrote rows.
+    pub fn of_written(rows: u64) -> Self {
+        let column = Column { name: COUNT.to_owned(), data_type: "BIGINT".to_owned() };
+        Self { columns: vec![column], rows: vec![vec![Cell::Integer(rows.into())]] }
+    }
+
+    /// How many rows the statement wrote, if it is one that writes.
+    pub fn written(&self) -> Option<u64> {
+        self.count().filter(|_| matches!(&self.columns[..], [only] if only.name == COUNT))
+    }
+
     /// The first value of the first row, as a count.
     pub fn count(&self) -> Option<u64> {
         self.rows.first()?.first()?.as_count()
@@ -25,16 +40,16 @@ pub struct Column {
 }
 
 impl Column {
+    pub fn sql_type(&self) -> SqlType {
+        SqlType::parse(&self.data_type)
+    }
+
     pub fn is_numeric(&self) -> bool {
-        let base = self.data_type.split('(').next().unwrap_or_default();
-        !self.data_type.ends_with(']')
-            && (base.ends_with("INT") && base != "POINT"
-                || matches!(base, "INTEGER" | "UINTEGER" | "FLOAT" | "DOUBLE" | "DECIMAL"))
+        self.sql_type().is_numeric()
     }
 
     pub fn is_time(&self) -> bool {
-        self.data_type == "DATE"
-            || self.data_type.starts_with("TIMESTAMP") && !self.data_type.ends_with(']')
+        self.sql_type().is_time()
     }
 
     pub fn is_named(&self, name: &str) -> bool {
@@ -65,6 +80,28 @@ pub enum Cell {
 }
 
 impl Cell {
+    /// Bytes are text, in which `\xAB` stands for any that is not plain ASCII.
+    pub fn bytes(bytes: &[u8]) -> Self {
+        let spell = |byte: &u8| match byte {
+            b' '..=b'~' if !b"\\'\"".contains(byte) => char::from(*byte).to_string(),
+            _ => format!("\\x{byte:02X}"),
+        };
+        Self::Text(bytes.iter().map(spell).collect())
+    }
+
+    /// Undoes [`Cell::bytes`].
+    pub fn to_bytes(&self) -> Option<Vec<u8>> {
+        let Self::Text(text) = self else { return None };
+        let mut parts = text.split("\\x");
+        let mut bytes = Vec::from(parts.next()?);
+        for part in parts {
+            let (digits, plain) = part.split_at_checked(2)?;
+            bytes.push(u8::from_str_radix(digits, 16).ok()?);
+            bytes.extend(plain.bytes());
+        }
+        Some(bytes)
+    }
+
     /// The text to show, or `None` for NULL.
     pub fn into_text(self) -> Option<String> {
         match self {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::base::unknown_method;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::{self, Args, DynObject, Error, Object, ObjectRepr, State, Value, raise};
-use crate::warehouse::{Column, quote_identifier};
+use crate::warehouse::{Column, quote_identifier, struct_fields};
 
 const DEFAULT_STRING_SIZE: i64 = 256;
 
@@ -117,22 +117,8 @@ impl ColumnValue {
 
     /// A struct's fields, read from a type such as `STRUCT(a INTEGER, "b c" STRUCT(d DATE))`.
     fn fields(&self) -> Vec<Self> {
-        let Some(inner) =
-            self.dtype.strip_prefix("STRUCT(").and_then(|rest| rest.strip_suffix(')'))
-        else {
-            return Vec::new();
-        };
-        let (mut depth, mut quoted) = (0, false);
-        let fields = inner.split(move |c| {
-            quoted ^= c == '"';
-            depth += i32::from(!quoted && c == '(') - i32::from(!quoted && c == ')');
-            c == ',' && depth == 0 && !quoted
-        });
-        let parts = fields.map(str::trim).filter_map(|field| match field.strip_prefix('"') {
-            Some(rest) => rest.split_once("\" "),
-            None => field.split_once(' '),
-        });
-        parts.map(|(name, dtype)| Self::new(name.to_owned(), dtype.to_owned())).collect()
+        let fields = struct_fields(&self.dtype).into_iter();
+        fields.map(|(name, dtype)| Self::new(name, dtype.to_owned())).collect()
     }
 
     fn flatten(&self) -> Vec<Self> {

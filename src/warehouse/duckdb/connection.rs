@@ -1,18 +1,17 @@
 //! One connection to DuckDB, and the catalog queries that it answers.
 
-use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use duckdb::appender_params_from_iter;
-use duckdb::arrow::array::RecordBatch;
+use duckdb::arrow::array::{AsArray, RecordBatch};
 use parking_lot::RwLock;
 
 use super::errors::translate;
-use super::{cells, memory};
+use super::{DIALECT, memory, types};
 use crate::warehouse::{
-    Catalogued, Cell, Column, Connection, Interrupt, Listed, Relation, RelationKind, SqlError,
-    Table, quote_literal,
+    Catalogued, Cell, Column, Connection, Dialect, Interrupt, Listed, Relation, RelationKind,
+    SqlError, Table, batch, quote_literal,
 };
 
 const RELATIONS: &str = "
@@ -52,6 +51,23 @@ fn respell(sql: &str, error: &SqlError) -> Option<String> {
     ))
 }
 
+/// Only the slow way says which row of text is at fault. The transaction is lost in any case.
+fn uncastable_row(mut appender: duckdb::Appender<'_>, batches: &[RecordBatch]) -> Option<SqlError> {
+    let mut position = 0;
+    for batch in batches {
+        let columns = batch.columns().iter().map(|column| column.as_string_opt::<i32>());
+        let mut columns: Vec<_> = columns.map(|it| Some(it?.iter())).collect::<Option<_>>()?;
+        for _ in 0..batch.num_rows() {
+            let row = columns.iter_mut().map(|column| column.next().flatten());
+            if let Err(error) = appender.append_row(appender_params_from_iter(row)) {
+                return Some(SqlError { position: Some(position), ..translate(&error) });
+            }
+            position += 1;
+        }
+    }
+    None
+}
+
 fn listed(row: &[Cell]) -> Listed {
     let [database, schema, name] = [0, 1, 2].map(|index| row[index].to_string());
     let kind = if row[3] == Cell::Bool(true) { RelationKind::View } else { RelationKind::Table };
@@ -59,6 +75,10 @@ fn listed(row: &[Cell]) -> Listed {
 }
 
 impl Connection for DuckDbConnection {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
     fn execute(&mut self, sql: &str) -> Result<(), SqlError> {
         let _working = self.lease.read();
         self.inner.execute_batch(sql).map_err(|error| translate(&error))
@@ -77,14 +97,15 @@ impl Connection for DuckDbConnection {
             let columns: Vec<_> = (statement.column_names().into_iter().enumerate())
                 .map(|(index, name)| Column {
                     name,
-                    data_type: cells::type_name(&statement.column_logical_type(index)),
+                    data_type: types::reported(&statement.column_logical_type(index)),
                 })
                 .collect();
             let mut flow = receive(Table { columns: columns.clone(), rows: Vec::new() });
             while flow.is_continue()
                 && let Some(batch) = statement.step()?
             {
-                flow = receive(Table { columns: columns.clone(), rows: cells::rows(&batch) });
+                flow =
+                    receive(Table { columns: columns.clone(), rows: batch::rows(batch.columns()) });
             }
             Ok(())
         };
@@ -111,12 +132,13 @@ impl Connection for DuckDbConnection {
     }
 
     fn relations(&mut self, only: Option<&Relation>) -> Result<Vec<Listed>, SqlError> {
-        let filter = only.map_or("true".to_owned(), |relation| {
+        let named = only.filter(|only| !only.identifier().is_empty());
+        let filter = named.map_or("true".to_owned(), |relation| {
             format!("lower(name) = lower({})", quote_literal(relation.identifier()))
         });
         let found = self.query(&format!("from ({RELATIONS}) where {filter}"), usize::MAX)?;
         let mut found: Vec<_> = found.rows.iter().map(|row| listed(row)).collect();
-        found.retain(|listed| only.is_none_or(|only| only.key() == listed.relation.key()));
+        found.retain(|listed| only.is_none_or(|only| only.covers(&listed.relation)));
         Ok(found)
     }
 
@@ -159,24 +181,6 @@ impl Connection for DuckDbConnection {
         Ok(names.iter().map(|row| relation.sibling(&row[0].to_string())).collect())
     }
 
-    fn append(
-        &mut self,
-        relation: &Relation,
-        rows: &mut dyn Iterator<Item = Vec<Option<Cow<'_, str>>>>,
-    ) -> Result<(), (Option<usize>, SqlError)> {
-        let [database, schema, name] = &relation.parts;
-        let _working = self.lease.read();
-        let whole = |error| (None, translate(&error));
-        let mut appender =
-            self.inner.appender_to_catalog_and_db(name, database, schema).map_err(whole)?;
-        for (index, row) in rows.enumerate() {
-            appender
-                .append_row(appender_params_from_iter(row.iter().map(Option::as_deref)))
-                .map_err(|error| (Some(index), translate(&error)))?;
-        }
-        appender.flush().map_err(whole)
-    }
-
     fn append_batches(
         &mut self,
         relation: &Relation,
@@ -191,14 +195,17 @@ impl Connection for DuckDbConnection {
             let _ = memory::relieve(&self.inner, &self.lease);
         }
         let _working = self.lease.read();
+        let open =
+            || self.inner.appender_with_columns_to_catalog_and_db(name, database, schema, &columns);
         let append = || {
-            let mut appender = self
-                .inner
-                .appender_with_columns_to_catalog_and_db(name, database, schema, &columns)?;
-            batches.into_iter().try_for_each(|batch| appender.append_record_batch(batch))?;
+            let mut appender = open()?;
+            batches.iter().try_for_each(|batch| appender.append_record_batch(batch.clone()))?;
             appender.flush()
         };
-        append().map_err(|error| translate(&error))
+        append().map_err(|whole| {
+            let located = open().ok().and_then(|appender| uncastable_row(appender, &batches));
+            located.unwrap_or_else(|| translate(&whole))
+        })
     }
 
     fn interrupt(&self) -> &Interrupt {

@@ -3,11 +3,11 @@
 //! Starting an instance costs ten times as much as attaching a file, so there is one in-memory
 //! instance for the life of the process, and the project's files are attached only while in use.
 
-mod cells;
 mod connection;
 mod errors;
 mod memory;
 mod profile;
+mod types;
 
 use std::fs;
 use std::sync::Arc;
@@ -21,12 +21,22 @@ use self::profile::{Attachment, Profile};
 use super::{ConnectError, Connection, Dialect, Loan, Warehouse, quote_identifier, quote_literal};
 use crate::diagnostic::{Diagnostic, Result};
 
-static DIALECT: Dialect = Dialect { name: "duckdb", macros: include_str!("macros.sql") };
+pub static DIALECT: Dialect = Dialect {
+    name: "duckdb",
+    macros: include_str!("macros.sql"),
+    has_transactions: true,
+    has_temporary_tables: true,
+    replaces_tables: true,
+    binds_views: false,
+    longest_name: usize::MAX,
+    tells_case_apart: false,
+    type_name: types::name,
+};
 
 /// The name that DuckDB gives an instance's own database.
 const MEMORY: &str = "memory";
 
-pub struct DuckDb {
+struct DuckDb {
     profile: Profile,
     state: Mutex<State>,
     /// Each open connection holds a clone.
@@ -42,15 +52,12 @@ struct State {
     epoch: u64,
 }
 
-impl DuckDb {
-    pub fn new(output: &Map<String, Json>) -> Result<Self> {
-        Ok(Self {
-            profile: Profile::parse(output)?,
-            state: Mutex::default(),
-            leases: Arc::default(),
-        })
-    }
+pub fn configure(output: &Map<String, Json>) -> Result<Arc<dyn Warehouse>> {
+    let (state, leases) = Default::default();
+    Ok(Arc::new(DuckDb { profile: Profile::parse(output)?, state, leases }))
+}
 
+impl DuckDb {
     fn start(&self) -> Result<duckdb::Connection> {
         let profile = &self.profile;
         let failed = |error| Diagnostic::from(errors::translate(&error));
@@ -108,6 +115,14 @@ impl Warehouse for DuckDb {
 
     fn home(&self) -> (&str, &str) {
         (self.profile.database(), &self.profile.schema)
+    }
+
+    fn address(&self) -> String {
+        self.profile.shown_path().to_owned()
+    }
+
+    fn shown_keys(&self) -> &'static [&'static str] {
+        &["extensions", "settings", "config_options", "attach"]
     }
 
     fn warm_up(&self) {

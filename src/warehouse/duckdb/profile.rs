@@ -79,6 +79,11 @@ impl Profile {
         &self.database
     }
 
+    /// What follows `?` may be a token.
+    pub fn shown_path(&self) -> &str {
+        self.path.split('?').next().unwrap_or_default()
+    }
+
     pub fn file(&self) -> Option<&str> {
         (self.path != IN_MEMORY).then_some(&self.path)
     }

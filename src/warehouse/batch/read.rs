@@ -1,27 +1,26 @@
-//! Arrow batches from DuckDB as plain values.
+//! Arrow arrays as plain values.
 
-use duckdb::arrow::array::{Array, AsArray, StructArray};
-use duckdb::arrow::datatypes::{
+use crate::warehouse::arrow::array::{Array, ArrayRef, AsArray};
+use crate::warehouse::arrow::datatypes::{
     DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
     Int64Type, IntervalMonthDayNanoType, IntervalUnit, Time64MicrosecondType, Time64NanosecondType,
     TimeUnit, TimestampMicrosecondType, TimestampMillisecondType, TimestampNanosecondType,
     TimestampSecondType, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
 };
-use duckdb::arrow::util::display::array_value_to_string;
-use duckdb::core::{LogicalTypeHandle, LogicalTypeId};
+use crate::warehouse::arrow::util::display::array_value_to_string;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, civil};
 
 use crate::warehouse::Cell;
 
-const EPOCH: civil::DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
+pub const EPOCH: civil::DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 
-pub fn rows(batch: &StructArray) -> Vec<Vec<Cell>> {
-    let row = |index| batch.columns().iter().map(|column| cell(column, index)).collect();
-    (0..batch.len()).map(row).collect()
+pub fn rows(columns: &[ArrayRef]) -> Vec<Vec<Cell>> {
+    let row = |index| columns.iter().map(|column| cell(column, index)).collect();
+    (0..columns.first().map_or(0, |column| column.len())).map(row).collect()
 }
 
-fn cell(array: &dyn Array, index: usize) -> Cell {
+pub fn cell(array: &dyn Array, index: usize) -> Cell {
     macro_rules! value {
         ($type:ty) => {
             array.as_primitive::<$type>().value(index)
@@ -53,7 +52,7 @@ fn cell(array: &dyn Array, index: usize) -> Cell {
         }
         DataType::Float64 => Cell::Float(value!(Float64Type)),
         DataType::Utf8 => Cell::Text(array.as_string::<i32>().value(index).to_owned()),
-        DataType::Binary => Cell::Text(escaped(array.as_binary::<i32>().value(index))),
+        DataType::Binary => Cell::bytes(array.as_binary::<i32>().value(index)),
         DataType::Date32 => {
             let since = SignedDuration::from_hours(i64::from(value!(Date32Type)) * 24);
             moment(since, |at| Cell::Date(at.date()))
@@ -95,7 +94,7 @@ fn cell(array: &dyn Array, index: usize) -> Cell {
             )
         }
         DataType::Map(..) => {
-            let entries = rows(&array.as_map().value(index)).into_iter();
+            let entries = rows(array.as_map().value(index).columns()).into_iter();
             Cell::Struct(entries.map(|entry| (entry[0].to_string(), entry[1].clone())).collect())
         }
         DataType::Union(..) => cell(&array.as_union().value(index), 0),
@@ -119,26 +118,4 @@ fn distant(array: &dyn Array, index: usize, since_epoch: SignedDuration) -> Cell
 
 fn printed(array: &dyn Array, index: usize) -> String {
     array_value_to_string(array, index).unwrap_or_else(|error| format!("<{error}>"))
-}
-
-fn escaped(bytes: &[u8]) -> String {
-    let spell = |byte: &u8| match byte {
-        b' '..=b'~' if !b"\\'\"".contains(byte) => char::from(*byte).to_string(),
-        _ => format!("\\x{byte:02X}"),
-    };
-    bytes.iter().map(spell).collect()
-}
-
-pub fn type_name(logical: &LogicalTypeHandle) -> String {
-    if let Some(alias) = logical.get_alias() {
-        return alias;
-    }
-    match logical.id() {
-        LogicalTypeId::Decimal => {
-            format!("DECIMAL({},{})", logical.decimal_width(), logical.decimal_scale())
-        }
-        LogicalTypeId::List | LogicalTypeId::Array => format!("{}[]", type_name(&logical.child(0))),
-        LogicalTypeId::SqlNull => "NULL".to_owned(),
-        other => format!("{other:?}").to_uppercase(),
-    }
 }
