@@ -3,12 +3,12 @@
 //! `docs/architecture.md` is the map. A module uses only those in the groups above its own.
 
 pub mod diagnostic;
+pub mod sql;
 
 pub mod warehouse;
 
 pub mod formats;
 pub mod process;
-pub mod sql;
 pub mod template;
 
 pub mod project;

@@ -69,10 +69,8 @@ pub fn prepare(session: &Session, root: &Relation) -> Result<()> {
 }
 
 pub fn insert(session: &Session, table: &Relation, values: &[&str]) -> Result<()> {
-    let row = values.iter().map(|value| Some((*value).into())).collect();
-    let mut rows = std::iter::once(row);
-    Ok(session
-        .with(|connection| connection.append(table, &mut rows).map_err(|(_, error)| error))?)
+    let values: Vec<_> = values.iter().map(|value| quote_literal(value)).collect();
+    Ok(session.execute(&format!("insert into {table} values ({})", values.join(", "))).map(drop)?)
 }
 
 pub fn record(
