@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::backfill::Slice;
 use super::ids::digest;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::records::Value;
@@ -27,6 +28,9 @@ pub struct Cursor {
 /// The range of cursor values that one series asks for.
 pub struct Window {
     pub start: Option<Value<'static>>,
+    pub end: Option<Value<'static>>,
+    includes_start: bool,
+    includes_end: bool,
     /// Where the last load stopped.
     pub last: Option<Value<'static>>,
     /// The records to drop at `start`.
@@ -102,7 +106,7 @@ impl Incremental {
         };
         let (bound, beyond) = match rise == self.falls {
             true => (&window.start, Ordering::Less),
-            false => (&self.end_value, Ordering::Greater),
+            false => (&window.end, Ordering::Greater),
         };
         bound.as_ref().is_some_and(|bound| self.order(value, bound).is_ok_and(|at| at == beyond))
     }
@@ -110,11 +114,16 @@ impl Incremental {
 
 impl Window {
     pub fn new(load: &Load, rule: &Incremental, saved: Option<&Cursor>) -> Result<Self> {
-        // A bounded load neither reads nor moves the cursor.
-        let Some(saved) = saved.filter(|_| rule.end_value.is_none()) else {
-            let start = rule.initial_value.clone();
-            return Ok(Self { last: start.clone(), start, loaded: Cursor::default() });
+        let first = Self {
+            start: rule.initial_value.clone(),
+            end: rule.end_value.clone(),
+            includes_start: rule.includes_start,
+            includes_end: rule.includes_end,
+            last: rule.initial_value.clone(),
+            loaded: Cursor::default(),
         };
+        // A bounded load neither reads nor moves the cursor.
+        let Some(saved) = saved.filter(|_| rule.end_value.is_none()) else { return Ok(first) };
         let last = Value::from(&saved.value);
         let mut start = last.clone();
         if let Some(lag) = rule.lag {
@@ -126,7 +135,22 @@ impl Window {
             }
         }
         let loaded = if deduplicates(load, rule) { saved.clone() } else { Cursor::default() };
-        Ok(Self { start: Some(start), last: Some(last), loaded })
+        Ok(Self { start: Some(start), last: Some(last), loaded, ..first })
+    }
+
+    /// The window of one step of a backfill, which a falling cursor enters from above.
+    pub fn of_slice(rule: &Incremental, slice: &Slice) -> Result<Self> {
+        let mut ends = [(slice.from.clone(), true), (slice.to.clone(), slice.includes_to)];
+        if rule.falls {
+            ends.reverse();
+        }
+        let [(mut start, mut includes_start), (end, includes_end)] = ends;
+        // A source whose ranges leave out their start is asked from just before it.
+        if includes_start && !rule.includes_start {
+            (start, includes_start) = (rule.lagged(&start, 1.0)?, false);
+        }
+        let (last, loaded) = (Some(start.clone()), Cursor::default());
+        Ok(Self { start: Some(start), end: Some(end), includes_start, includes_end, last, loaded })
     }
 }
 
@@ -139,6 +163,10 @@ fn deduplicates(load: &Load, rule: &Incremental) -> bool {
 }
 
 impl Cursor {
+    pub fn has_passed(&self, other: &Self, rule: &Incremental) -> bool {
+        rule.order(&(&self.value).into(), &(&other.value).into()).is_ok_and(Ordering::is_gt)
+    }
+
     /// Keeps the further of this cursor and the series' known one. At the same value, this one's
     /// records are added to those seen if it `adds`, and otherwise take their place.
     pub fn join_into(
@@ -197,12 +225,12 @@ impl<'a, 'r> Sieve<'a, 'r> {
         let against =
             |bound: Option<&Value<'_>>| bound.map(|bound| rule.order(value, bound)).transpose();
         let (start, end) =
-            (against(self.window.start.as_ref())?, against(rule.end_value.as_ref())?);
+            (against(self.window.start.as_ref())?, against(self.window.end.as_ref())?);
         let is_outside = |order, beyond, includes: bool| {
             order == Some(beyond) || order == Some(Ordering::Equal) && !includes
         };
-        if is_outside(start, Ordering::Less, rule.includes_start)
-            || is_outside(end, Ordering::Greater, rule.includes_end)
+        if is_outside(start, Ordering::Less, self.window.includes_start)
+            || is_outside(end, Ordering::Greater, self.window.includes_end)
         {
             return Ok(());
         }

@@ -3,6 +3,7 @@
 //! The three stages stream into one transaction, which also holds the schema changes and the
 //! cursor. A load that fails or is cancelled leaves nothing behind.
 
+pub mod backfill;
 mod cursor;
 mod extract;
 mod ids;
@@ -16,6 +17,7 @@ mod staging;
 mod state;
 mod status;
 
+use self::backfill::Slice;
 use self::extract::Context;
 use self::ids::LoadId;
 use self::load::{Writer, bookkeeping, merge};
@@ -25,21 +27,23 @@ pub use self::report::Report;
 use self::schema::{Schema, Table};
 pub use self::staging::write_staging_model;
 use self::state::State;
-pub use self::status::{Status, explain_missing, history, holds_history, schema_history, status};
+pub use self::status::{
+    Status, explain_missing, history, holds_history, last_live_load, schema_history, status,
+};
 use crate::compile::{LoadEvent, NodeContext, Session, Stage};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Flags;
 use crate::project::ingest::{Disposition, Load};
 use crate::warehouse::{Cancel, Relation, RelationKind, quote_identifier};
 
-/// Runs the load of the node that `cx` is for.
-pub fn run(cx: &NodeContext, load: &Load) -> Result<Report> {
+/// Runs the load of the node that `cx` is for, or one `slice` of a backfill.
+pub fn run(cx: &NodeContext, load: &Load, slice: Option<&Slice>) -> Result<Report> {
     let _turn = load.source.turn.lock();
     let meter = Meter::new(cx.node(), cx.invocation().on_load.as_ref());
     let (session, root) = (cx.session(), &cx.node().relation);
     let attempt = || {
         bookkeeping::prepare(session, root)?;
-        session.atomically(|| transact(cx, load, &meter))
+        session.atomically(|| transact(cx, load, slice, &meter))
     };
     let report = attempt().map_err(|error| without_secrets(error, &load.source.secrets))?;
     for change in &report.changes {
@@ -75,7 +79,12 @@ fn left_empty(
     }))
 }
 
-fn transact(cx: &NodeContext, load: &Load, meter: &Meter<'_>) -> Result<Report> {
+fn transact(
+    cx: &NodeContext,
+    load: &Load,
+    slice: Option<&Slice>,
+    meter: &Meter<'_>,
+) -> Result<Report> {
     let (session, root) = (&**cx.session(), &cx.node().relation);
     let earlier = State::read(session, root, load)?;
     // Synthetic rows never mix with real ones, and make way for them.
@@ -92,7 +101,7 @@ fn transact(cx: &NodeContext, load: &Load, meter: &Meter<'_>) -> Result<Report> 
     let mut state = if had_rows { earlier.clone() } else { earlier.restart() };
     let id = LoadId::after(earlier.last_load);
 
-    let mut report = Report::new(id);
+    let mut report = Report::new(id, slice);
     let mut schema = if refreshes { Schema::default() } else { stored.clone() };
     schema.names = state.names.clone();
     report.notes.extend(schema.follow_hints(load, starts_over));
@@ -101,6 +110,7 @@ fn transact(cx: &NodeContext, load: &Load, meter: &Meter<'_>) -> Result<Report> 
     let mut writer = Writer::new(session, root, load, &stored, starts_over);
     let context = Context {
         load,
+        slice,
         state: &state,
         options: &cx.project().globals.options,
         cancel: &session.cancel,
@@ -120,11 +130,9 @@ fn transact(cx: &NodeContext, load: &Load, meter: &Meter<'_>) -> Result<Report> 
     report.count(&tally, extracted.pages, extracted.ignored);
     report.notes.extend(extracted.notes);
 
-    merge::Merge { session, root, job: &job, schema: &schema, had_rows }.apply(
-        &tally,
-        is_partial,
-        &mut report,
-    )?;
+    let (is_backfill, may_overlap) = (slice.is_some(), slice.is_some() || !state.ahead.is_empty());
+    merge::Merge { session, root, job: &job, schema: &schema, had_rows, is_backfill, may_overlap }
+        .apply(&tally, is_partial, &mut report)?;
     if let Some(kept) =
         stored.tables.get(&*load.table).filter(|_| starts_over && !refreshes && tally.read > 0)
     {
@@ -134,7 +142,8 @@ fn transact(cx: &NodeContext, load: &Load, meter: &Meter<'_>) -> Result<Report> 
     report.only_null = tally.take_only_null(&schema);
 
     state.files.extend(extracted.files);
-    state.advance(load, id, &schema, tally.cursors, &report.only_null);
+    state.advance(load, id, &schema, &report.only_null);
+    state.move_cursors(load, tally.cursors, is_backfill);
     report.elapsed = meter.elapsed();
     state.write(session, root)?;
     bookkeeping::record(session, root, load, id, &schema, &report).map(|()| report)

@@ -7,6 +7,7 @@ use indicatif::HumanCount;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::backfill::Slice;
 use super::ids::LoadId;
 use super::normalize::Tally;
 use crate::compile::SchemaChange;
@@ -22,6 +23,8 @@ pub struct Report {
     /// Milliseconds since 1970.
     pub began: i64,
     pub elapsed: Duration,
+    /// It was a step of a backfill, and so says nothing of how fresh the table is.
+    pub is_backfill: bool,
     pub pages: u64,
     /// The records that the source gave.
     pub read: u64,
@@ -41,8 +44,33 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(id: LoadId) -> Self {
-        Self { load_id: id.to_string(), began: id.0, ..Self::default() }
+    pub(super) fn new(id: LoadId, slice: Option<&Slice>) -> Self {
+        Self {
+            load_id: id.to_string(),
+            began: id.0,
+            is_backfill: slice.is_some(),
+            ..Self::default()
+        }
+    }
+
+    /// Sums up the steps of a backfill.
+    pub fn add(&mut self, mut later: Self) {
+        later.notes.retain(|note| !self.notes.contains(note));
+        *self = Self {
+            began: if self.began == 0 { later.began } else { self.began },
+            elapsed: self.elapsed + later.elapsed,
+            pages: self.pages + later.pages,
+            read: self.read + later.read,
+            new: self.new + later.new,
+            updated: self.updated + later.updated,
+            deleted: self.deleted + later.deleted,
+            skipped: self.skipped + later.skipped,
+            discarded_rows: self.discarded_rows + later.discarded_rows,
+            discarded_values: self.discarded_values + later.discarded_values,
+            changes: std::mem::take(&mut self.changes).into_iter().chain(later.changes).collect(),
+            notes: std::mem::take(&mut self.notes).into_iter().chain(later.notes).collect(),
+            ..later
+        };
     }
 
     pub(super) fn count(&mut self, tally: &Tally, pages: u64, ignored: u64) {

@@ -21,6 +21,8 @@ use crate::warehouse::{Relation, quote_literal};
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
+    /// The load that began the tables.
+    pub first_load: i64,
     pub last_load: i64,
     /// The rows came from a stand-in.
     pub is_synthetic: bool,
@@ -30,6 +32,8 @@ pub struct State {
     cursor_path: String,
     /// By series: empty for the only one, or else its `for_each` values and its parent's.
     pub cursors: BTreeMap<String, Cursor>,
+    /// By series: how far backfills have appended, until the cursor has passed that.
+    pub ahead: BTreeMap<String, Cursor>,
     /// The digest of each file that has been appended.
     pub files: BTreeMap<String, String>,
     pub names: BTreeMap<String, Names>,
@@ -56,6 +60,7 @@ impl State {
         })?;
         if state.cursor_path != cursor_path(load) {
             state.cursors.clear();
+            state.ahead.clear();
         }
         Ok(state)
     }
@@ -70,21 +75,39 @@ impl State {
         load: &Load,
         id: LoadId,
         schema: &Schema,
-        cursors: BTreeMap<String, Cursor>,
         only_null: &[(String, String)],
     ) {
         (self.last_load, self.cursor_path) = (id.0, cursor_path(load));
+        if self.first_load == 0 {
+            self.first_load = id.0;
+        }
         self.is_synthetic = load.is_synthetic();
         self.mirrors_files = load.replaces_from_local_files();
         self.names.clone_from(&schema.names);
         self.only_null.extend(only_null.iter().cloned());
         self.only_null.retain(|(table, name)| !schema.accounts_for(table, name));
-        if load.incremental.as_ref().is_some_and(|rule| rule.end_value.is_none()) {
-            // A merge forgets versions that were not sent again, in case a record changes back.
-            for (series, cursor) in cursors {
+    }
+
+    /// Takes note of how far each series has come. A backfill moves no cursor.
+    pub fn move_cursors(
+        &mut self,
+        load: &Load,
+        reached: BTreeMap<String, Cursor>,
+        is_backfill: bool,
+    ) {
+        let Some(rule) = &load.incremental else { return };
+        for (series, cursor) in reached {
+            if is_backfill && load.appends() {
+                let bare = Cursor { value: cursor.value, ..Cursor::default() };
+                bare.join_into(&mut self.ahead, series, load, false);
+            } else if !is_backfill && rule.end_value.is_none() {
+                // A merge forgets versions that were not sent again, in case a record changes back.
                 cursor.join_into(&mut self.cursors, series, load, load.appends());
             }
         }
+        self.ahead.retain(|series, ahead| {
+            self.cursors.get(series).is_none_or(|live| !live.has_passed(ahead, rule))
+        });
     }
 
     pub fn write(&self, session: &Session, root: &Relation) -> Result<()> {

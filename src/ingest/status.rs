@@ -46,7 +46,7 @@ pub fn status(session: &Session, node: &Node) -> Result<Status> {
             .map(count)
             .collect::<Result<_>>()?,
         cursors: cursors.map(|(series, cursor)| (series, config::text(&cursor.value))).collect(),
-        last_load: history(session, node, 1)?.pop(),
+        last_load: last_live_load(session, node)?,
     })
 }
 
@@ -60,6 +60,12 @@ pub fn holds_history(session: &Session, node: &Node) -> Result<bool> {
 /// A resource's finished loads, the newest first.
 pub fn history(session: &Session, node: &Node, limit: u32) -> Result<Vec<Report>> {
     reports(session, node, &format!("order by began desc limit {limit}"))
+}
+
+/// The last load that was not part of a backfill.
+pub fn last_live_load(session: &Session, node: &Node) -> Result<Option<Report>> {
+    let newest = r#"and report not like '%"is_backfill":true%' order by began desc limit 1"#;
+    Ok(reports(session, node, newest)?.pop())
 }
 
 /// Every change to a resource's tables, the newest load's first.

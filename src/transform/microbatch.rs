@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Outcome, Verdict, incremental, store};
 use crate::compile::{NodeContext, Overrides};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::project::{TimeWindow, config};
+use crate::project::{Node, TimeWindow, config};
 use crate::template::{Value, function};
 use crate::warehouse::RelationKind;
 
@@ -33,16 +33,13 @@ pub fn build(
         // Without the first batch there is no table for the others.
         let is_hopeless =
             cx.session().cancel.is_cancelled() || first_error.is_some() && succeeded.is_empty();
-        let hooks = (position == 0, position + 1 == batches.len());
-        match (!is_hopeless).then(|| build_one(cx, *window, exists, hooks)) {
+        match (!is_hopeless).then(|| build_one(cx, &batches, position, exists)) {
             Some(Ok(written)) => {
-                (exists, rows) = (true, rows + written.unwrap_or(0));
+                (exists, rows) = (true, rows + written);
                 succeeded.push(window);
             }
             Some(Err(error)) => {
-                first_error.get_or_insert(
-                    error.note(format!("in the batch that starts at {}", window.start)),
-                );
+                first_error.get_or_insert(error);
                 failed.push(window);
             }
             None => failed.push(window),
@@ -67,7 +64,20 @@ pub fn build(
     })
 }
 
-fn build_one(
+/// Builds one of `batches`, and counts its rows. The first and the last run the model's hooks.
+pub fn build_one(
+    cx: &NodeContext,
+    batches: &[TimeWindow],
+    position: usize,
+    exists: bool,
+) -> Result<u64> {
+    let (window, hooks) = (batches[position], (position == 0, position + 1 == batches.len()));
+    let place =
+        |error: Diagnostic| error.note(format!("in the batch that starts at {}", window.start));
+    write(cx, window, exists, hooks).map(Option::unwrap_or_default).map_err(place)
+}
+
+fn write(
     cx: &NodeContext,
     window: TimeWindow,
     exists: bool,
@@ -88,7 +98,7 @@ fn build_one(
 
 fn due(cx: &NodeContext, exists: bool) -> Result<Vec<TimeWindow>> {
     let (node, flags) = (cx.node(), &cx.invocation().flags);
-    let period = Period::named(node.config.text("batch_size").unwrap_or_default());
+    let period = Period::of(node);
     let asked = flags.event_time.or(flags.sample);
     let now = TimeZone::UTC.to_datetime(cx.project().globals.started_at);
     let end = period.ceiling(asked.map_or(now, |window| window.end));
@@ -99,6 +109,12 @@ fn due(cx: &NodeContext, exists: bool) -> Result<Vec<TimeWindow>> {
         }
         None => TimeWindow::parse_time(&config::text(node.config.get("begin")))?,
     };
+    within(node, TimeWindow { start, end })
+}
+
+/// The whole batches that cover a window.
+pub fn within(node: &Node, TimeWindow { start, end }: TimeWindow) -> Result<Vec<TimeWindow>> {
+    let period = Period::of(node);
     let starts = std::iter::successors(Some(period.floor(start)), |at| {
         Some(period.after(*at, 1)).filter(|next| *next < end)
     });
@@ -120,8 +136,8 @@ enum Period {
 }
 
 impl Period {
-    fn named(name: &str) -> Self {
-        match name {
+    fn of(node: &Node) -> Self {
+        match node.config.text("batch_size").unwrap_or_default() {
             "hour" => Self::Hour,
             "month" => Self::Month,
             "year" => Self::Year,

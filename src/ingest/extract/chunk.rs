@@ -7,6 +7,7 @@ use super::Sink;
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::data_file;
 use crate::formats::records::{Field, Value, json};
+use crate::ingest::backfill::Slice;
 use crate::ingest::cursor::{Cursor, Window};
 use crate::project::ingest::Load;
 
@@ -25,10 +26,14 @@ impl Series {
     pub fn new(
         load: &Load,
         saved: Option<&Cursor>,
+        slice: Option<&Slice>,
         key: String,
         columns: Vec<(String, Value<'static>)>,
     ) -> Result<Arc<Self>> {
-        let window = load.incremental.as_ref().map(|rule| Window::new(load, rule, saved));
+        let window = load.incremental.as_ref().map(|rule| match slice {
+            Some(slice) => Window::of_slice(rule, slice),
+            None => Window::new(load, rule, saved),
+        });
         Ok(Arc::new(Self { key, window: window.transpose()?, columns }))
     }
 

@@ -36,8 +36,9 @@ pub fn extract(context: &Context<'_>, files: &Files, sink: Sink<'_>) -> Result<E
         .iter()
         .map(|input| Ok((input.file.clone(), input.file.stamp()?)))
         .collect::<Result<_>>()?;
-    // A cursor with an `end_value` takes only part of a file.
-    if context.load.appends() && context.load.incremental.iter().all(|it| it.end_value.is_none()) {
+    // A backfill, or a cursor with an `end_value`, takes only part of a file.
+    let is_open = context.load.incremental.iter().all(|it| it.end_value.is_none());
+    if context.load.appends() && is_open && context.slice.is_none() {
         skip_appended(context, &mut inputs, &mut extracted)?;
     }
     let mut tables = tables::scan(context, files, &inputs, scratch.path())?.into_iter();

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::chunk::{Chunk, Series};
+use super::backfill::Slice;
 use super::meter::Meter;
 use super::state::State;
 use crate::diagnostic::{Diagnostic, Result};
@@ -24,6 +25,8 @@ const CHECK_EVERY: Duration = Duration::from_millis(20);
 
 pub struct Context<'a> {
     pub load: &'a Load,
+    /// The step of a backfill, which takes the place of the cursor.
+    pub slice: Option<&'a Slice>,
     pub state: &'a State,
     pub options: &'a Options,
     pub cancel: &'a Cancel,
@@ -69,7 +72,7 @@ impl Context<'_> {
 
     /// A series whose records all get `columns`, and whose cursor is saved under `key`.
     fn series(&self, key: String, columns: Vec<(String, Value<'static>)>) -> Result<Arc<Series>> {
-        Series::new(self.load, self.state.cursors.get(&key), key, columns)
+        Series::new(self.load, self.state.cursors.get(&key), self.slice, key, columns)
     }
 
     /// Runs network work on this thread, and drops it as soon as the load is cancelled.

@@ -162,10 +162,11 @@ fn filter(rule: &Incremental, series: &Series, fields: &[Field]) -> String {
         _ => None,
     };
     let start = series.window.as_ref().and_then(|window| window.start.as_ref());
+    let end = series.window.as_ref().and_then(|window| window.end.as_ref());
     let comparisons = if rule.falls { ["<=", ">="] } else { [">=", "<="] };
     let condition = |(bound, comparison): (Option<&Value<'_>>, &str)| {
         let name = quote_identifier(name);
         Some(format!(" and ({name} {comparison} {} or {name} is null)", literal(bound?)?))
     };
-    [start, rule.end_value.as_ref()].into_iter().zip(comparisons).filter_map(condition).collect()
+    [start, end].into_iter().zip(comparisons).filter_map(condition).collect()
 }

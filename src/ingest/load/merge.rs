@@ -1,19 +1,20 @@
-//! Settles a load's new rows against the old ones, and against each other.
+//! Removes, or closes, the rows that a load supersedes.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use super::marks::{self, Marks, Reason};
 use crate::compile::Session;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::formats::records::{DataType, time};
+use crate::formats::records::time;
 use crate::ingest::Report;
 use crate::ingest::ids::RowId;
 use crate::ingest::normalize::{Job, Tally};
 use crate::ingest::schema::{ID, LOAD_ID, PARENT_ID, Schema, VALID_TO};
-use crate::project::ingest::{Disposition, Load, SEPARATOR, convert_name};
+use crate::project::ingest::{Disposition, Load, SEPARATOR};
 use crate::warehouse::arrow::array::{ArrayRef, RecordBatch, StringArray};
-use crate::warehouse::{Cell, Relation, quote_identifier, quote_literal};
+use crate::warehouse::{Cell, Relation, quote_literal};
 
 /// Under `scd2`, each stored version, and whether it is current.
 pub fn versions(
@@ -53,25 +54,63 @@ pub struct Merge<'a> {
     pub job: &'a Job<'a>,
     pub schema: &'a Schema,
     pub had_rows: bool,
+    /// The new rows may be older than the stored ones.
+    pub is_backfill: bool,
+    /// Some of them may have been appended before.
+    pub may_overlap: bool,
 }
 
 impl Merge<'_> {
     /// `is_partial` if some responses were ignored, so that a record's absence says nothing.
     pub fn apply(&self, tally: &Tally, is_partial: bool, report: &mut Report) -> Result<()> {
-        let is_needed = match self.job.load.disposition {
-            Disposition::Append | Disposition::Replace => false,
-            Disposition::Merge | Disposition::InsertOnly => tally.written > 0,
-            Disposition::Scd2 => self.had_rows && !tally.versions.is_empty(),
+        let (load, root, table) = (self.job.load, self.root, self.marks());
+        let Some(columns) = self.schema.tables.get(&load.table) else { return Ok(()) };
+        let rows =
+            |test| format!("(select * from {root} where {LOAD_ID} {test} '{}')", self.job.id);
+        let marks = Marks {
+            load,
+            root: columns,
+            old: self.had_rows.then(|| rows("<>")),
+            new: rows("="),
+            is_backfill: self.is_backfill,
         };
-        if !is_needed {
-            return Ok(());
+        let sent = root.sibling(&format!("_dlt_sent_{}", root.identifier()));
+        let query = match load.disposition {
+            Disposition::Scd2 if !tally.versions.is_empty() => {
+                let is_whole = load.merge_key.is_empty() && load.incremental.is_none();
+                marks.of_versions(&sent.to_string(), is_whole && !is_partial)
+            }
+            _ if tally.written == 0 => None,
+            Disposition::Replace | Disposition::Scd2 => None,
+            _ if load.appends() && self.may_overlap => marks.of_overlap(&self.identity(&marks)?),
+            Disposition::Append => None,
+            Disposition::Merge | Disposition::InsertOnly => marks.of_merge(),
+        };
+        let Some(query) = query else { return Ok(()) };
+        if load.disposition == Disposition::Scd2 {
+            self.session.execute(&format!("create table {sent} (id VARCHAR)"))?;
+            let ids = StringArray::from_iter_values(tally.versions.iter().map(RowId::as_str));
+            let batch = RecordBatch::try_from_iter([("id", Arc::new(ids) as ArrayRef)]);
+            let batch = batch.map_err(Diagnostic::error)?;
+            self.session.with(|connection| connection.append_batches(&sent, vec![batch]))?;
         }
-        self.session.execute(&format!("create table {} (id VARCHAR)", self.marks()))?;
-        match self.job.load.disposition {
-            Disposition::Scd2 => self.close_versions(tally, is_partial, report)?,
-            _ => self.delete_superseded(report)?,
+        self.session.execute(&format!("create table {table} as {query}"))?;
+        let mut counts = [0; Reason::COUNT];
+        let counted = format!("select reason, count(*) from {table} group by reason");
+        for row in self.session.execute(&counted)?.rows {
+            counts[row[0].as_count().unwrap_or(0) as usize] = row[1].as_count().unwrap_or(0);
         }
-        Ok(self.session.execute(&format!("drop table {}", self.marks())).map(drop)?)
+        marks::account(report, counts);
+        if load.disposition == Disposition::Scd2 {
+            let now = quote_literal(&time::spell(self.job.id.micros()).unwrap_or_default());
+            self.session.execute(&format!(
+                "update {root} set {VALID_TO} = {now}
+                where {VALID_TO} is null and {ID} in (select id from {table}); drop table {sent}"
+            ))?;
+        } else if counts.iter().any(|count| *count > 0) {
+            self.delete_marked()?;
+        }
+        Ok(self.session.execute(&format!("drop table {table}")).map(drop)?)
     }
 
     /// A list of row ids, which never outlives the transaction.
@@ -79,121 +118,17 @@ impl Merge<'_> {
         self.root.sibling(&format!("_dlt_marks_{}", self.root.identifier()))
     }
 
-    fn count(&self, statement: &str) -> Result<u64> {
-        Ok(self.session.execute(statement)?.count().unwrap_or(0))
-    }
-
-    /// Marks the root rows, known as `a`, that meet a condition and are not marked yet.
-    fn mark(&self, condition: &str) -> Result<u64> {
-        let (root, marks) = (self.root, self.marks());
-        self.count(&format!(
-            "insert into {marks} select {ID} from {root} a
-            where {condition} and not exists (select 1 from {marks} where id = a.{ID})"
-        ))
-    }
-
-    fn is_new(&self, row: &str) -> String {
-        format!("{row}.{LOAD_ID} = '{}'", self.job.id)
-    }
-
-    /// Whether the row `a` shares a key with some row `b` that meets a condition.
-    fn shares(&self, keys: &[&Vec<String>], condition: &str) -> String {
-        let tests = keys.iter().filter(|key| !key.is_empty()).map(|key| {
-            let equal = key.iter().map(|name| format!("a.{0} = b.{0}", quote_identifier(name)));
-            let equal = equal.collect::<Vec<_>>().join(" and ");
-            format!("exists (select 1 from {} b where {condition} and {equal})", self.root)
-        });
-        let tests: Vec<_> = tests.collect();
-        if tests.is_empty() { "false".to_owned() } else { format!("({})", tests.join(" or ")) }
-    }
-
-    fn delete_superseded(&self, report: &mut Report) -> Result<()> {
-        let (load, marks) = (self.job.load, self.marks());
-        let (keys, is_new) = ([&load.primary_key, &load.merge_key], self.is_new("a"));
-        let (repeated, mut replaced, mut deleted, mut known) = (self.mark_repeats()?, 0, 0, 0);
-        let mut tombstones = 0;
-        if load.disposition == Disposition::InsertOnly {
-            let is_known = self.shares(&keys, &format!("not {}", self.is_new("b")));
-            known = self.mark(&format!("{is_new} and {is_known}"))?;
-        } else if self.had_rows {
-            if let Some(is_deleted) = self.is_tombstone("b") {
-                let wins = format!("not exists (select 1 from {marks} where id = b.{ID})");
-                let deletes = format!("{} and {is_deleted} and {wins}", self.is_new("b"));
-                deleted =
-                    self.mark(&format!("not {is_new} and {}", self.shares(&keys, &deletes)))?;
-            }
-            let is_resent = self.shares(&keys, &self.is_new("b"));
-            replaced = self.mark(&format!("not {is_new} and {is_resent}"))?;
-        }
-        if let Some(is_deleted) = self.is_tombstone("a") {
-            tombstones = self.mark(&format!("{is_new} and {is_deleted}"))?;
-        }
-        let kept = report.new - repeated - known - tombstones;
-        report.updated = replaced.min(kept);
-        report.new = kept - report.updated;
-        report.deleted = deleted + replaced - report.updated;
-        report.skipped += repeated + known;
-        if repeated + known + deleted + replaced + tombstones > 0 {
-            self.delete_marked()
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Marks all but the newest version of each key that this load holds more than once.
-    fn mark_repeats(&self) -> Result<u64> {
-        let (load, root) = (self.job.load, self.root);
-        if load.primary_key.is_empty() {
-            return Ok(0);
-        }
-        let key = load.primary_key.iter().map(|name| quote_identifier(name));
-        let (key, is_new) = (key.collect::<Vec<_>>().join(", "), self.is_new("a"));
-        self.count(&format!(
-            "insert into {} select {ID} from (
-                select {ID}, row_number() over (partition by {key} order by {}) as _dlt_place
-                from {root} a
-                join (select {key} from {root} a where {is_new} group by {key} having count(*) > 1) r
-                using ({key})
-                where {is_new}
-            ) ranked where _dlt_place > 1",
-            self.marks(),
-            self.newest_first()
-        ))
-    }
-
-    /// By `dedup_sort`, then by the cursor, then by the order of arrival.
-    fn newest_first(&self) -> String {
-        let load = self.job.load;
-        let hints = load.hints.iter().filter(|hint| hint.table == load.table);
-        let hinted =
-            hints.filter_map(|hint| Some((hint.column.clone(), hint.dedup_descending?, false)));
-        let cursor = load.incremental.as_ref().and_then(|rule| {
-            let names: Vec<_> = rule.cursor_path.keys()?.into_iter().map(convert_name).collect();
-            Some((names.join(SEPARATOR), !rule.falls, true))
-        });
-        let mut terms = Vec::new();
-        for (name, descending, is_cursor) in hinted.chain(cursor) {
-            let Some(column) = self.schema.column(&load.table, &name) else { continue };
-            let (name, order) = (quote_identifier(&name), if descending { "desc" } else { "asc" });
-            if is_cursor && column.data_type == DataType::Text {
-                // Numbers that are stored as text: of two without leading zeros, the longer is greater.
-                let is_number = format!("trim({name}, '0123456789') = ''");
-                terms.push(format!(
-                    "case when {is_number} then length({name}) end {order} nulls last"
-                ));
-            }
-            terms.push(format!("{name} {order} nulls last"));
-        }
-        terms.push(format!("{ID} desc"));
-        terms.join(", ")
-    }
-
-    fn is_tombstone(&self, row: &str) -> Option<String> {
-        let load = self.job.load;
-        let hint = load.hints.iter().find(|hint| hint.hard_delete && hint.table == load.table)?;
-        let is_flag = self.schema.column(&load.table, &hint.column)?.data_type == DataType::Bool;
-        let test = if is_flag { "is true" } else { "is not null" };
-        Some(format!("{row}.{} {test}", quote_identifier(&hint.column)))
+    /// The columns by which an appended record is known again. Without a key those are all that
+    /// the stored rows have values in, since the source may have gained a field since.
+    fn identity(&self, marks: &Marks<'_>) -> Result<Vec<String>> {
+        let (None, Some(old)) = (marks.keyed_identity(), marks.old_in_range()) else {
+            return Ok(marks.keyed_identity().unwrap_or_default());
+        };
+        let counts: String =
+            marks.root.own_columns().map(|it| format!("count({}), ", marks.quote(it))).collect();
+        let counts = self.session.execute(&format!("select {counts}0 from {old} a"))?.rows.concat();
+        let filled = marks.root.own_columns().zip(counts).filter(|(_, n)| n.as_count() > Some(0));
+        Ok(filled.map(|(name, _)| name.to_owned()).collect())
     }
 
     /// Follows parent ids, which every child has however it was loaded. Parents sort first.
@@ -208,32 +143,10 @@ impl Merge<'_> {
             let rows = format!("from {table} where {link} in (select id from {marks})");
             let prefix = format!("{name}{SEPARATOR}");
             if !is_root && names.iter().any(|other| other.starts_with(&prefix)) {
-                self.session.execute(&format!("insert into {marks} select {ID} {rows}"))?;
+                self.session.execute(&format!("insert into {marks} (id) select {ID} {rows}"))?;
             }
             self.session.execute(&format!("delete {rows}"))?;
         }
-        Ok(())
-    }
-
-    /// Closes the current versions that the source no longer has.
-    fn close_versions(&self, tally: &Tally, is_partial: bool, report: &mut Report) -> Result<()> {
-        let (load, root, marks) = (self.job.load, self.root, self.marks());
-        let ids = StringArray::from_iter_values(tally.versions.iter().map(RowId::as_str));
-        let batch = RecordBatch::try_from_iter([("id", Arc::new(ids) as ArrayRef)]);
-        let batch = batch.map_err(Diagnostic::error)?;
-        self.session.with(|connection| connection.append_batches(&marks, vec![batch]))?;
-
-        let is_sent = |row| format!("exists (select 1 from {marks} where id = {row}.{ID})");
-        let is_snapshot = load.merge_key.is_empty() && load.incremental.is_none() && !is_partial;
-        let key = if load.merge_key.is_empty() { &load.primary_key } else { &load.merge_key };
-        let in_scope =
-            if is_snapshot { "true".to_owned() } else { self.shares(&[key], &is_sent("b")) };
-        let now = quote_literal(&time::spell(self.job.id.micros()).unwrap_or_default());
-        report.closed = self.count(&format!(
-            "update {root} a set {VALID_TO} = {now}
-            where {VALID_TO} is null and not {} and {in_scope}",
-            is_sent("a")
-        ))?;
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 //! a merge then deletes those that they supersede: nothing is staged and copied.
 
 pub mod bookkeeping;
+mod marks;
 pub mod merge;
 
 use std::collections::HashMap;

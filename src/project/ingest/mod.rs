@@ -1,5 +1,6 @@
 //! `sources/*.yml`: what to ingest, in the words of dlt's declarative config.
 
+mod backfill;
 mod naming;
 mod parse;
 mod rest;
@@ -13,6 +14,7 @@ use encoding_rs::Encoding;
 use parking_lot::Mutex;
 use serde_json::{Map, Value as Json};
 
+pub use self::backfill::{Backfill, Bounds};
 pub use self::naming::{SEPARATOR, convert_name};
 pub(super) use self::parse::{is_source_file, parse};
 pub use self::rest::{Auth, Client, Counter, Endpoint, Ignored, Paginator, Slot};

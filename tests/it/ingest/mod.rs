@@ -1,6 +1,7 @@
 //! `dabble ingest`, on files, on servers that the tests start, and in the graph.
 
 mod api;
+mod backfills;
 mod cursors;
 mod demo;
 mod files;

@@ -68,7 +68,7 @@ impl Api<'_> {
             // A parent is read from its start, since its old records may have new children.
             let series = match std::ptr::eq(load, self.context.load) {
                 true => self.context.series(key, call.columns),
-                false => Series::new(load, None, key, call.columns),
+                false => Series::new(load, None, None, key, call.columns),
             }?;
             let draft = Draft::new(http, load, &rest.endpoint, call.bindings, &series)?;
             self.page_through(http, load, rest, draft, &series, receive).await

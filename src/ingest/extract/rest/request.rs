@@ -39,7 +39,7 @@ impl<'a> Draft<'a> {
                 ("start_value", &window.start),
                 ("last_value", &window.last),
                 ("initial_value", &rule.initial_value),
-                ("end_value", &rule.end_value),
+                ("end_value", &window.end),
             ];
             bindings.extend(
                 values.map(|(name, it)| {
