@@ -32,6 +32,20 @@ pub enum Command {
     },
     /// Load the resources declared in sources/
     Ingest(Running),
+    /// Load and build a past range, for cursor loads and microbatch models, moving no cursor
+    Backfill {
+        #[command(flatten)]
+        selecting: Selecting,
+        /// Where the range starts: a date, a time in UTC, or a whole number
+        #[arg(long, value_name = "START", allow_negative_numbers = true)]
+        from: String,
+        /// Where it ends, which is left out
+        #[arg(long, value_name = "END", allow_negative_numbers = true)]
+        to: String,
+        /// How much one load takes: 6h, 1d, 1mo, or a number [default: all of it]
+        #[arg(long, value_name = "SIZE")]
+        step: Option<String>,
+    },
     /// Build models
     Run(Running),
     /// Run data tests and unit tests

@@ -52,6 +52,8 @@ pub struct Flags {
     pub sample: Option<TimeWindow>,
     /// The window of microbatch models to build.
     pub event_time: Option<TimeWindow>,
+    /// Loads and microbatch models take this range, in steps, instead of what is due.
+    pub backfill: Option<super::ingest::Backfill>,
 }
 
 /// From `start` up to but not including `end`, in UTC.

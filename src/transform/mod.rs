@@ -14,7 +14,9 @@ mod unit_test;
 use serde_json::Value as Json;
 
 pub use self::freshness::{check_freshness, has_freshness, judge_freshness};
-pub use self::microbatch::build as build_batches;
+pub use self::microbatch::{
+    build as build_batches, build_one as build_batch, within as batches_within,
+};
 pub use self::store::clone_from;
 pub use self::test::{can_be_screened, screen, stores_failures};
 use crate::compile::NodeContext;

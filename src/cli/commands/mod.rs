@@ -20,6 +20,7 @@ use crate::engine::headless::{self, Engine, Retry, Settings, Verb};
 use crate::engine::{self, NodeResult, summarize};
 use crate::packages;
 use crate::project::Options;
+use crate::project::ingest::Backfill;
 use crate::project::select::Selection;
 use crate::warehouse::Cancel;
 
@@ -44,6 +45,9 @@ pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
         Command::Build { show: false, .. } => client.run(Verb::Build),
 Command::Build { show: true, .. } => client.run_and_show_seeds(Verb::Build),
         Command::Ingest(_) => client.run(Verb::Ingest),
+        Command::Backfill { selecting, from, to, step } => {
+            client.backfill(selecting.selection(), Backfill::parse(from, to, step.as_deref())?)
+        }
         Command::Run(_) => client.run(Verb::Run),
         Command::Test(_) => client.run(Verb::Test),
         Command::Seed { show: false, .. } => client.run(Verb::Seed),
@@ -113,6 +117,13 @@ impl Client<'_> {
     fn run(&self, verb: Verb) -> Outcome {
         let engine = self.open(&verb.name())?;
         Ok(self.conclude(&engine, &engine.run(verb, &self.selection())?))
+    }
+
+    fn backfill(&self, selection: Selection, range: Backfill) -> Outcome {
+        let (mut options, settings) = self.options(&Verb::Backfill.name())?;
+        (options.flags.backfill, options.flags.selection) = (Some(range), selection.clone());
+        let engine = self.open_with(options, &settings)?;
+        Ok(self.conclude(&engine, &engine.run(Verb::Backfill, &selection)?))
     }
 
     fn conclude(&self, engine: &Engine, results: &[NodeResult]) -> Exit {

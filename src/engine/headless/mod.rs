@@ -17,7 +17,7 @@ pub use self::clean::clean;
 pub use self::queries::Shown;
 pub use self::retry::Retry;
 use super::database::Database;
-use super::run::{NodeResult, Run, Work};
+use super::run::{NodeResult, Run, Work, backfill};
 use super::{Progress, Report, ShellCommand, spawn};
 use crate::compile::{Deferral, Invocation, LoadWatcher, Message};
 use crate::diagnostic::{Diagnostic, Result, WarningName};
@@ -32,6 +32,7 @@ use crate::warehouse::Cancel;
 pub enum Verb {
     Build,
     Ingest,
+    Backfill,
     Run,
     Test,
     Seed,
@@ -42,9 +43,10 @@ pub enum Verb {
 }
 
 impl Verb {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Build,
         Self::Ingest,
+        Self::Backfill,
         Self::Run,
         Self::Test,
         Self::Seed,
@@ -62,7 +64,7 @@ impl Verb {
     fn covers(self, node: &Node) -> bool {
         match self {
             _ if node.code.as_ref().is_some_and(|code| code.text().trim().is_empty()) => false,
-            Self::Build => {
+            Self::Build | Self::Backfill => {
                 node.is_stored()
                     || node.load().is_some()
                     || node.resource.is_test()
@@ -200,6 +202,10 @@ impl Engine {
     pub fn run(&self, verb: Verb, selection: &Selection) -> Result<Vec<NodeResult>> {
         let mut steps = self.select(selection)?;
         steps.retain(|index| verb.covers(&self.project.nodes[*index]));
+        if let Some(range) = &self.project.globals.options.flags.backfill {
+            let explained = backfill::narrow(&self.project, &mut steps, range).into_iter();
+            explained.for_each(|line| (self.report)(Progress::Message(Message::Info(line))));
+        }
         if steps.is_empty() {
             self.raise(
                 Diagnostic::warning(format!("there is nothing for `{}` to do", verb.name()))
@@ -264,6 +270,7 @@ impl Engine {
             "full_refresh": flags.full_refresh,
             "store_failures": flags.store_failures,
             "empty": flags.empty,
+            "backfill": flags.backfill.as_ref().map(|range| &range.written),
         })
     }
 

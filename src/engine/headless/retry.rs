@@ -10,6 +10,7 @@ use super::{Engine, Verb};
 use crate::diagnostic::{Diagnostic, Result, WarningName};
 use crate::engine::NodeResult;
 use crate::engine::run::{Batches, Work};
+use crate::project::ingest::Backfill;
 use crate::project::select::State;
 use crate::project::{Loader, Options, Resource, TimeWindow, config};
 
@@ -31,6 +32,11 @@ impl Retry {
         flags.full_refresh |= arguments["full_refresh"] == true;
         flags.store_failures |= arguments["store_failures"] == true;
         flags.empty |= arguments["empty"] == true;
+        if let [Json::String(from), Json::String(to), step] = config::items(&arguments["backfill"])
+        {
+            flags.backfill = Some(Backfill::parse(from, to, step.as_str())?);
+            flags.full_refresh = false;
+        }
         options.target = options.target.take().or(arguments["target"].as_str().map(str::to_owned));
         for (name, value) in arguments["vars"].as_object().into_iter().flatten() {
             options.vars.entry(name).or_insert_with(|| value.clone());

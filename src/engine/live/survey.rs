@@ -47,7 +47,7 @@ pub fn take_stock(shared: &Shared, session: &Session) -> Result<()> {
         let inherited =
             project.graph.parents(index).map(|parent| built_at[parent]).max().unwrap_or(0);
         built_at[index] = record.as_ref().map_or(inherited, |record| record.built_at);
-        let last_load = node.load().and_then(|_| ingest::history(session, node, 1).ok()?.pop());
+        let last_load = node.load().and_then(|_| ingest::last_live_load(session, node).ok()?);
         if let Some(last_load) = &last_load {
             built_at[index] = last_load.began_at().as_microsecond();
         }

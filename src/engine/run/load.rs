@@ -10,6 +10,9 @@ use crate::transform::{self, Outcome, Verdict};
 
 /// Loads a resource, or builds any other node.
 pub fn build(index: NodeIndex, cx: &NodeContext) -> Result<Outcome> {
+    if let Some(range) = &cx.invocation().flags.backfill {
+        return super::backfill::perform(index, cx, range);
+    }
     let Some(load) = cx.node().load() else {
         return transform::build(cx).map_err(|error| ingest::explain_missing(cx, index, error));
     };
@@ -17,7 +20,7 @@ pub fn build(index: NodeIndex, cx: &NodeContext) -> Result<Outcome> {
     if cx.invocation().flags.empty && cx.session().kind_of(&cx.node().relation)?.is_some() {
         return Ok(Outcome::of(Verdict::NoOp));
     }
-    let report = ingest::run(cx, load)?;
+    let report = ingest::run(cx, load, None)?;
     Ok(Outcome {
         rows: Some(report.new + report.updated),
         message: Some(report.to_string()),
@@ -32,7 +35,6 @@ pub fn check_freshness(cx: &NodeContext) -> Result<Outcome> {
     if node.load().is_none() || node.tells_its_load_time() {
         return transform::check_freshness(cx);
     }
-    let loaded_at =
-        ingest::history(cx.session(), node, 1)?.pop().map(|report| report.finished_at());
+    let loaded_at = ingest::last_live_load(cx.session(), node)?.map(|report| report.finished_at());
     Ok(transform::judge_freshness(node, loaded_at, &cx.invocation().flags))
 }

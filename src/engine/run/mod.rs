@@ -1,5 +1,6 @@
 //! One run of selected nodes: schemas, hooks, the graph, and the record of what was built.
 
+pub mod backfill;
 mod executor;
 mod hooks;
 mod load;
@@ -90,6 +91,11 @@ impl Run {
             || project.globals.root().setting("flags")["skip_nodes_if_on_run_start_fails"] != true;
         let plan = Plan::new(project, selected, self.urgent);
         results.extend(executor::execute(self, &plan, may_start));
+        if let Some(range) = &self.invocation.flags.backfill
+            && !results.iter().any(|result| result.outcome.verdict.is_failure())
+        {
+            backfill::forget(project, &*self.database.session(&self.cancel)?, range)?;
+        }
         if has_hooks && !self.cancel.is_cancelled() {
             results.extend(hooks::run(self, "on-run-end", &results)?);
         }
