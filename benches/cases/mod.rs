@@ -1,0 +1,9 @@
+//! Every case, in the order of `docs/performance.md`.
+
+mod commands;
+mod loads;
+mod workbench;
+
+use crate::Case;
+
+pub const ALL: &[&[Case]] = &[commands::CASES, loads::CASES, workbench::CASES];
