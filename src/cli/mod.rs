@@ -6,7 +6,6 @@ mod commands;
 mod manual;
 mod printer;
 mod setup;
-mod switches;
 
 use std::io::{self, Write};
 
@@ -43,7 +42,7 @@ pub fn main() -> ! {
 }
 
 fn parse() -> Cli {
-    let matches = setup::with_engine_variables(Cli::command()).get_matches();
+    let matches = engine::arguments::with_engine_variables(Cli::command()).get_matches();
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 

@@ -13,10 +13,9 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
-use super::args::{Global, LogFormat};
-use super::switches::LogLevel;
 use crate::compile::Message;
 use crate::diagnostic::Diagnostic;
+use crate::engine::arguments::{Global, LogFormat, LogLevel};
 use crate::engine::protocol::Summary;
 use crate::engine::{NodeResult, Progress, Report};
 use crate::formats::output::printable;

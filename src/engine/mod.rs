@@ -1,6 +1,7 @@
 //! Turns requests into runs. A save, a key and a verb all become a selection, a plan, and then
 //! the same run.
 
+pub mod arguments;
 mod command;
 mod database;
 pub mod headless;

@@ -7,9 +7,10 @@ use serde_json::{Value as Json, json};
 
 use super::{Client, Outcome};
 use crate::cli::Exit;
-use crate::cli::args::{Listing, LogFormat, Selecting};
+use crate::cli::args::Listing;
 use crate::cli::printer::{count, duration, lines};
 use crate::diagnostic::{Diagnostic, WarningName};
+use crate::engine::arguments::{LogFormat, Selecting};
 use crate::engine::headless::{Engine, Verb};
 use crate::formats::output::{Format, RowWriter, json_rows};
 use crate::project::select::Selection;

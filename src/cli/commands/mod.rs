@@ -12,10 +12,11 @@ use serde_json::{Map, Value as Json};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::args::{Cli, Command, DocsCommand, Global, Running, SourceCommand};
+use super::args::{Cli, Command, DocsCommand};
 use super::printer::{Printer, count, duration};
 use super::{Exit, Stopped, setup};
 use crate::diagnostic::Diagnostic;
+use crate::engine::arguments::{self, Global, Running, SourceCommand, Task};
 use crate::engine::headless::{self, Engine, Retry, Settings, Verb};
 use crate::engine::{self, NodeResult, summarize};
 use crate::packages;
@@ -42,25 +43,12 @@ pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
         Client { global: &global, running: command.as_ref().and_then(Command::running), printer };
     let Some(command) = &command else { return client.workbench(false) };
     match command {
-        Command::Build { show: false, .. } => client.run(Verb::Build),
-Command::Build { show: true, .. } => client.run_and_show_seeds(Verb::Build),
-        Command::Ingest(_) => client.run(Verb::Ingest),
+        Command::Task(task) => client.task(task),
         Command::Backfill { selecting, from, to, step } => {
             client.backfill(selecting.selection(), Backfill::parse(from, to, step.as_deref())?)
         }
-        Command::Run(_) => client.run(Verb::Run),
-        Command::Test(_) => client.run(Verb::Test),
-        Command::Seed { show: false, .. } => client.run(Verb::Seed),
-        Command::Seed { show: true, .. } => client.run_and_show_seeds(Verb::Seed),
-        Command::Snapshot(_) => client.run(Verb::Snapshot),
-        Command::Clone(_) => client.run(Verb::Clone),
-        Command::Source(SourceCommand::Freshness { output, .. }) => client.check_freshness(output.as_deref()),
         Command::Retry { full_refresh } => client.retry(*full_refresh),
         Command::Parse => client.parse(),
-        Command::RunOperation { name, args } => {
-            let arguments = setup::mapping("--args", args.as_deref())?;
-            client.operation(&client.open("run-operation")?, name, &arguments)
-        }
         Command::Docs(DocsCommand::Serve { .. } | DocsCommand::Generate { static_site: true, .. }) => {
             Err(Diagnostic::error("the docs site is not supported")
                 .hint("browse the project with `dabble`, or write catalog.json with `dabble docs generate`")
@@ -114,6 +102,27 @@ impl Client<'_> {
         self.running.map(|running| running.selecting.selection()).unwrap_or_default()
     }
 
+    fn task(&self, task: &Task) -> Outcome {
+        match task {
+            Task::Build { show: false, .. } => self.run(Verb::Build),
+            Task::Build { show: true, .. } => self.run_and_show_seeds(Verb::Build),
+            Task::Ingest(_) => self.run(Verb::Ingest),
+            Task::Run(_) => self.run(Verb::Run),
+            Task::Test(_) => self.run(Verb::Test),
+            Task::Seed { show: false, .. } => self.run(Verb::Seed),
+            Task::Seed { show: true, .. } => self.run_and_show_seeds(Verb::Seed),
+            Task::Snapshot(_) => self.run(Verb::Snapshot),
+            Task::Clone(_) => self.run(Verb::Clone),
+            Task::Source(SourceCommand::Freshness { output, .. }) => {
+                self.check_freshness(output.as_deref())
+            }
+            Task::RunOperation { name, args } => {
+                let arguments = arguments::mapping("--args", args.as_deref())?;
+                self.operation(&self.open("run-operation")?, name, &arguments)
+            }
+        }
+    }
+
     fn run(&self, verb: Verb) -> Outcome {
         let engine = self.open(&verb.name())?;
         Ok(self.conclude(&engine, &engine.run(verb, &self.selection())?))
@@ -138,7 +147,7 @@ impl Client<'_> {
 
     fn check_freshness(&self, output: Option<&Path>) -> Outcome {
         // Before the move into the project's folder.
-        let output = output.map(setup::resolve).transpose()?;
+        let output = output.map(arguments::resolve).transpose()?;
         let mut engine = self.open(&Verb::Freshness.name())?;
         engine.freshness_file = output;
         Ok(self.conclude(&engine, &engine.run(Verb::Freshness, &self.selection())?))

@@ -85,7 +85,7 @@ impl Verb {
 }
 
 /// What one command needs besides the project's own [`Options`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     /// The artifacts of an earlier invocation, to select by.
     pub state: Option<PathBuf>,
@@ -93,6 +93,13 @@ pub struct Settings {
     pub defer_state: Option<PathBuf>,
     pub favor_state: bool,
     pub lock_timeout: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let lock_timeout = Duration::from_secs(30);
+        Self { state: None, defer_state: None, favor_state: false, lock_timeout }
+    }
 }
 
 pub struct Engine {
