@@ -14,8 +14,11 @@ pub struct Layout {
     pub delimiter: u8,
     /// How many records stand above the header.
     pub preamble: usize,
-    /// A row of bare separators is a row of NULLs.
-    pub keeps_bare_rows: bool,
+    /// How many rows the header takes, and how many at the end are no data.
+    pub header_rows: usize,
+    pub footer_rows: usize,
+    /// It is a seed that dbt can read, so a project may count on dbt's rows and types.
+    pub follows_dbt: bool,
     pub strips_apostrophes: bool,
     /// A space follows each separator, and is no part of the value.
     pub is_spaced: bool,
@@ -39,11 +42,15 @@ impl Layout {
         let preamble = options.skip_rows.unwrap_or_else(titles);
         let is_spaced =
             |row: &StringRecord| row.len() > 1 && row.iter().skip(1).all(|it| it.starts_with(' '));
+        let follows_dbt =
+            options.like_dbt && preamble == 0 && delimiter == options.delimiter.unwrap_or(b',');
         Ok(Self {
             delimiter,
             preamble,
-            is_spaced: !options.like_dbt && records.get(preamble).is_some_and(is_spaced),
-            keeps_bare_rows: options.like_dbt,
+            header_rows: options.header_rows.unwrap_or(1),
+            footer_rows: options.skip_footer.unwrap_or(0),
+            is_spaced: !follows_dbt && records.get(preamble).is_some_and(is_spaced),
+            follows_dbt,
             strips_apostrophes: false,
         })
     }
@@ -133,7 +140,7 @@ fn unless_one_column(head: &str, found: u8) -> Result<u8> {
 }
 
 /// A number, a date or a time.
-fn is_figure(cell: &str) -> bool {
+pub fn is_figure(cell: &str) -> bool {
     cell.contains(|c: char| c.is_ascii_digit()) && !cell.contains(char::is_alphabetic)
 }
 

@@ -2,21 +2,26 @@
 //!
 //! A file is streamed twice, first to check it and learn its types from every row, then to load it.
 
+mod dates;
+mod doubts;
 mod layout;
 mod rows;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use std::borrow::Cow;
 use std::io::Read;
-use std::time::SystemTime;
 
 use csv::{ReaderBuilder, StringRecord};
 
+use self::dates::Order;
+use self::doubts::Doubt;
 use self::layout::Layout;
 use self::rows::Rows;
-use self::types::Evidence;
 pub use self::types::{ColumnType, Width};
-use super::data_file::DataFile;
+use self::types::{Evidence, Marks};
+use super::data_file::{DataFile, Stamp};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::warehouse::Cancel;
 
@@ -32,7 +37,11 @@ pub struct Options {
     pub date_format: Option<String>,
     /// How many rows stand above the header, empty lines aside.
     pub skip_rows: Option<usize>,
-    /// As dbt does for seeds: keep a row of bare separators, and take `'` as a quote.
+    /// How many rows the header takes. The first names the columns.
+    pub header_rows: Option<usize>,
+    /// How many rows at the end are no data.
+    pub skip_footer: Option<usize>,
+    /// For seeds: where dbt can read the file, give dbt's rows and types.
     pub like_dbt: bool,
 }
 
@@ -41,10 +50,13 @@ pub struct Csv {
     /// What was read as it stands, but may not be meant so.
     pub doubts: Vec<String>,
     file: DataFile,
-    stamp: (SystemTime, u64),
+    stamp: Stamp,
     layout: Layout,
     options: Options,
     columns: Vec<Evidence>,
+    marks: Marks,
+    /// The order of day and month that is declared, or that all telling columns agree on.
+    order: Option<Order>,
 }
 
 /// A row's values, spelt as SQL casts them.
@@ -57,13 +69,19 @@ impl Csv {
         read.map_err(|error| file.unreadable(error))?;
         let layout = Layout::find(&String::from_utf8_lossy(&head), options)
             .map_err(|error| error.at(&Location::line(file.shown.clone(), 1)))?;
-        let ((names, doubts, columns), options) = (Default::default(), options.clone());
-        let mut csv = Self { names, doubts, file: file.clone(), stamp, layout, options, columns };
+        let ((names, doubts, columns, marks, order), options) =
+            (Default::default(), options.clone());
+        let file = file.clone();
+        let mut csv = Self { names, doubts, file, stamp, layout, options, columns, marks, order };
+        let mut surveyed = csv.survey(cancel);
         // dbt takes `'` as the quote in a file that has no `"` and never leaves one unclosed.
-        if csv.survey(cancel)? && csv.options.like_dbt && !head.contains(&b'"') {
+        if surveyed == Ok(true) && csv.options.like_dbt && !head.contains(&b'"') {
             csv.layout.strips_apostrophes = true;
-            csv.survey(cancel)?;
+            surveyed = csv.survey(cancel);
         }
+        // What looks like a fault in the file may be the seam between two versions of it.
+        csv.file.check_unchanged(stamp).and(surveyed)?;
+        csv.find_conventions();
         Ok(csv)
     }
 
@@ -73,65 +91,120 @@ impl Csv {
         let (mut rows, mut all_closed) = (Rows::open(file, &self.layout)?, None);
         let width = rows.header.len();
         let mut columns = vec![Evidence::default(); width];
+        let add = |columns: &mut [Evidence], record: &StringRecord, line| {
+            columns.iter_mut().zip(record).for_each(|(it, value)| it.add(value, line, options));
+        };
         // The narrowest row, since only at the end is it known how many columns are in use.
         let (mut narrowest, mut record) = ((width, 0), StringRecord::new());
-        let (mut first_row, mut last_row) = (None, (0, false));
+        let (mut first, mut first_total, mut last) = (None, None, 0);
         while let Some(line) = rows.next(&mut record)? {
             cancel.check()?;
-            (first_row, last_row) =
-                (first_row.or_else(|| Some((line, is_units(&record)))), (line, is_total(&record)));
             if record.iter().skip(width).any(|extra| !extra.trim().is_empty()) {
                 return Err(ragged(file, (record.len(), line), width));
             }
-            narrowest = narrowest.min((record.len(), line));
-            for (column, value) in columns.iter_mut().zip(&record) {
-                column.add(value, line, options);
-                if value.starts_with('\'') {
-                    *all_closed.get_or_insert(true) &= rows::within_apostrophes(value).is_some();
-                }
+            (narrowest, last) = (narrowest.min((record.len(), line)), line);
+            first_total = first_total.or_else(|| doubts::is_total(&record).then_some(line));
+            for value in record.iter().filter(|value| value.starts_with('\'')) {
+                *all_closed.get_or_insert(true) &= rows::within_apostrophes(value).is_some();
             }
+            match first {
+                None => first = Some((line, record.clone())),
+                Some(_) => add(&mut columns, &record, line),
+            }
+        }
+        let mut found = Vec::new();
+        if let Some((line, first)) = &first {
+            let header = (rows.header_line, &rows.header);
+            found.extend(doubts::at_the_top(header, (*line, first), &columns, options));
+            add(&mut columns, first, *line);
+            // A label that also stands higher up is one of the column's values.
+            let ends_in_totals = first_total == Some(last) && last > *line;
+            let is_open = ends_in_totals && options.skip_footer.is_none();
+            found.extend(is_open.then(|| doubts::totals(last)));
         }
         // A separator at the end of each line makes a column with no name and no values.
         let is_used =
             |index: &usize| !rows.header[*index].trim().is_empty() || !columns[*index].is_empty();
         let used = (0..width).rfind(is_used).map_or(0, |last| last + 1);
         if narrowest.0 < used {
-            return Err(ragged(file, narrowest, width));
+            let error = ragged(file, narrowest, width);
+            return Err(match narrowest.1 == last {
+                true => {
+                    error.note("if the last rows are no data, set `skip_footer` to their number")
+                }
+                false => error,
+            });
         }
+        self.doubts = found.into_iter().map(|doubt| self.raise(doubt)).collect::<Result<_>>()?;
         self.names = column_names(&rows.header, used, options)
             .map_err(|error| error.at(&Location::line(file.shown.clone(), rows.header_line)))?;
-        let has_gaps = rows.header.iter().take(used).skip(1).any(|name| name.trim().is_empty());
-        let doubts = [
-            (
-                (rows.header_line, has_gaps),
-                "some columns have no name: if the header is below, set `skip_rows`",
-            ),
-            (
-                (
-                    rows.header_line,
-                    rows.header.get(0).is_some_and(|name| name.trim().parse::<i64>().is_ok()),
-                ),
-                "this looks like a row of data, and was taken for the header",
-            ),
-            (
-                first_row.unwrap_or_default(),
-                "this looks like a row of units, and was loaded as data",
-            ),
-            (last_row, "this looks like a row of totals, and was loaded as data"),
-        ];
-        let doubts = doubts.into_iter().filter(|((_, applies), _)| *applies);
-        self.doubts =
-            doubts.map(|((line, _), doubt)| format!("{}:{line}: {doubt}", file.shown)).collect();
-        for (name, column) in self.names.iter().zip(&columns) {
-            if column.is_like_dates && column.conclude(options, true) == Ok(ColumnType::Text) {
-                self.doubts.push(format!(
-                    "{}: `{name}` stays text until `date_format` is set, as to %d/%m/%Y",
-                    file.shown
-                ));
-            }
-        }
         self.columns = columns;
         Ok(all_closed == Some(true))
+    }
+
+    /// A doubt stops the load, unless dbt has always loaded the file and a project counts on that.
+    fn raise(&self, Doubt { line, what, remedy }: Doubt) -> Result<String> {
+        let place = Location::line(self.file.shown.clone(), line);
+        match self.layout.follows_dbt {
+            true => Ok(format!("{place}: {what}, but is read as dbt reads it: {remedy}")),
+            false => Err(Diagnostic::error(what).at(&place).hint(remedy)),
+        }
+    }
+
+    /// One program wrote the whole file, so a column that is clear settles those that are not.
+    fn find_conventions(&mut self) {
+        let has = |mark| self.columns.iter().any(|column| column.proven_mark() == Some(mark));
+        let (delimiter, has_commas) = (self.layout.delimiter, has(','));
+        self.marks = Marks {
+            may_use_comma: delimiter != b',',
+            has_commas,
+            has_points: has('.'),
+            doubts_points: !self.layout.follows_dbt && (delimiter == b';' || has_commas),
+        };
+        let mut proven = self.columns.iter().filter_map(|column| column.spellings.proven());
+        let agreed = proven.next().filter(|first| proven.all(|other| other == *first));
+        self.order = self.options.date_format.as_deref().and_then(Order::of).or(agreed);
+    }
+
+    /// The order in which a column's values are all dates, though not all ISO's.
+    fn order_of(&self, column: usize) -> Result<Option<Order>> {
+        let spellings = &self.columns[column].spellings;
+        let declared = self.options.date_format.as_deref().and_then(Order::of);
+        let known = declared.or(spellings.proven()).or(self.order);
+        if let (None, Some((line, value)), true) =
+            (known, &spellings.doubtful, spellings.could_fit())
+        {
+            let [day, month] = Order::BOTH.map(|it| spellings.format(it).unwrap_or_default());
+            let name = &self.names[column];
+            return Err(Diagnostic::error(format!(
+                "in `{name}`, {value} may have the day or the month first"
+            ))
+            .at(&Location::line(self.file.shown.clone(), *line))
+            .hint(format!("set its `date_format` to \"{day}\" or \"{month}\"")));
+        }
+        Ok(known.or(Some(Order::DayFirst)).filter(|order| spellings.format(*order).is_some()))
+    }
+
+    /// Why a column that looks like one of dates or numbers is one of text.
+    pub fn why_text(&self, column: usize) -> Option<String> {
+        self.infer(column).ok().filter(|kind| *kind == ColumnType::Text)?;
+        let (file, name, evidence) = (&self.file.shown, &self.names[column], &self.columns[column]);
+        let until = |setting: &str| format!("{file}: `{name}` stays text until {setting}");
+        Some(match self.order_of(column) {
+            _ if evidence.is_iso => return None,
+            Err(doubt) => format!("{doubt}; it stays text, as in dbt"),
+            Ok(Some(order)) => {
+                let format = evidence.spellings.format(order)?;
+                until(&format!("`date_format` is set to \"{format}\", as dbt keeps it text"))
+            }
+            _ if evidence.is_like_dates => until("`date_format` fits all its values"),
+            _ if evidence.proven_mark() == Some(',') => until("`decimal_separator` is \",\""),
+            _ => {
+                let (line, value) = evidence.odd_one_out()?;
+                let value: String = value.chars().take(40).collect();
+                format!("{file}:{line}: `{name}` is text, as {value:?} is not a number")
+            }
+        })
     }
 
     /// Whether a column holds only nulls.
@@ -146,20 +219,39 @@ impl Csv {
 
     /// The narrowest type that holds every value of a column exactly.
     pub fn infer(&self, column: usize) -> Result<ColumnType> {
-        let may_use_comma = self.layout.delimiter != b',';
-        let found = self.columns[column].conclude(&self.options, may_use_comma);
-        found.map_err(|(line, value)| {
-            let name = &self.names[column];
-            self.ambiguous(
-                line,
-                format!("in `{name}`, the comma of {value} may mark decimals or thousands"),
-            )
-        })
+        // A dbt project parses such dates itself, and would fail on any other type than text.
+        self.conclude(column, !self.layout.follows_dbt || self.options.date_format.is_some())
+    }
+
+    /// How to read a column that the user has given a type of the warehouse's.
+    pub fn read_as(&self, column: usize, declared: &str) -> Result<ColumnType> {
+        let declared = declared.to_lowercase();
+        if ["char", "text", "string"].iter().any(|word| declared.contains(word)) {
+            return Ok(ColumnType::Text);
+        }
+        self.conclude(column, declared.starts_with("date") || declared.starts_with("timestamp"))
+    }
+
+    fn conclude(&self, column: usize, reads_any_date: bool) -> Result<ColumnType> {
+        let evidence = &self.columns[column];
+        let found = evidence.conclude(&self.options, self.marks).map_err(|(line, value)| {
+            let (name, mark) =
+                (&self.names[column], if value.contains(',') { "comma" } else { "point" });
+            let message =
+                format!("in `{name}`, the {mark} of {value} may mark decimals or thousands");
+            self.ambiguous(*line, message)
+        })?;
+        if found != ColumnType::Text || !reads_any_date || self.order_of(column)?.is_none() {
+            return Ok(found);
+        }
+        Ok(if evidence.spellings.has_times { ColumnType::Timestamp } else { ColumnType::Date })
     }
 
     /// For a column that has decimal commas in another file: fails if it could be read either way.
     pub fn check_points(&self, column: usize) -> Result<()> {
-        let is_open = self.options.decimal_separator.is_none() && self.layout.delimiter != b',';
+        let is_open = self.options.decimal_separator.is_none()
+            && self.marks.may_use_comma
+            && !self.marks.has_commas;
         let Some((line, value)) = self.columns[column].doubtful_point().filter(|_| is_open) else {
             return Ok(());
         };
@@ -184,24 +276,23 @@ impl Csv {
         types: &[ColumnType],
         mut receive: impl FnMut(u32, Row<'_, '_>) -> Result<()>,
     ) -> Result<()> {
-        let (mut rows, mut record) = (Rows::open(&self.file, &self.layout)?, StringRecord::new());
-        while let Some(line) = rows.next(&mut record)? {
-            let values = record.iter().chain(std::iter::repeat(""));
-            let spell = |(kind, value)| ColumnType::normalize(kind, value, &self.options);
-            receive(line, &mut types.iter().copied().zip(values).map(spell))?;
-        }
-        self.file.check_unchanged(self.stamp)
+        let orders = (0..types.len()).map(|column| self.order_of(column).ok().flatten());
+        let readings: Vec<_> = types.iter().copied().zip(orders).collect();
+        let mut read = || {
+            let mut rows = Rows::open(&self.file, &self.layout)?;
+            let mut record = StringRecord::new();
+            while let Some(line) = rows.next(&mut record)? {
+                let values = record.iter().chain(std::iter::repeat(""));
+                let spell = |(&(kind, order), value)| {
+                    ColumnType::normalize(kind, value, order, &self.options)
+                };
+                receive(line, &mut readings.iter().zip(values).map(spell))?;
+            }
+            Ok(())
+        };
+        let outcome = read();
+        self.file.check_unchanged(self.stamp).and(outcome)
     }
-}
-
-/// Nothing in the first column, and no digit anywhere.
-fn is_units(row: &StringRecord) -> bool {
-    row.get(0) == Some("") && !row.as_slice().bytes().any(|byte| byte.is_ascii_digit())
-}
-
-fn is_total(row: &StringRecord) -> bool {
-    let first = row.get(0).unwrap_or_default().trim();
-    ["total", "totals", "grand total", "sum"].iter().any(|word| first.eq_ignore_ascii_case(word))
 }
 
 fn reader<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
@@ -234,118 +325,4 @@ fn ragged(file: &DataFile, (found, line): (usize, u32), width: usize) -> Diagnos
     Diagnostic::error(format!("this row has {found} fields, but the header has {width}"))
         .at(&Location::line(file.shown.clone(), line))
         .hint("quote values that hold the separator, or set its `delimiter`")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn load(text: &str) -> Result<String> {
-        let stored = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&stored, text).unwrap();
-        let file = DataFile { path: stored.path().into(), shown: "f.csv".into(), encoding: None };
-        let csv = Csv::scan(
-            &file,
-            &Options { like_dbt: true, ..Options::default() },
-            &Cancel::default(),
-        )?;
-        let types =
-            (0..csv.names.len()).map(|column| csv.infer(column)).collect::<Result<Vec<_>>>()?;
-        let header =
-            csv.names.iter().zip(&types).map(|(name, kind)| format!("{name} {}", kind.sql()));
-        let mut lines: Vec<_> = header.collect();
-        csv.read(&types, |_, row| {
-            lines.push(
-                row.map(|value| value.unwrap_or("NULL".into())).collect::<Vec<_>>().join("|"),
-            );
-            Ok(())
-        })?;
-        Ok(lines.join(", "))
-    }
-
-    #[test]
-    fn untidy_files_read_as_the_clean_one() {
-        for text in [
-            "id,price\n1,1200.5\n2,\n",
-            "id;price\r\n1;1.200,5\r\n2;\r\n",
-            "sep=;\nid;price\n1;1200,5\n2;null\n",
-            "Price list\n\n id \tprice\n1\t1200.5\n \n2\t\n",
-            "id;price\n1;1\u{a0}200,5\n2;\n",
-            "Price list,,\n,,\nid,price,\n1,\"1,200.5\",\n2,,\n",
-        ] {
-            assert_eq!(
-                load(text).unwrap(),
-                "id integer, price double, 1|1200.5, 2|NULL",
-                "{text:?}"
-            );
-        }
-    }
-
-    #[test]
-    fn one_column_is_not_taken_for_titles_above_a_table() {
-        for text in [
-            "tags\nplain\nother\na;b\nc;d\n",
-            "name\nSmith|J\nx|y\n",
-            "mail list\na@x.com;b@x.com\nc@x.com;d@x.com\n",
-            "tag list\na;b\nc;d\ne\n",
-        ] {
-            assert_eq!(
-                load(text).unwrap(),
-                text.trim().replacen('\n', " text\n", 1).replace('\n', ", ")
-            );
-        }
-        assert_eq!(load("Prices\nid;n\n1;2\n3;4\n").unwrap(), "id integer, n integer, 1|2, 3|4");
-        assert_eq!(
-            load("Our staff\n\nname|city\nAl|Rome\n").unwrap(),
-            "name text, city text, Al|Rome"
-        );
-        let doubt = load("Our staff\nname|city\nAl|Rome\n").unwrap_err().to_string();
-        assert!(doubt.starts_with("f.csv:1: this may name") && doubt.contains("`delimiter`"));
-    }
-
-    #[test]
-    fn an_empty_line_among_the_values_of_one_column_is_null() {
-        for text in ["id\n1\n\n3\n", "id\r\n1\r\n\r\n3", "\nid\r\n1\n\n3\r\n\r\n"] {
-            assert_eq!(load(text).unwrap(), "id integer, 1, NULL, 3", "{text:?}");
-        }
-        assert_eq!(load("s\n\"a\n\nb\"\nc\n").unwrap(), "s text, a\n\nb, c");
-        assert!(!load(&"n1\r\n".repeat(9000)).unwrap().contains("NULL"));
-    }
-
-    #[test]
-    fn a_seeds_nameless_columns_get_dbts_letters() {
-        assert_eq!(load("id,,\n1,x,y\n").unwrap(), "id integer, b text, c text, 1|x|y");
-        assert_eq!(load("b,\nx,y\n").unwrap(), "b text, b_2 text, x|y");
-    }
-
-    #[test]
-    fn types_are_dbts_unless_that_would_lose_data() {
-        let text = "a,b,c,d,e,f,g,h\n1.0,007,3000000000,,yes,TRUE,2024-01-31,2024-01-31T10:00:00\n";
-        let types =
-            "a integer, b text, c bigint, d integer, e text, f boolean, g date, h timestamp";
-        assert!(load(text).unwrap().starts_with(types), "{}", load(text).unwrap());
-    }
-
-    #[test]
-    fn seeds_keep_dbts_null_rows_and_single_quotes() {
-        assert_eq!(
-            load("a,b\n'x',it's\n,\n'',y\n").unwrap(),
-            "a text, b text, x|it's, NULL|NULL, NULL|y"
-        );
-        assert_eq!(load("a,b\n'x','tis\n").unwrap(), "a text, b text, 'x'|'tis");
-    }
-
-    #[test]
-    fn faults_name_their_line() {
-        for (text, expected) in [
-            ("a,b\r\n1,2\r\n\r\n3\r\n", "f.csv:4: this row has 1 fields"),
-            ("a,b\n1,2\n3,4,5\n", "f.csv:3: this row has 3 fields"),
-            ("a,b\n1,\"x\n2,y\n", "f.csv:2: a quote opened"),
-            ("a;b\n1;1,234\n", "f.csv:2: in `b`, the comma of 1,234"),
-            ("a,A\n1,2\n", "f.csv:1: two columns"),
-        ] {
-            let error = load(text).unwrap_err().to_string();
-            assert!(error.starts_with(expected), "{error}");
-        }
-    }
 }

@@ -1,12 +1,13 @@
 //! One pass over the rows below a file's header, each with the line on which it starts.
 
+use std::collections::VecDeque;
 use std::io::{self, Read};
 
 use csv::{ErrorKind, StringRecord};
 
 use super::layout::{Layout, is_blank};
 use crate::diagnostic::{Diagnostic, Location, Result};
-use crate::formats::data_file::{self, DataFile, MAX_RECORD_BYTES};
+use crate::formats::data_file::{self, DataFile, MAX_COLUMNS, MAX_RECORD_BYTES};
 
 /// Follows every file as a row of its own. The parser takes an unclosed quote to run to the end,
 /// and says nothing; but then this row is swallowed too.
@@ -22,6 +23,8 @@ pub struct Rows<'a> {
     line: u32,
     /// A row that waits, with its line, behind the empty lines above it.
     held: Option<(u32, StringRecord)>,
+    /// Rows read ahead, which are data only if enough others follow to make the footer.
+    ahead: VecDeque<(u32, StringRecord)>,
 }
 
 /// Remembers the bytes last read, among which the parser's latest record ends.
@@ -59,6 +62,7 @@ impl<'a> Rows<'a> {
             reader,
             line: 0,
             held: None,
+            ahead: VecDeque::new(),
         };
         let mut header = StringRecord::new();
         for position in 0.. {
@@ -71,11 +75,40 @@ impl<'a> Rows<'a> {
                 break;
             }
         }
-        Ok(Self { line: rows.header_line + line_breaks(&header), header, ..rows })
+        if header.len() > MAX_COLUMNS {
+            return Err(data_file::too_wide(&file.shown, rows.header_line));
+        }
+        rows.line = rows.header_line + line_breaks(&header);
+        if layout.header_rows == 0 {
+            let nameless = header.iter().map(|_| "").collect();
+            rows.ahead.push_back((rows.header_line, std::mem::replace(&mut header, nameless)));
+        }
+        rows.header = header;
+        let mut rest = StringRecord::new();
+        for _ in 1..layout.header_rows {
+            if rows.next_below_header(&mut rest)?.is_none() {
+                break;
+            }
+        }
+        Ok(rows)
     }
 
     pub fn next(&mut self, record: &mut StringRecord) -> Result<Option<u32>> {
-        if self.header.len() > 1 || !self.layout.keeps_bare_rows {
+        if self.layout.footer_rows == 0 && self.ahead.is_empty() {
+            return self.next_below_header(record);
+        }
+        while self.ahead.len() <= self.layout.footer_rows {
+            let Some(line) = self.next_below_header(record)? else { return Ok(None) };
+            self.ahead.push_back((line, record.clone()));
+        }
+        Ok(self.ahead.pop_front().map(|(line, oldest)| {
+            *record = oldest;
+            line
+        }))
+    }
+
+    fn next_below_header(&mut self, record: &mut StringRecord) -> Result<Option<u32>> {
+        if self.header.len() > 1 || !self.layout.follows_dbt {
             return self.next_written(record);
         }
         // The parser passes over empty lines, but between the values of one column each is a NULL.
@@ -103,7 +136,7 @@ impl<'a> Rows<'a> {
             let line = self.next_record(record)?;
             // With one column, an empty row is the only way to write NULL.
             let width = self.header.len();
-            let may_be_blank = width == 1 || self.layout.keeps_bare_rows && record.len() >= width;
+            let may_be_blank = width == 1 || self.layout.follows_dbt && record.len() >= width;
             if self.layout.is_spaced {
                 *record = record.iter().map(|it| it.strip_prefix(' ').unwrap_or(it)).collect();
             }

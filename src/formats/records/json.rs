@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::Value;
 use crate::diagnostic::{Diagnostic, Location};
-use crate::formats::text::line_of;
+use crate::formats::text::locate;
 
 pub const MAX_DEPTH: usize = 100;
 
@@ -30,9 +30,23 @@ impl From<JiterError> for SyntaxError {
 impl SyntaxError {
     /// `text` is what was parsed, and starts on `first_line` of `file`.
     pub fn locate(self, file: &Arc<str>, text: &str, first_line: u32) -> Diagnostic {
-        let line = first_line + line_of(text, self.byte) - 1;
-        Diagnostic::error(format!("invalid JSON: {}", self.cause))
-            .at(&Location::line(file.clone(), line))
+        let Location { line, column, .. } = locate(file, text, self.byte);
+        let place =
+            Location { file: file.clone(), line: line.map(|it| it + first_line - 1), column };
+        let error = Diagnostic::error(format!("invalid JSON: {}", self.cause)).at(&place);
+        let rest = text.get(self.byte..).unwrap_or_default().trim_start_matches('-');
+        let starts = |words: &[&str]| words.iter().any(|word| rest.starts_with(word));
+        if starts(&["NaN", "Infinity"]) {
+            error.hint("JSON has no NaN or Infinity: write null instead")
+        } else if starts(&["//", "/*", "#", "```"]) {
+            error.hint("JSON has no comments or fences: remove this")
+        } else if starts(&["'"]) {
+            error.hint("JSON's strings take double quotes")
+        } else if starts(&["{"]) || matches!(text.trim(), "[" | "{") {
+            error.hint("JSON Lines has one whole record on each line: else set `format` to json")
+        } else {
+            error
+        }
     }
 }
 

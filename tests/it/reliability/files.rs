@@ -1,0 +1,210 @@
+//! Files as people save them give the clean file's result, or a message with the key to set.
+
+use std::fs;
+use std::io::Write;
+use std::process::Stdio;
+
+use super::assert_has;
+use crate::support::{Output, Project, Terminal};
+
+const CLEAN: &str = "id,name,zip,amount,day\n\
+    1,Jürgen Groß,01067,1200.5,2024-01-31\n\
+    2,李明,10115,19.99,2024-02-03\n";
+const ROWS: &str = "1,Jürgen Groß,01067,1200.5,2024-01-31 | 2,李明,10115,19.99,2024-02-03";
+const SEED: &str = "\"my file\"";
+const SOURCE: &str = "raw.t";
+
+/// One file, in a folder with a space in its name, as both a seed and a source.
+fn project(bytes: impl AsRef<[u8]>, seed_keys: &str, source_keys: &str) -> Project {
+    let project = Project::new(&format!(
+        "
+        === dbt_project.yml
+        name: p
+        seed-paths: [my data]
+        seeds: {{p: {{{seed_keys}}}}}
+        === sources/s.yml
+        schema: raw
+        files: {{base_path: my data}}
+        resources: [{{name: t, path: my file.csv, {source_keys}}}]"
+    ));
+    project.write("my data/my file.csv", bytes);
+    project
+}
+
+fn rows(project: &Project, table: &str) -> String {
+    // Arithmetic and `year` fail on text, so this checks the types too.
+    let day = "make_date(year(day), month(day), day(day))";
+    project.rows(&format!("select id + 0, name, zip, amount + 0, {day} from {table}"))
+}
+
+fn said(output: Output) -> String {
+    output.stdout + &output.stderr
+}
+
+#[test]
+fn untidy_files_give_the_clean_result() {
+    let semicolons = CLEAN.replace(',', ";");
+    let german = (semicolons.replace("1200.5", "1.200,5").replace("19.99", "19,99"))
+        .replace("2024-01-31", "31.01.2024")
+        .replace("2024-02-03", "03.02.2024");
+    let utf16 = format!("\u{feff}{}", CLEAN.replace(',', "\t"));
+    for bytes in [
+        format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")).into_bytes(),
+        format!("Orders of 2024\n\n{CLEAN}\n\n").into(),
+        CLEAN.replace("id,name,zip", " ID , Name,ZIP ").replace("\n2", "\n\n2").into(),
+        format!("Umsätze;;;;\r\n;;;;\r\n{german};;;;\r\n").into(),
+        utf16.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        let project = project(&bytes, "", "");
+        project.ok("build");
+        for table in [SEED, SOURCE] {
+            assert_eq!(rows(&project, table), ROWS, "{}", String::from_utf8_lossy(&bytes));
+        }
+    }
+}
+
+#[test]
+fn dates_that_can_mean_only_one_day_are_dates() {
+    for (first, second) in [
+        ("1/31/2024", "2/3/2024"),
+        ("2024/01/31", "2024-02-03"),
+        ("31 Jan 2024", "3 February 2024"),
+        ("2024年1月31日", "2024年2月3日"),
+        ("31/01/2024 14:30", "03/02/2024 9:05"),
+    ] {
+        let text = CLEAN.replace("2024-01-31", first).replace("2024-02-03", second);
+        let project = project(text, "+column_types: {day: timestamp}", "");
+        project.ok("build");
+        assert_eq!([rows(&project, SEED), rows(&project, SOURCE)], [ROWS; 2], "{first}");
+    }
+}
+
+#[test]
+fn a_seed_keeps_the_text_that_a_dbt_model_parses() {
+    let project =
+        project(CLEAN.replace("2024-01-31", "1/31/2024").replace("2024-02-03", "2/3/2024"), "", "");
+    assert_has(
+        &project.ok("seed"),
+        &["`day` stays text until `date_format` is set to \"%m/%d/%Y\""],
+    );
+    let parsed = format!("select strptime(day, '%m/%d/%Y')::date from {SEED}");
+    assert_eq!(project.rows(&parsed), "2024-01-31 | 2024-02-03");
+}
+
+#[test]
+fn what_is_ambiguous_is_refused_until_its_key_is_set() {
+    let text = CLEAN.replace(',', ";");
+    let (header, body) = text.split_once('\n').unwrap();
+    let gbk = encoding_rs::GB18030.encode(&text).0.into_owned();
+    for (bytes, line, key, value) in [
+        (gbk, 2, "encoding", "gb18030"),
+        (format!("{text}Total;;;1220.49;\n").into(), 4, "skip_footer", "1"),
+        (format!("{text}Made by ReportWriter\n").into(), 4, "skip_footer", "1"),
+        (format!("{header}\n;;;EUR;\n{body}").into(), 2, "header_rows", "2"),
+        (format!("Who;;;What;\n{text}").into(), 2, "skip_rows", "1"),
+    ] {
+        let refused = project(&bytes, "", "");
+        for verb in ["seed", "ingest"] {
+            let said = said(refused.run(verb).expect(1));
+            assert_has(&said, &[&format!("my file.csv:{line}"), &format!("`{key}`")]);
+        }
+        let settled = project(&bytes, &format!("+{key}: {value}"), &format!("{key}: {value}"));
+        settled.ok("build");
+        assert_eq!([rows(&settled, SEED), rows(&settled, SOURCE)], [ROWS; 2], "{key}");
+    }
+    for (text, key, value, expected) in [
+        ("n;x\n03/04/2024;a\n", "date_format", "'%m/%d/%Y'", "2024-03-04,a"),
+        ("n;x\n1.500;a\n", "decimal_separator", "','", "1500,a"),
+        ("1;a\n2;b\n", "header_rows", "0", "1,a | 2,b"),
+    ] {
+        assert_has(&said(project(text, "", "").run("ingest").expect(1)), &[&format!("`{key}`")]);
+        let settled = project(text, "", &format!("{key}: {value}"));
+        settled.ok("ingest");
+        assert_eq!(settled.rows("select * exclude (_dlt_id, _dlt_load_id) from raw.t"), expected);
+    }
+}
+
+#[test]
+fn a_type_that_changes_on_row_100_000_loses_nothing_and_is_named() {
+    let project = project(format!("n,x\n{}n/a,1.5\n", "7,1\n".repeat(99_999)), "", "");
+    assert_has(&project.ok("build"), &["my file.csv:100001: `n` is text, as \"n/a\" is not"]);
+    for table in [SEED, SOURCE] {
+        let totals = format!("select count(n), max(n), sum(x) from {table}");
+        assert_eq!(project.rows(&totals), "100000,n/a,100000.5");
+    }
+}
+
+#[test]
+fn yaml_sql_and_dot_env_may_have_a_bom_and_crlf() {
+    let project = Project::empty();
+    for (path, text) in [
+        ("dbt_project.yml", "name: p\nvars:\n  greeting: Grüße\n"),
+        (
+            "profiles.yml",
+            "p:\n  outputs:\n    default:\n      type: duckdb\n      path: p.duckdb\n",
+        ),
+        (".env", "WHO=李明\nOTHER='x'\n"),
+        (
+            "macros/m.sql",
+            "{% macro both() -%}\n{{ var('greeting') }} {{ env_var('WHO') }}\n{%- endmacro %}\n",
+        ),
+        ("models/m.sql", "-- a note\nselect '{{ both() }}' as s\n"),
+        ("models/plain.sql", "-- a note\nselect 1 as n\n"),
+        (
+            "models/m.yml",
+            "models:\n  - name: m\n    columns:\n      - name: s\n        data_tests: [unique]\n",
+        ),
+    ] {
+        project.write(path, format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    }
+    project.ok("build");
+    assert_eq!(project.statuses(), "m:success plain:success unique_m_s:pass");
+    assert_eq!(project.rows("select s = 'Grüße 李明' from m"), "true");
+}
+
+#[test]
+fn a_workbooks_other_sheets_are_named_and_hidden_ones_passed_over() {
+    let project = Project::new(
+        "=== sources/s.yml\nschema: raw\nfiles: {}\nresources: [{name: t, path: t.xlsx}]",
+    );
+    let mut book = rust_xlsxwriter::Workbook::new();
+    for name in ["Lookups", "January", "February"] {
+        let sheet = book.add_worksheet().set_name(name).unwrap();
+        sheet.write_column(0, 0, ["month", name]).unwrap();
+        sheet.set_hidden(name == "Lookups").set_active(name == "January");
+    }
+    book.save(project.dir().join("t.xlsx")).unwrap();
+    assert_has(&project.ok("ingest"), &["`January` was loaded, but not `February`"]);
+    assert_eq!(project.rows("select month from raw.t"), "January");
+}
+
+/// The new file has the size and the date of the old, as after `cp -p`.
+#[test]
+fn a_file_rewritten_while_it_is_read_is_not_half_loaded() {
+    for (verb, table) in [("seed", SEED), ("ingest", SOURCE)] {
+        let project = project("n,x\n0,0\n", "", "");
+        project.ok(verb);
+        let path = project.dir().join("my data/my file.csv");
+        let version = |digit| format!("n,x\n{}", format!("{digit},{digit}\n").repeat(300_000));
+        fs::write(&path, version(1)).unwrap();
+        let (modified, second) = (fs::metadata(&path).unwrap().modified().unwrap(), version(2));
+        let mut command = project.command(&[verb]);
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let descriptors = format!("/proc/{}/fdinfo", child.id());
+        let is_partway = |entry: fs::DirEntry| {
+            let link = entry.path().to_string_lossy().replace("fdinfo", "fd");
+            let info = fs::read_to_string(entry.path()).unwrap_or_default();
+            let position = info.split_whitespace().nth(1).and_then(|it| it.parse::<u64>().ok());
+            fs::read_link(link).is_ok_and(|it| it == path) && position > Some(300_000)
+        };
+        Terminal::eventually("the file is being read", || {
+            fs::read_dir(&descriptors).unwrap().flatten().any(is_partway)
+        });
+        let mut file = fs::OpenOptions::new().write(true).open(&path).unwrap();
+        file.write_all(second.as_bytes()).unwrap();
+        file.set_modified(modified).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_has(&String::from_utf8_lossy(&output.stderr), &["changed while it was being read"]);
+        assert_eq!(project.rows(&format!("select n from {table}")), "0");
+    }
+}
