@@ -27,14 +27,10 @@ pub fn load(cx: &NodeContext) -> Result<Outcome> {
             .filter(|(key, _)| key.eq_ignore_ascii_case(name))
             .map(|(_, kind)| config::text(kind))
             .next();
-        let is_text = |kind: &String| {
-            ["char", "text", "string"].iter().any(|word| kind.to_lowercase().contains(word))
-        };
-        let kind = if declared.as_ref().is_some_and(is_text) {
-            ColumnType::Text
-        } else {
-            csv.infer(index)?
-        };
+        let why_text = csv.why_text(index).filter(|_| declared.is_none());
+        why_text.into_iter().for_each(|note| (cx.invocation().say)(Message::Info(note)));
+        let kind =
+            declared.as_ref().map_or_else(|| csv.infer(index), |it| csv.read_as(index, it))?;
         definitions.push(format!(
             "{} {}",
             quote_identifier(name),
@@ -106,18 +102,23 @@ fn read(cx: &NodeContext) -> Result<Csv> {
         Some(separator @ ("." | ",")) => separator.chars().next(),
         Some(_) => return Err(invalid(node, "decimal_separator", "\".\" or \",\"")),
     };
-    let skip_rows = match node.config.get("skip_rows") {
-        serde_json::Value::Null => None,
-        rows => {
-            Some(rows.as_u64().ok_or_else(|| invalid(node, "skip_rows", "a number of rows"))?
-                as usize)
-        }
+    let rows = |key| match node.config.get(key) {
+        serde_json::Value::Null => Ok(None),
+        rows => (rows.as_u64().map(|rows| Some(rows as usize)))
+            .ok_or_else(|| invalid(node, key, "a number of rows")),
     };
     let path = cx.project().globals.options.project_dir.join(&*node.file.path);
     let date_format = node.config.text("date_format").map(str::to_owned);
     let file = DataFile { path, shown: node.file.path.clone(), encoding: Some(encoding) };
-    let options =
-        csv::Options { delimiter, decimal_separator, date_format, skip_rows, like_dbt: true };
+    let options = csv::Options {
+        delimiter,
+        decimal_separator,
+        date_format,
+        skip_rows: rows("skip_rows")?,
+        header_rows: rows("header_rows")?,
+        skip_footer: rows("skip_footer")?,
+        like_dbt: true,
+    };
     Csv::scan(&file, &options, &cx.session().cancel)
 }
 

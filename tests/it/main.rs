@@ -12,6 +12,7 @@ mod ingest;
 mod layers;
 mod materializations;
 mod packages;
+mod reliability;
 mod selection;
 mod testing;
 mod verbs;

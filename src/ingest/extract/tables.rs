@@ -72,6 +72,7 @@ fn open(
     converted: &Path,
 ) -> Result<Option<Csv>> {
     let (mut file, mut options) = (input.file.clone(), files.csv.clone());
+    let mut note = None;
     match input.format {
         Format::Json | Format::JsonLines | Format::Parquet => return Ok(None),
         Format::Csv => {}
@@ -79,13 +80,15 @@ fn open(
         Format::Xlsx => {
             let out = File::create(converted)
                 .map_err(|error| Diagnostic::io("write", converted, error))?;
-            xlsx::write_csv(&file, files.sheet.as_deref(), out)?;
+            note = xlsx::write_csv(&file, files.sheet.as_deref(), out)?;
             file = DataFile { path: converted.to_owned(), encoding: None, ..file };
             options =
                 csv::Options { delimiter: Some(b','), decimal_separator: Some('.'), ..options };
         }
     }
-    Csv::scan(&file, &options, context.cancel).map(Some)
+    let mut csv = Csv::scan(&file, &options, context.cancel)?;
+    csv.doubts.extend(note);
+    Ok(Some(csv))
 }
 
 fn unite(a: DataType, b: DataType) -> DataType {
@@ -99,7 +102,7 @@ fn unite(a: DataType, b: DataType) -> DataType {
 }
 
 impl Table {
-    fn new(context: &Context<'_>, csv: Csv) -> Result<Self> {
+    fn new(context: &Context<'_>, mut csv: Csv) -> Result<Self> {
         let (mut readings, mut fields) = (Vec::new(), Vec::new());
         for (index, name) in csv.names.iter().enumerate() {
             let hint = context.load.hint(&context.load.table, &convert_name(name));
@@ -117,6 +120,7 @@ impl Table {
                 ColumnType::Text if csv.holds_timestamps(index) && !is_text => DataType::Timestamp,
                 ColumnType::Text => DataType::Text,
             };
+            csv.doubts.extend(csv.why_text(index).filter(|_| !is_text));
             readings.push(reading);
             fields.push((name.clone(), (!csv.is_empty(index)).then_some(data_type)));
         }

@@ -102,26 +102,13 @@ fn a_seed_value_that_does_not_fit_names_its_line() {
 }
 
 #[test]
-fn what_may_be_misread_is_pointed_out_and_can_be_settled() {
-    let p = source("files: {}", "path: a.csv");
-    p.write("a.csv", "Who,,When\nid, name, day\n1, a, 03/04/2024\nTotal, , \n");
-    assert_has(
-        &p.ok("ingest"),
-        &["a.csv:1: some columns have no name", "a.csv:4: this looks like"],
-    );
-    p.edit("sources/s.yml", "a.csv", "a.csv, skip_rows: 1");
-    assert_has(&p.ok("ingest"), &["`day` stays text until `date_format` is set"]);
-    assert_eq!(p.rows("select name, day from raw.t where id = '1'"), "a,03/04/2024");
-}
-
-#[test]
 fn what_would_be_loaded_as_another_value_is_kept_or_refused() {
     let p = source("files: {}", "path: '*.csv'");
     p.write("a.csv", "z;phone;sum\n1,5;+4912345;12345678901234567.89\n1.500;;\n");
     p.ok("ingest");
     assert_eq!(p.columns("t"), "z DOUBLE | phone VARCHAR | sum VARCHAR");
     for (text, cause) in [
-        ("id;z\n3;1.500\n", "may mark thousands"),
+        ("id\tz\n3\t1.500\n", "may mark thousands"),
         ("name\nAsh, A\nElm, E\nOak, O\n", "quote the values"),
     ] {
         p.write("b.csv", text);

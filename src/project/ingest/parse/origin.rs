@@ -16,12 +16,14 @@ use crate::project::ingest::{
 };
 use crate::warehouse::quote_identifier;
 
-const READING_KEYS: [&str; 8] = [
+const READING_KEYS: [&str; 10] = [
     "format",
     "delimiter",
     "decimal_separator",
     "date_format",
     "skip_rows",
+    "header_rows",
+    "skip_footer",
     "encoding",
     "sheet",
     "data_selector",
@@ -182,6 +184,8 @@ impl<'a> Origins<'a> {
                 decimal_separator: setting("decimal_separator").map(separator).transpose()?,
                 date_format: text("date_format")?,
                 skip_rows: setting("skip_rows").map(Section::number).transpose()?,
+                header_rows: setting("header_rows").map(Section::number).transpose()?,
+                skip_footer: setting("skip_footer").map(Section::number).transpose()?,
                 like_dbt: false,
             },
             encoding: setting("encoding").map(encoding).transpose()?,
