@@ -71,6 +71,24 @@ fn answers_to(node: &Node, reference: &Reference) -> bool {
     }
 }
 
+/// Some nodes have no table to stand in another's SQL.
+fn check_readable(child: &Node, parent: &Node) -> Option<Diagnostic> {
+    let name = &parent.name;
+    if child.resource == Resource::Asset && parent.is_ephemeral() {
+        let error = Diagnostic::error(format!("a script cannot read `{name}`, which is ephemeral"));
+        return Some(error.hint("make it a view"));
+    }
+    if parent.resource != Resource::Asset || parent.produces_a_table() || child.code.is_none() {
+        return None;
+    }
+    let line = child.file.text.lines().nth(child.locate(name).line? as usize - 1)?;
+    (!line.contains("depends_on")).then(|| {
+        Diagnostic::error(format!("the asset `{name}` has no `produces` for ref() to give")).hint(
+            format!("add one; or only wait for it, with -- depends_on: {{{{ ref('{name}') }}}}"),
+        )
+    })
+}
+
 fn find_disabled<'a>(reference: &Reference, project: &'a Project) -> Option<&'a Arc<Node>> {
     project.disabled.iter().find(|node| answers_to(node, reference))
 }
@@ -140,8 +158,9 @@ pub fn link(
     for test in tests {
         project.add_test(test);
     }
-    let parents: Vec<_> =
+    let mut parents: Vec<_> =
         (0..project.nodes.len()).map(|index| project.resolve_parents(index)).collect();
+    project.order_around_assets(&mut parents);
     let (graph, cycles) = Graph::new(&parents);
     project.graph = graph;
     cycles.iter().for_each(|cycle| project.report_cycle(cycle));
@@ -219,12 +238,20 @@ impl Project {
                 }
                 Ok(parent) => {
                     parents.push(parent);
-                    self.check_access(&node, &self.nodes[parent])
+                    let parent = &self.nodes[parent];
+                    self.check_access(&node, parent).or_else(|| check_readable(&node, parent))
                 }
                 Err(error) => Some(error),
             };
             if let Some(problem) = problem {
                 self.report(index, problem.at(&node.locate(reference.name())));
+            }
+        }
+        for (dep, location) in node.asset().iter().flat_map(|detail| &detail.asset.deps) {
+            match self.resolve_dep(dep) {
+                Ok(parent) if parents.contains(&parent) => {}
+                Ok(parent) => parents.push(parent),
+                Err(error) => self.report(index, error.at(location)),
             }
         }
         if let Some(group) = node
@@ -280,8 +307,12 @@ impl Project {
         ))
         .hint("remove one of the references");
         for (position, index) in cycle.iter().enumerate() {
-            let next = &self.nodes[cycle[(position + 1) % cycle.len()]];
-            let located = problem.clone().at(&self.nodes[*index].locate(&next.name));
+            let (node, next) = (&self.nodes[*index], cycle[(position + 1) % cycle.len()]);
+            let mut deps = node.asset().into_iter().flat_map(|detail| &detail.asset.deps);
+            let located = match deps.find(|(dep, _)| self.resolve_dep(dep) == Ok(next)) {
+                Some((_, location)) => problem.clone().at(location),
+                None => problem.clone().at(&node.locate(&self.nodes[next].name)),
+            };
             if position == 0 {
                 self.problems.push(located.clone());
             }

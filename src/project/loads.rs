@@ -114,8 +114,12 @@ pub fn attach(globals: &Arc<Globals>, nodes: &mut Vec<Arc<Node>>, problems: &mut
     let sources = nodes.iter().chain(&loads).filter(|node| node.resource == Resource::Source);
     let mut known: HashSet<_> = sources.map(|node| node.label()).collect();
     let mut implied = Vec::new();
-    for reference in nodes.iter().flat_map(|node| &node.references) {
-        let Reference::Source { source, table } = reference else { continue };
+    let referred = nodes.iter().flat_map(|node| &node.references).filter_map(|it| match it {
+        Reference::Source { source, table } => Some((source.as_str(), table.as_str())),
+        _ => None,
+    });
+    let deps = nodes.iter().filter_map(|node| node.asset()).flat_map(|it| &it.asset.deps);
+    for (source, table) in referred.chain(deps.filter_map(|(dep, _)| dep.split_once('.'))) {
         let found = owners(&|_, load| load.source.name == *source, table);
         if let Some((owner, load)) = found.first()
             && known.insert(format!("{source}.{table}"))

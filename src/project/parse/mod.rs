@@ -31,7 +31,7 @@ pub(super) struct Layers<'a> {
 impl<'a> Layers<'a> {
     pub(super) const NONE: Self = Self::under(&Json::Null);
 
-    const fn under(settings: &'a Json) -> Self {
+    pub(super) const fn under(settings: &'a Json) -> Self {
         Self { under: settings, over: &Json::Null }
     }
 }
