@@ -123,6 +123,7 @@ impl Printer {
         };
         let kind = match node.resource {
             Resource::Model => node.materialized().to_owned(),
+            Resource::Asset => node.script_kind().to_owned(),
             Resource::Operation => "hook".to_owned(),
             Resource::Source if node.load().is_some() => "load".to_owned(),
             other => other.to_string(),

@@ -45,13 +45,13 @@ pub fn read(globals: &Globals, session: &Session) -> Result<HashMap<String, Reco
     Ok(rows.into_iter().map(entry).collect())
 }
 
-pub fn write(globals: &Globals, session: &Session, records: &[(&Relation, Record)]) -> Result<()> {
+pub fn write(globals: &Globals, session: &Session, records: &[(Relation, Record)]) -> Result<()> {
     if records.is_empty() {
         return Ok(());
     }
     let table = table(globals);
     let keys: Vec<_> = records.iter().map(|(relation, _)| quote_literal(&relation.key())).collect();
-    let row = |(key, (_, record)): (&String, &(&Relation, Record))| {
+    let row = |(key, (_, record)): (&String, &(Relation, Record))| {
         let [materialized, fingerprint] =
             [&record.materialized, &record.fingerprint].map(|text| quote_literal(text));
         format!("({key}, {materialized}, {fingerprint}, {})", record.built_at)

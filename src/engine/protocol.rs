@@ -266,6 +266,10 @@ pub enum Kind {
     Seed,
     Model,
     Snapshot,
+    /// A script or a command that produces a table.
+    Asset,
+    /// One that produces none.
+    Errand,
     Analysis,
     /// Also metrics, semantic models and saved queries: consumers that are never built.
     Exposure,

@@ -168,6 +168,10 @@ impl Files {
         folders
     }
 
+    pub fn get(&self, path: &str) -> Option<&Arc<SourceFile>> {
+        self.by_path.get(path)
+    }
+
     pub fn with_role(&self, roles: &[Role]) -> Vec<Arc<SourceFile>> {
         self.by_path.values().filter(|file| roles.contains(&file.role)).cloned().collect()
     }

@@ -172,6 +172,8 @@ impl Project {
             }
             Detail::Fields(_) => parts.push(node.field("external_sql").clone()),
             Detail::Load(detail) => parts.push(detail.load.digest.as_str().into()),
+            Detail::Asset(detail) => parts.push(detail.asset.command_line().into()),
+            Detail::None if node.is_python() => parts.push((*node.file.text).into()),
             Detail::None if node.resource == Resource::Seed => {
                 parts.push(node.file.checksum(&self.globals.options.project_dir).into());
             }
@@ -182,7 +184,8 @@ impl Project {
 }
 
 fn summary_of(node: &Node) -> Summary {
-    Summary::new(node.code.as_ref().map_or("", |code| code.text()))
+    let code = node.code.as_ref().or_else(|| node.asset()?.sql.as_ref());
+    Summary::new(code.map_or("", |code| code.text()))
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::assets::Assets;
 use super::context::{Context, Globals, Settings};
 use super::dabble_yml::DabbleYml;
 use super::files::{Files, IGNORE_FILE, Role, SourceFile};
@@ -25,6 +26,7 @@ pub struct Loader {
     shared: Option<Vec<Arc<SourceFile>>>,
     schemas: HashMap<Arc<str>, ParsedSchema>,
     units: HashMap<Arc<str>, Unit>,
+    assets: Assets,
     dabble_yml: Option<(Arc<SourceFile>, Arc<DabbleYml>)>,
 }
 
@@ -88,6 +90,7 @@ impl Loader {
             shared: None,
             schemas: HashMap::new(),
             units: HashMap::new(),
+            assets: Assets::default(),
             dabble_yml: None,
         })
     }
@@ -98,7 +101,8 @@ impl Loader {
 
     /// The folders whose files make up the project, once it has been loaded.
     pub fn folders(&self) -> Vec<PathBuf> {
-        let folders = self.files.iter().flat_map(Files::folders);
+        let folders = self.files.iter().flat_map(Files::folders).map(PathBuf::from);
+        let folders = folders.chain(self.assets.folders());
         folders.map(|folder| self.globals.options.project_dir.join(folder)).collect()
     }
 
@@ -125,6 +129,7 @@ impl Loader {
         self.files
             .as_mut()
             .is_none_or(|files| files.refresh(project_dir, paths.iter().map(|path| &**path)))
+            || self.assets.are_touched_by(paths)
     }
 
     pub fn load(&mut self) -> Project {
@@ -153,6 +158,7 @@ impl Loader {
         let hooks =
             self.globals.packages.iter().flat_map(|package| parse::hooks(&self.globals, package));
         nodes.extend(hooks.map(Arc::new));
+        nodes.extend(self.assets.load(&self.globals, &files, &dabble_yml.assets));
         loads::attach(&self.globals, &mut nodes, &mut problems);
 
         // A file that could not be read may hold the nodes that a path is meant for.

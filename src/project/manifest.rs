@@ -15,8 +15,18 @@ use super::{Detail, Node, NodeIndex, Project, Reference, Resource};
 pub const FILE: &str = "manifest.json";
 
 /// The sections that hold nodes, and which of them holds a resource.
-const SECTIONS: [&str; 7] =
-    ["nodes", "sources", "exposures", "metrics", "semantic_models", "saved_queries", "unit_tests"];
+const SECTIONS: [&str; 8] = [
+    "nodes",
+    "sources",
+    "exposures",
+    "metrics",
+    "semantic_models",
+    "saved_queries",
+    "unit_tests",
+    ASSETS,
+];
+/// dbt would refuse a manifest that had them among its `nodes`.
+const ASSETS: &str = "assets";
 
 pub fn section(resource: Resource) -> &'static str {
     match resource {
@@ -26,6 +36,7 @@ pub fn section(resource: Resource) -> &'static str {
         Resource::SemanticModel => "semantic_models",
         Resource::SavedQuery => "saved_queries",
         Resource::UnitTest => "unit_tests",
+        Resource::Asset => ASSETS,
         _ => "nodes",
     }
 }
@@ -79,7 +90,7 @@ pub fn draft(globals: &Globals, node: &Node) -> Json {
         set("database", json!(node.relation.database()));
         set("schema", json!(node.relation.schema()));
         let stores_failures = node.config.flag("store_failures") == Some(true);
-        let exists = node.is_stored() || node.resource == Resource::Source || stores_failures;
+        let exists = node.has_table() || stores_failures;
         set("relation_name", json!(exists.then(|| node.relation.to_string())));
         set(
             "columns",
@@ -91,7 +102,7 @@ pub fn draft(globals: &Globals, node: &Node) -> Json {
             json!(patch.map(|patch| format!("{}://{}", patch.package, patch.path_in_package()))),
         );
     }
-    if section(node.resource) == "nodes" {
+    if matches!(section(node.resource), "nodes" | ASSETS) {
         set("alias", json!(node.relation.identifier()));
         set("raw_code", json!(node.code.as_ref().map_or("", |code| code.text().trim())));
         set("language", json!(if node.is_python() { "python" } else { "sql" }));
@@ -140,7 +151,7 @@ pub fn draft(globals: &Globals, node: &Node) -> Json {
         Detail::Fields(_) | Detail::Load(_) => {
             node.fields().into_iter().flatten().for_each(|(key, value)| set(key, value.clone()));
         }
-        Detail::None => {}
+        Detail::None | Detail::Asset(_) => {}
     }
     fields.into()
 }
@@ -219,7 +230,8 @@ pub fn render(project: &Project, compiled: &HashMap<NodeIndex, Arc<str>>) -> Str
         }
         format!("{}:{fields}", json!(project.nodes[index].id))
     };
-    let sections = SECTIONS.map(|name| {
+    let is_written = |name: &&str| *name != ASSETS || !project.dabble_yml.assets.is_empty();
+    let sections = SECTIONS.into_iter().filter(is_written).map(|name| {
         let members: Vec<_> = project.indices(|node| section(node.resource) == name).collect();
         format!(
             "\"{name}\":{{{}}}",
@@ -264,5 +276,9 @@ pub fn render(project: &Project, compiled: &HashMap<NodeIndex, Arc<str>>) -> Str
         ("child_map", by_node(&|index| ids(project, project.graph.children(index)))),
     ];
     let rest = rest.map(|(name, value)| format!("\"{name}\":{value}"));
-    format!("{{\"metadata\":{metadata},{},{}}}", sections.join(","), rest.join(","))
+    format!(
+        "{{\"metadata\":{metadata},{},{}}}",
+        sections.collect::<Vec<_>>().join(","),
+        rest.join(",")
+    )
 }

@@ -1,5 +1,6 @@
 //! A dbt project's files as typed nodes and their graph. Nothing here opens a connection.
 
+mod assets;
 pub mod config;
 pub mod context;
 pub mod dabble_yml;

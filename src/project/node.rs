@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
+use super::assets::AssetDetail;
 use super::config::{self, Config, Materialization};
 use super::files::SourceFile;
 use super::ingest::{Load, LoadDetail};
@@ -21,6 +22,7 @@ pub enum Resource {
     Seed,
     Model,
     Snapshot,
+    Asset,
     Analysis,
     Test,
     UnitTest,
@@ -41,6 +43,7 @@ impl Resource {
             Self::Seed => "seed",
             Self::Model => "model",
             Self::Snapshot => "snapshot",
+            Self::Asset => "asset",
             Self::Analysis => "analysis",
             Self::Test => "test",
             Self::UnitTest => "unit_test",
@@ -66,13 +69,13 @@ impl Resource {
             Self::Metric => &["metrics"],
             Self::SemanticModel => &["semantic-models"],
             Self::SavedQuery => &["saved-queries"],
-            Self::Operation => &[],
+            Self::Asset | Self::Operation => &[],
         }
     }
 
     /// Whether `ref()` can name it.
     pub fn is_referable(self) -> bool {
-        matches!(self, Self::Seed | Self::Model | Self::Snapshot)
+        matches!(self, Self::Seed | Self::Model | Self::Snapshot | Self::Asset)
     }
 
     pub fn is_test(self) -> bool {
@@ -118,6 +121,7 @@ pub enum Detail {
     Fields(Arc<Map<String, Json>>),
     /// A source table that dabble itself loads.
     Load(LoadDetail),
+    Asset(AssetDetail),
 }
 
 pub struct GenericTest {
@@ -371,7 +375,7 @@ impl Node {
 
     /// Whether building it leaves something under [`Node::relation`].
     pub fn is_stored(&self) -> bool {
-        self.resource.is_referable() && !self.is_ephemeral()
+        self.resource.is_referable() && self.resource != Resource::Asset && !self.is_ephemeral()
     }
 
     /// Whether a source has a column or a query that says when it was loaded.

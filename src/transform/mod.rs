@@ -5,6 +5,7 @@ mod external;
 mod freshness;
 mod incremental;
 mod microbatch;
+mod script;
 mod seed;
 mod snapshot;
 mod store;
@@ -17,6 +18,7 @@ pub use self::freshness::{check_freshness, has_freshness, judge_freshness};
 pub use self::microbatch::{
     build as build_batches, build_one as build_batch, within as batches_within,
 };
+pub use self::script::require_products;
 pub use self::store::clone_from;
 pub use self::test::{can_be_screened, screen, stores_failures};
 use crate::compile::NodeContext;
@@ -90,6 +92,7 @@ impl From<Diagnostic> for Outcome {
 /// Does to a node what `dabble build` does.
 pub fn build(cx: &NodeContext) -> Result<Outcome> {
     match cx.node().resource {
+        Resource::Asset => script::run(cx),
         Resource::Test => test::run(cx),
         Resource::UnitTest => unit_test::run(cx),
         Resource::Seed | Resource::Model | Resource::Snapshot => materialize(cx),

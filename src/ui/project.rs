@@ -150,7 +150,7 @@ impl Project {
     }
 
     pub fn has_rows(&self, node: usize) -> bool {
-        !matches!(self.node(node).kind, Kind::Exposure | Kind::UnitTest)
+        !matches!(self.node(node).kind, Kind::Errand | Kind::Exposure | Kind::UnitTest)
     }
 
     pub fn row_count(&self, node: usize) -> Option<u64> {
@@ -162,7 +162,7 @@ impl Project {
     pub fn kind_name(&self, node: usize) -> &str {
         let node = self.node(node);
         match node.kind {
-            Kind::Model => &node.materialized,
+            Kind::Model | Kind::Asset | Kind::Errand => &node.materialized,
             Kind::Source => "source",
             Kind::Seed => "seed",
             Kind::Snapshot => "snapshot",

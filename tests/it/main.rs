@@ -2,6 +2,7 @@
 
 mod support;
 
+mod assets;
 mod bad_input;
 mod building;
 mod context;

@@ -222,7 +222,9 @@ impl Client<'_> {
 fn entry(project: &Project, index: NodeIndex, listing: Listing, keys: &[String]) -> String {
     let node = &project.nodes[index];
     match listing {
-        Listing::Selector if manifest::section(node.resource) == "nodes" => node.fqn.join("."),
+        Listing::Selector if matches!(manifest::section(node.resource), "nodes" | "assets") => {
+            node.fqn.join(".")
+        }
         Listing::Selector => {
             format!("{}:{}.{}", node.resource.as_str(), node.package(), node.label())
         }

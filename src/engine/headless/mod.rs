@@ -64,6 +64,7 @@ impl Verb {
     fn covers(self, node: &Node) -> bool {
         match self {
             _ if node.code.as_ref().is_some_and(|code| code.text().trim().is_empty()) => false,
+            Self::Build | Self::Run if node.resource == Resource::Asset => true,
             Self::Build | Self::Backfill => {
                 node.is_stored()
                     || node.load().is_some()

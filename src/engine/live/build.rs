@@ -97,6 +97,8 @@ impl Job {
             ),
         };
         let before = self.note_before(shared, &session, &plan.steps);
+        // A command waits for every connection to close.
+        drop(session);
         announce_holds(shared, &plan);
 
         let mut run = self.prepare(shared, plan.steps);
@@ -152,6 +154,8 @@ impl Job {
         let cancel = builds.then(|| deltas::forget(shared))?;
         let changed = match &self.goal {
             Goal::Build { scope: Scope::Everything, .. } => return None,
+            // The old rows are read through a transaction, which would hold the file.
+            _ if steps.iter().any(|index| project.nodes[*index].is_command()) => return None,
             Goal::Save { changed, .. } => {
                 changed.iter().filter_map(|id| project.index_of(id)).collect()
             }

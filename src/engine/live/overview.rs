@@ -29,10 +29,10 @@ pub fn of(project: &Project, setup_error: Option<&Diagnostic>) -> Overview {
             id: node.id.clone(),
             name: node.label(),
             kind,
-            materialized: if node.resource.is_referable() {
-                node.materialized().to_owned()
-            } else {
-                String::new()
+            materialized: match node.resource {
+                Resource::Asset => node.script_kind().to_owned(),
+                other if other.is_referable() => node.materialized().to_owned(),
+                _ => String::new(),
             },
             location: node.location(),
             properties: node.properties.file.as_ref().map(|file| file.path.clone()),
@@ -60,7 +60,7 @@ pub fn of(project: &Project, setup_error: Option<&Diagnostic>) -> Overview {
 
 pub fn details(node: &Node) -> Details {
     let setting = |(key, value): (&String, _)| (key.clone(), config::text(value));
-    let has_relation = node.is_stored() || node.resource == Resource::Source;
+    let has_relation = node.has_table();
     Details {
         node: node.id.clone(),
         relation: has_relation.then(|| node.relation.parts.join(".")),
@@ -90,6 +90,8 @@ fn kind(node: &Node) -> Option<Kind> {
         Resource::Seed => Kind::Seed,
         Resource::Model => Kind::Model,
         Resource::Snapshot => Kind::Snapshot,
+        Resource::Asset if node.produces_a_table() => Kind::Asset,
+        Resource::Asset => Kind::Errand,
         Resource::Analysis => Kind::Analysis,
         Resource::Test => Kind::Test,
         Resource::UnitTest => Kind::UnitTest,

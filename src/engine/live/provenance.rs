@@ -23,7 +23,7 @@ impl<'a> Provenance<'a> {
     }
 
     pub fn of(&self, index: NodeIndex) -> Option<Record> {
-        let ours = self.ledger.get(&self.project.nodes[index].relation.key());
+        let ours = self.ledger.get(&self.project.nodes[index].recorded_as()?.key());
         match (ours, self.by_dbt(index)) {
             // dbt's run may have been for another target, so it never clears history of ours.
             (Some(ours), Some(dbts))

@@ -141,7 +141,7 @@ fn open(shared: &Shared, reader: &Reader, id: &str, current: bool) -> Result<Opt
     let (node, cx) = (&project.nodes[index], reader.context(&project.nodes[index]));
     let exists =
         node.field("external_sql").is_string() || session.kind_of(&node.relation)?.is_some();
-    let has_relation = node.is_stored() || node.resource == Resource::Source;
+    let has_relation = node.has_table();
     if has_relation && exists && (current || node.code.is_none()) {
         let source = Source::new(session, format!("select * from {}", cx.relation_of(index)?))?;
         return Ok(Some(Opened { source, preview: false }));

@@ -24,11 +24,11 @@ pub struct SavePlan {
 
 /// Whether building or testing does anything to a node.
 pub fn is_step(node: &Node) -> bool {
-    fills_a_relation(node) || node.resource.is_test()
+    fills_a_relation(node) || node.resource.is_test() || node.resource == Resource::Asset
 }
 
 pub fn fills_a_relation(node: &Node) -> bool {
-    node.is_stored() || node.load().is_some()
+    node.is_stored() || node.load().is_some() || node.produces_a_table()
 }
 
 /// Adds the parents, at any distance, that are not in the warehouse, and the tests of those.
@@ -120,6 +120,10 @@ fn holds_history(
             )
         };
         return Ok(reason.map(str::to_owned));
+    }
+    if node.resource == Resource::Asset || node.is_python() {
+        let what = if node.is_python() { "Python" } else { "a script" };
+        return Ok(Some(format!("a save never runs {what}")));
     }
     if !node.is_stored() {
         return Ok(None);

@@ -43,7 +43,7 @@ pub fn take_stock(shared: &Shared, session: &Session) -> Result<()> {
         .filter(|index| !project.nodes[*index].resource.is_test())
     {
         let node = &project.nodes[index];
-        let record = node.is_stored().then(|| provenance.of(index)).flatten();
+        let record = provenance.of(index);
         let inherited =
             project.graph.parents(index).map(|parent| built_at[parent]).max().unwrap_or(0);
         built_at[index] = record.as_ref().map_or(inherited, |record| record.built_at);
@@ -66,6 +66,7 @@ pub fn take_stock(shared: &Shared, session: &Session) -> Result<()> {
             _ if has_newer_files => {
                 (Status::Stale, Some("its files have changed since it was loaded".to_owned()))
             }
+            (None, _) if node.resource == Resource::Asset => (Status::Unbuilt, None),
             (None, _) if node.is_stored() => {
                 (Status::Stale, Some("it was built outside dabble".to_owned()))
             }
@@ -92,7 +93,7 @@ pub fn take_stock(shared: &Shared, session: &Session) -> Result<()> {
 }
 
 fn has_relation(node: &Node) -> bool {
-    node.is_stored() || node.resource == Resource::Source && node.field("external_sql").is_null()
+    node.has_table() && node.field("external_sql").is_null()
 }
 
 /// Brings up to date what lies downstream of a run without having been part of it.
@@ -127,13 +128,15 @@ pub fn after_run(shared: &Shared, results: &[NodeResult]) {
         .filter(|index| !ran.contains(index) && project.fault(*index).is_none())
     {
         let node = &project.nodes[index];
-        if node.is_stored() && downstream.contains(&index) && board.status(&node.id) == Status::Ok {
+        let is_built = node.is_stored() || node.resource == Resource::Asset;
+        if is_built && downstream.contains(&index) && board.status(&node.id) == Status::Ok {
             let reason = Some("what it reads has been rebuilt".to_owned());
             board.set(vec![(
                 node.id.clone(),
                 NodeState { status: Status::Stale, reason, ..NodeState::default() },
             )]);
         } else if !has_relation(node)
+            && !is_built
             && !node.resource.is_test()
             && board.status(&node.id) != Status::Ok
         {

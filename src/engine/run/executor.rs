@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::thread;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, RwLock};
 
 use super::plan::Plan;
 use super::{NodeResult, Run, Stopwatch, Work};
@@ -19,6 +19,8 @@ struct Executor<'a> {
     plan: &'a Plan,
     queue: Mutex<Queue>,
     changed: Condvar,
+    /// In a run with commands: each takes it for itself, and the other steps share it.
+    database: Option<RwLock<()>>,
 }
 
 struct Queue {
@@ -51,7 +53,9 @@ pub fn execute(run: &Run, plan: &Plan, may_start: bool) -> Vec<NodeResult> {
     };
     queue.unblock(plan, roots);
 
-    let executor = Executor { run, plan, queue: Mutex::new(queue), changed: Condvar::new() };
+    let database = run.has_commands().then(RwLock::default);
+    let executor =
+        Executor { run, plan, queue: Mutex::new(queue), changed: Condvar::new(), database };
     let workers =
         run.invocation.project.globals.target().threads.min(run.invocation.selected.len());
     thread::scope(|scope| {
@@ -113,7 +117,7 @@ impl Executor<'_> {
                     };
                     let mut results: Vec<_> = steps.extract_if(.., is_spared).map(spare).collect();
                     if !steps.is_empty() {
-                        results.extend(self.perform(&steps, &mut session));
+                        results.extend(self.perform_in_turn(&steps, &mut session));
                     }
                     results
                 }
@@ -171,6 +175,21 @@ impl Executor<'_> {
             && project.fault(step).is_none()
             && transform::can_be_screened(&project.globals, flags, &project.nodes[step]);
         is_screened.then(|| project.graph.parents(step).next()).flatten()
+    }
+
+    fn perform_in_turn(
+        &self,
+        steps: &[NodeIndex],
+        kept: &mut Option<Arc<Session>>,
+    ) -> Vec<NodeResult> {
+        let Some(database) = &self.database else { return self.perform(steps, kept) };
+        if self.run.invocation.project.nodes[steps[0]].is_command() {
+            let _alone = database.write();
+            return vec![self.run.command(steps[0])];
+        }
+        let _shared = database.read();
+        // A connection that was kept would hold the file.
+        self.perform(steps, &mut None)
     }
 
     /// `kept` is the connection that this thread's last step left, if it is fit to use again.

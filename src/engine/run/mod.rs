@@ -1,6 +1,7 @@
 //! One run of selected nodes: schemas, hooks, the graph, and the record of what was built.
 
 pub mod backfill;
+mod command;
 mod executor;
 mod hooks;
 mod load;
@@ -69,7 +70,9 @@ impl Stopwatch {
 }
 
 fn stores_something(node: &Node, flags: &Flags) -> bool {
-    node.is_stored() || node.resource == Resource::Test && transform::stores_failures(node, flags)
+    node.is_stored()
+        || node.produces_a_table()
+        || node.resource == Resource::Test && transform::stores_failures(node, flags)
 }
 
 impl Run {
@@ -126,7 +129,8 @@ impl Run {
             fingerprint: String::new(),
             built_at: 0,
         };
-        let claims: Vec<_> = holding_history.map(|node| (&node.relation, claim(node))).collect();
+        let claims: Vec<_> =
+            holding_history.map(|node| (node.relation.clone(), claim(node))).collect();
         ledger::write(&self.invocation.project.globals, session, &claims)
     }
 
@@ -146,14 +150,13 @@ impl Run {
         let is_spared =
             |result: &NodeResult| self.spare.is_some() && result.outcome.verdict == Verdict::NoOp;
         let is_built = |result: &&NodeResult| {
-            result.node.is_stored()
-                && (result.outcome.verdict == Verdict::Success || is_spared(result))
+            (result.outcome.verdict == Verdict::Success || is_spared(result))
                 && matches!(self.work, Work::Build | Work::Resume(_))
         };
         let records: Vec<_> = results
             .iter()
             .filter(is_built)
-            .map(|result| (&result.node.relation, record(result)))
+            .filter_map(|result| Some((result.node.recorded_as()?, record(result))))
             .collect();
         if records.is_empty() {
             return;

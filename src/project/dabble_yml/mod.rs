@@ -1,12 +1,14 @@
 //! `dabble.yml`: what a project has that dbt does not. Each top-level key is read in a file of its
 //! own, through a [`Reader`].
 
+mod assets;
 mod jobs;
 mod reader;
 mod timetable;
 
 use std::sync::Arc;
 
+pub use self::assets::{Asset, Script};
 pub use self::jobs::{Action, Job, Patience, Step};
 use self::reader::Reader;
 pub use self::timetable::Timetable;
@@ -19,11 +21,12 @@ pub const FILE: &str = "dabble.yml";
 
 type ReadKey = fn(&Reader, Section<'_>, &mut DabbleYml) -> Result<()>;
 
-const KEYS: &[(&str, ReadKey)] = &[("jobs", jobs::read)];
+const KEYS: &[(&str, ReadKey)] = &[("assets", assets::read), ("jobs", jobs::read)];
 
 /// What could be read of the file, along with what was wrong with it.
 #[derive(Default)]
 pub struct DabbleYml {
+    pub assets: Vec<Arc<Asset>>,
     pub jobs: Vec<Arc<Job>>,
     /// The values of the environment variables that it reads, any of which may be a secret.
     pub variables: Vec<String>,
@@ -62,8 +65,9 @@ impl DabbleYml {
     /// Programs come and go while the file stays the same, so each load looks for them. They are
     /// only warnings, as a laptop that builds models need not have what the server's jobs call.
     pub(super) fn missing_programs(&self, globals: &Globals) -> Vec<Diagnostic> {
-        let missing =
-            self.jobs.iter().flat_map(|job| job.missing_programs(&globals.options.project_dir));
+        let folder = &globals.options.project_dir;
+        let missing = (self.assets.iter().filter_map(|asset| asset.missing_program(folder)))
+            .chain(self.jobs.iter().flat_map(|job| job.missing_programs(folder)));
         missing.map(|error| Diagnostic { severity: Severity::Warning, ..error }).collect()
     }
 }

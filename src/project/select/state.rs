@@ -104,7 +104,7 @@ impl State {
                 Detail::None if node.code.is_some() => {
                     config::text(&old["raw_code"]).trim() != new["raw_code"]
                 }
-                Detail::None => {
+                Detail::None | Detail::Asset(_) => {
                     old["checksum"]["name"] == "sha256" && old["checksum"] != new["checksum"]
                 }
             },

@@ -119,7 +119,7 @@ impl App {
                 (Kind::Source, Some((source, table))) => {
                     Some(format!("source('{source}', '{table}')"))
                 }
-                (Kind::Model | Kind::Seed | Kind::Snapshot, _) => {
+                (Kind::Model | Kind::Seed | Kind::Snapshot | Kind::Asset, _) => {
                     Some(format!("ref('{}')", node.name))
                 }
                 _ => None,

@@ -49,6 +49,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
 fn absence(app: &App, node: Option<usize>) -> &'static str {
     match node.map(|node| (app.project.node(node).kind, app.project.state(node).status)) {
         Some((Kind::Exposure, _)) => "It reads from the project, and has no rows of its own.",
+        Some((Kind::Errand, _)) => "It produces no table. What it prints is in the log.",
         Some((Kind::UnitTest, Status::Ok)) => "The model gives the expected rows.",
         Some((Kind::UnitTest, Status::Unbuilt)) => "It has not run yet.",
         Some((_, Status::Queued)) => "Queued…",

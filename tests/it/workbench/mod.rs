@@ -1,5 +1,6 @@
 //! The workbench on a pseudo-terminal, with the real engine behind it.
 
+mod assets;
 mod bad_input;
 mod debugging;
 mod editor;
