@@ -1,0 +1,101 @@
+//! Trino, over its HTTP protocol, for tables in an Iceberg catalog.
+
+mod append;
+mod client;
+mod connection;
+mod page;
+mod profile;
+mod session;
+mod statement;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::{Map, Value as Json};
+
+use self::client::Client;
+use self::connection::TrinoConnection;
+use self::profile::Profile;
+use super::{ConnectError, Connection, Dialect, Warehouse};
+use crate::diagnostic::Result;
+
+pub static DIALECT: Dialect = Dialect {
+    name: "trino",
+    macros: include_str!("macros.sql"),
+    has_transactions: false,
+    has_temporary_tables: false,
+    replaces_tables: true,
+    binds_views: false,
+    // The Hive metastore's limit, which is the least among Iceberg's catalogs.
+    longest_name: 128,
+    tells_case_apart: false,
+    type_name: values::type_name,
+};
+
+struct Trino {
+    profile: Arc<Profile>,
+    /// Made by the first connection. They all share its sockets.
+    client: Mutex<Option<Arc<Client>>>,
+}
+
+pub fn configure(output: &Map<String, Json>) -> Result<Arc<dyn Warehouse>> {
+    Ok(Arc::new(Trino { profile: Arc::new(Profile::parse(output)?), client: Mutex::default() }))
+}
+
+impl Trino {
+    fn client(&self) -> Result<Arc<Client>> {
+        let mut slot = self.client.lock();
+        let client = match slot.take() {
+            Some(client) => client,
+            None => Arc::new(Client::new(&self.profile)?),
+        };
+        Ok(Arc::clone(slot.insert(client)))
+    }
+}
+
+impl Warehouse for Trino {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn home(&self) -> (&str, &str) {
+        (&self.profile.catalog, &self.profile.schema)
+    }
+
+    fn address(&self) -> String {
+        let Profile { user, catalog, .. } = &*self.profile;
+        let user = user.as_ref().map_or(String::new(), |user| format!("{user}@"));
+        format!("{user}{}/{catalog}", self.profile.url.authority())
+    }
+
+    fn shown_keys(&self) -> &'static [&'static str] {
+        &["method", "host", "port", "user", "cert", "prepared_statements_enabled"]
+    }
+
+    fn warm_up(&self) {
+        // The first connection meets any error again, and reports it.
+        let _ = self.client();
+    }
+
+    fn exists(&self) -> bool {
+        true
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    /// The server keeps nothing between statements, so this sends nothing.
+    fn connect(&self) -> Result<Box<dyn Connection>, ConnectError> {
+        Ok(Box::new(TrinoConnection::new(self.client().map_err(ConnectError::Failed)?)))
+    }
+
+    fn release(&self) {}
+
+    fn epoch(&self) -> u64 {
+        0
+    }
+}
