@@ -7,6 +7,7 @@ mod duckdb;
 mod loan;
 mod relation;
 mod table;
+mod trino;
 mod types;
 
 use std::ops::ControlFlow;
@@ -28,7 +29,8 @@ use crate::diagnostic::{Diagnostic, Result};
 type Configure = fn(&Map<String, Json>) -> Result<Arc<dyn Warehouse>>;
 
 /// Every supported target, by its `type`.
-const BACK_ENDS: &[(&str, Configure)] = &[("duckdb", duckdb::configure)];
+const BACK_ENDS: &[(&str, Configure)] =
+    &[("duckdb", duckdb::configure), ("trino", trino::configure)];
 
 /// A configured database. Making one opens nothing.
 pub trait Warehouse: Send + Sync {
