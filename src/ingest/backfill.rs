@@ -2,6 +2,7 @@
 
 use jiff::civil::{DateTime, Time};
 
+use super::site::Site;
 use super::state::State;
 use crate::compile::NodeContext;
 use crate::diagnostic::{Diagnostic, Result};
@@ -31,7 +32,7 @@ pub fn obstacle(load: &Load) -> Option<&'static str> {
 /// The steps, spelt as the source spells its cursor.
 pub fn slices(cx: &NodeContext, load: &Load, backfill: &Backfill) -> Result<Vec<Slice>> {
     let Some(rule) = &load.incremental else { return Ok(Vec::new()) };
-    let state = State::read(cx.session(), &cx.node().relation, load)?;
+    let state = State::read(Site { session: cx.session(), root: &cx.node().relation, load })?;
     let saved = || state.cursors.values().next().map(|cursor| Value::from(&cursor.value));
     let example = rule.initial_value.clone().or_else(saved).map(|value| value.to_string());
     let example = example.as_deref();
@@ -79,7 +80,7 @@ fn spell_like(at: DateTime, example: &str) -> String {
 pub fn first_load(cx: &NodeContext, load: &Load) -> Result<i64> {
     let (session, root) = (cx.session(), &cx.node().relation);
     match session.kind_of(root)? {
-        Some(_) => Ok(State::read(session, root, load)?.first_load),
+        Some(_) => Ok(State::read(Site { session, root, load })?.first_load),
         None => Ok(0),
     }
 }

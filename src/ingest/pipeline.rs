@@ -91,10 +91,17 @@ fn write(
         let mut schema = Arc::clone(&current.lock());
         let repeats =
             outcome.as_ref().is_ok_and(|it| !it.tally.versions.is_disjoint(&tally.versions));
-        let normalized = match Arc::ptr_eq(&assumed, &schema) && !repeats {
+        let mut normalized = match Arc::ptr_eq(&assumed, &schema) && !repeats {
             true => outcome?,
             false => normalize(job, &schema, (number, &chunk), &tally.versions)?,
         };
+        while let Some(next) = &normalized.schema
+            && let Some(corrected) = writer.forbid_rounding(&schema, next)?
+        {
+            schema = Arc::new(corrected);
+            *current.lock() = Arc::clone(&schema);
+            normalized = normalize(job, &schema, (number, &chunk), &tally.versions)?;
+        }
         if let Some(changed) = normalized.schema {
             schema = Arc::new(changed);
             *current.lock() = Arc::clone(&schema);

@@ -73,12 +73,14 @@ impl Report {
         };
     }
 
-    pub(super) fn count(&mut self, tally: &Tally, pages: u64, ignored: u64) {
+    pub(super) fn count(&mut self, tally: &Tally, pages: u64, ignored: u64, mended: u64) {
         (self.pages, self.read, self.new) = (pages, tally.read, tally.written);
         (self.discarded_rows, self.discarded_values) =
             (tally.discarded_rows, tally.discarded_values);
         self.skipped = tally.read - tally.offered;
         self.notes.extend((ignored > 0).then(|| format!("responses ignored: {ignored}")));
+        let note = || format!("values whose NUL characters are stored as U+FFFD: {mended}");
+        self.notes.extend((mended > 0).then(note));
     }
 
     pub fn began_at(&self) -> Timestamp {

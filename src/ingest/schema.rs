@@ -1,16 +1,17 @@
 //! The tables of one resource. The warehouse is their only record, so tables that dlt made can be
 //! continued, and none is ever out of step with what is believed of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::compile::{ChangeKind, SchemaChange, Session};
+use super::site::{Site, Spelling};
+use crate::compile::{ChangeKind, SchemaChange};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::records::DataType;
 use crate::project::ingest::{Load, SEPARATOR};
-use crate::warehouse::{Cell, Relation, RelationKind, quote_identifier};
+use crate::warehouse::{self, RelationKind};
 
 pub const ID: &str = "_dlt_id";
 pub const LOAD_ID: &str = "_dlt_load_id";
@@ -42,7 +43,7 @@ pub struct Table {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Column {
     pub data_type: DataType,
-    /// It holds an integer that a double would round.
+    /// It is known to hold an integer that a double would round.
     pub has_long_integer: bool,
 }
 
@@ -69,29 +70,44 @@ impl From<DataType> for Column {
 }
 
 impl Schema {
-    /// The root table and its children. With `scan`, their integers are looked at too.
-    pub fn read(session: &Session, root: &Relation, scan: bool) -> Result<Self> {
-        let mut listed = session.with(|connection| connection.relations(None))?;
-        let prefix = root.key() + SEPARATOR;
-        listed
-            .retain(|it| it.relation.key() == root.key() || it.relation.key().starts_with(&prefix));
-        listed.sort_by_key(|it| it.relation.key());
+    /// The root table and its children, under their full names.
+    pub fn read(site: Site<'_>, spelling: &Spelling) -> Result<Self> {
+        let (Site { session, root, load }, dialect) = (site, site.session.dialect);
+        let long_names: HashMap<_, _> =
+            spelling.long_names.iter().map(|long| (dialect.fit(long), long)).collect();
+        let full_name = |stored: &str| match long_names.get(stored) {
+            Some(long) => (*long).clone(),
+            None if stored == root.identifier() => load.table.clone(),
+            None if dialect.tells_case_apart => stored.to_owned(),
+            None => stored.to_ascii_lowercase(),
+        };
+        let listed = session.with(|connection| connection.relations(Some(&root.sibling(""))))?;
+        let named = listed.into_iter().map(|it| (full_name(it.relation.identifier()), it));
+        let named = named.filter(|(name, _)| *name == load.table || load.names_child(name));
         let (mut schema, mut other_roots) = (Self::default(), Vec::<String>::new());
-        for found in listed {
-            let (relation, key) = (&found.relation, found.relation.key());
-            let mut table = Table::read(session, relation)?;
+        for (name, found) in named.collect::<BTreeMap<_, _>>() {
+            let query = format!("select * from {}", found.relation);
+            let column = |column: warehouse::Column| {
+                let key = (name.clone(), full_name(&column.name));
+                let data_type = match spelling.json_columns.contains(&key) {
+                    true => DataType::Json,
+                    // The warehouse casts text to any type that is not one of ours.
+                    false => DataType::from_sql(&column.data_type).unwrap_or(DataType::Text),
+                };
+                (key.1, data_type.into())
+            };
+            let described = session.with(|connection| connection.describe(&query))?;
+            let table =
+                Table { columns: described.into_iter().map(column).collect(), is_new: false };
             let has =
                 |column| found.kind == RelationKind::Table && table.columns.contains_key(column);
-            if key == root.key() && !(has(ID) && has(LOAD_ID)) {
+            if name == load.table && !(has(ID) && has(LOAD_ID)) {
                 return Err(Diagnostic::error(format!("{root} exists, but no load made it"))
                     .hint("drop or rename it, or give the resource another `table_name`"));
-            } else if key != root.key() && !has(PARENT_ID) {
-                other_roots.extend(has(LOAD_ID).then(|| key + SEPARATOR));
-            } else if !other_roots.iter().any(|prefix| key.starts_with(prefix)) {
-                if scan {
-                    table.find_long_integers(session, relation)?;
-                }
-                schema.tables.insert(relation.identifier().to_ascii_lowercase(), table);
+            } else if name != load.table && !has(PARENT_ID) {
+                other_roots.extend(has(LOAD_ID).then(|| name + SEPARATOR));
+            } else if !other_roots.iter().any(|prefix| name.starts_with(prefix)) {
+                schema.tables.insert(name, table);
             }
         }
         Ok(schema)
@@ -169,32 +185,28 @@ impl Table {
         })
     }
 
-    pub fn read(session: &Session, relation: &Relation) -> Result<Self> {
-        let query = format!("select * from {relation}");
-        let described = session.with(|connection| connection.describe(&query))?;
-        // The warehouse casts text to any type that is not one of ours.
-        let columns = described.into_iter().map(|column| {
-            let data_type = DataType::from_sql(&column.data_type).unwrap_or(DataType::Text);
-            (column.name.to_ascii_lowercase(), data_type.into())
-        });
-        Ok(Self { columns: columns.collect(), is_new: false })
+    /// The system's columns come last.
+    pub fn in_stored_order(&self) -> impl Iterator<Item = (&str, DataType)> {
+        let mut columns: Vec<_> =
+            self.columns.iter().map(|(name, it)| (name.as_str(), it.data_type)).collect();
+        columns.sort_by_key(|(name, _)| SYSTEM_COLUMNS.contains(name));
+        columns.into_iter()
     }
 
-    fn find_long_integers(&mut self, session: &Session, relation: &Relation) -> Result<()> {
-        let integers: Vec<_> = (self.columns.iter_mut())
-            .filter(|(name, column)| column.data_type == DataType::Bigint && *name != LIST_INDEX)
-            .collect();
-        if integers.is_empty() {
-            return Ok(());
-        }
-        let bounds =
-            integers.iter().map(|(name, _)| format!("min({0}), max({0})", quote_identifier(name)));
-        let bounds = bounds.collect::<Vec<_>>().join(", ");
-        let found = session.execute(&format!("select {bounds} from {relation}"))?.rows.concat();
-        let is_long = |cell: &Cell| matches!(cell, Cell::Integer(n) if n.unsigned_abs() > EXACT_AS_DOUBLE.into());
-        for ((_, column), bounds) in integers.into_iter().zip(found.chunks(2)) {
-            column.has_long_integer = bounds.iter().any(is_long);
-        }
-        Ok(())
+    /// A select list that gives these columns from a table that has the `earlier` ones.
+    pub fn select_from(&self, site: Site<'_>, earlier: &Self) -> String {
+        let value = |(name, column): (&String, &Column)| match earlier.columns.get(name) {
+            Some(same) if same.data_type == column.data_type => site.column(name),
+            found => {
+                let value = found.map_or("null".to_owned(), |_| site.column(name));
+                format!("{} as {}", site.cast(&value, column.data_type), site.column(name))
+            }
+        };
+        self.columns.iter().map(value).collect::<Vec<_>>().join(", ")
+    }
+
+    /// A query with these columns and no rows.
+    pub fn select_nothing(&self, site: Site<'_>) -> String {
+        format!("select {} where false", self.select_from(site, &Self::default()))
     }
 }

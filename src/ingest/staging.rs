@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::schema::{ID, LIST_INDEX, LOAD_ID, PARENT_ID, ROOT_ID, Schema, Table};
+use super::schema::{ID, LIST_INDEX, LOAD_ID, PARENT_ID, ROOT_ID, Schema};
+use super::site::Site;
+use super::state::State;
 use crate::compile::Session;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::text;
@@ -19,13 +21,15 @@ pub fn write_staging_model(
     table: &str,
 ) -> Result<[String; 2]> {
     let relation = node.relation.sibling(table);
-    let load = node.load().filter(|_| session.kind_of(&relation).is_ok_and(|kind| kind.is_some()));
-    let load = load.ok_or_else(|| {
+    let unloaded = || {
         Diagnostic::error(format!("{relation} has not been loaded"))
             .hint("run `dabble ingest` first")
-    })?;
-    let stored = Table::read(session, &relation)?;
-    let is_root = table == load.table;
+    };
+    let site @ Site { load, .. } = Site::of(session, node).ok_or_else(unloaded)?;
+    let schema = Schema::read(site, &State::read(site)?.spelling)?;
+    let found = schema.tables.iter().find(|(name, _)| site.table(name) == relation);
+    let (table, stored) = found.ok_or_else(unloaded)?;
+    let is_root = *table == load.table;
 
     let name = format!("stg_{}", table.replace(SEPARATOR, "_"));
     let folders = config::strings(project.globals.root().setting("model-paths"));
@@ -41,15 +45,14 @@ pub fn write_staging_model(
     // The ids that join a table to its parent and its children come last.
     // A row's own id differs on each load, and is of use only to its children.
     let prefix = format!("{table}{SEPARATOR}");
-    let has_children = Schema::read(session, &node.relation, false)?
-        .tables
-        .keys()
-        .any(|it| it.starts_with(&prefix));
+    let has_children = schema.tables.keys().any(|it| it.starts_with(&prefix));
     let unused = &[LOAD_ID, ROOT_ID, ID][..if has_children { 2 } else { 3 }];
     let links = stored.columns.keys().map(String::as_str).filter(|column| {
         !unused.contains(column) && stored.own_columns().all(|own| own != *column)
     });
-    let columns: Vec<_> = stored.own_columns().chain(links).collect();
+    let fitted: Vec<_> =
+        stored.own_columns().chain(links).map(|it| session.dialect.fit(it)).collect();
+    let columns: Vec<_> = fitted.iter().map(|it| &**it).collect();
     let spell = |column: &&str| {
         let is_bare = column.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
             && session

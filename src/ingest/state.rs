@@ -12,11 +12,11 @@ use super::cursor::Cursor;
 use super::ids::LoadId;
 use super::load::bookkeeping;
 use super::schema::{Names, Schema};
-use crate::compile::Session;
+use super::site::{Site, Spelling};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::config;
 use crate::project::ingest::Load;
-use crate::warehouse::{Relation, quote_literal};
+use crate::warehouse::quote_literal;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,6 +24,8 @@ pub struct State {
     /// The load that began the tables.
     pub first_load: i64,
     pub last_load: i64,
+    /// Where there are no transactions: the attempt at a load that this came from.
+    pub stamp: String,
     /// The rows came from a stand-in.
     pub is_synthetic: bool,
     /// The rows are only a copy of local files.
@@ -37,25 +39,33 @@ pub struct State {
     /// The digest of each file that has been appended.
     pub files: BTreeMap<String, String>,
     pub names: BTreeMap<String, Names>,
+    pub spelling: Spelling,
     /// Tables, and keys in them that have only ever been null.
     pub only_null: BTreeSet<(String, String)>,
 }
 
 impl State {
-    pub fn read(session: &Session, root: &Relation, load: &Load) -> Result<Self> {
-        let (table, key) = (bookkeeping::states(root), quote_literal(&root.key()));
-        let mut stored = Vec::new();
+    pub fn read(site: Site<'_>) -> Result<Self> {
+        let (Site { session, root, load }, table) = (site, bookkeeping::states(site));
+        let mut rows = Vec::new();
         if session.kind_of(&table)?.is_some() {
-            stored =
-                session.execute(&format!("select state from {table} where relation = {key}"))?.rows;
+            let key = quote_literal(&root.key());
+            let query = format!("select began, part, state from {table} where relation = {key}");
+            rows = site.execute(&query)?.rows;
         }
-        let Some(row) = stored.first() else {
-            let cursor = left_by_dlt(session, root, load)?.map(|cursor| (String::new(), cursor));
+        // Without transactions an older state may linger, and a part may be there twice.
+        let newest = rows.iter().map(|row| row[0].as_count()).max();
+        let parts = rows.iter().filter(|row| Some(row[0].as_count()) == newest);
+        let parts: BTreeMap<_, _> =
+            parts.map(|row| (row[1].as_count(), row[2].to_string())).collect();
+        if parts.is_empty() {
+            let cursor = left_by_dlt(site)?.map(|cursor| (String::new(), cursor));
             return Ok(Self { cursors: cursor.into_iter().collect(), ..Self::default() });
-        };
-        let mut state: Self = serde_json::from_str(&row[0].to_string()).map_err(|error| {
+        }
+        let text: String = parts.into_values().collect();
+        let mut state: Self = serde_json::from_str(&text).map_err(|error| {
             Diagnostic::error(format!("the state of {root} cannot be read: {error}")).hint(format!(
-                "delete its row from {table}, and run `dabble ingest --full-refresh`"
+                "delete its rows from {table}, and run `dabble ingest --full-refresh`"
             ))
         })?;
         if state.cursor_path != cursor_path(load) {
@@ -67,7 +77,7 @@ impl State {
 
     /// Forgets what was loaded, but not what things are called.
     pub fn restart(&self) -> Self {
-        Self { names: self.names.clone(), ..Self::default() }
+        Self { names: self.names.clone(), spelling: self.spelling.clone(), ..Self::default() }
     }
 
     pub fn advance(
@@ -110,11 +120,17 @@ impl State {
         });
     }
 
-    pub fn write(&self, session: &Session, root: &Relation) -> Result<()> {
-        let (table, key) = (bookkeeping::states(root), root.key());
-        session
-            .execute(&format!("delete from {table} where relation = {}", quote_literal(&key)))?;
-        bookkeeping::insert(session, &table, &[&key, &json!(self).to_string()])
+    /// In a transaction.
+    pub fn write(&self, site: Site<'_>) -> Result<()> {
+        let [key, text] = [site.root.key(), json!(self).to_string()].map(|it| quote_literal(&it));
+        let (table, began) = (bookkeeping::states(site), self.last_load);
+        Self::forget_before(site, began)?;
+        site.run(&format!("insert into {table} values ({key}, {began}, 0, {text})"))
+    }
+
+    pub fn forget_before(site: Site<'_>, load: i64) -> Result<()> {
+        let (table, key) = (bookkeeping::states(site), quote_literal(&site.root.key()));
+        site.run(&format!("delete from {table} where relation = {key} and began < {load}"))
     }
 }
 
@@ -123,7 +139,7 @@ fn cursor_path(load: &Load) -> String {
 }
 
 /// The cursor that dlt saved for a resource of this name, in its last finished load.
-fn left_by_dlt(session: &Session, root: &Relation, load: &Load) -> Result<Option<Cursor>> {
+fn left_by_dlt(Site { session, root, load }: Site<'_>) -> Result<Option<Cursor>> {
     let table = root.sibling("_dlt_pipeline_state");
     if load.incremental.is_none() || session.kind_of(&table)?.is_none() {
         return Ok(None);

@@ -7,12 +7,13 @@ use jiff::Timestamp;
 use super::Report;
 use super::load::bookkeeping;
 use super::schema::Schema;
+use super::site::Site;
 use super::state::State;
 use crate::compile::{NodeContext, SchemaChange, Session};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::ingest::SEPARATOR;
 use crate::project::{Node, NodeIndex, config};
-use crate::warehouse::quote_literal;
+use crate::warehouse::{Relation, quote_literal};
 
 #[derive(Clone, Debug, Default)]
 pub struct Status {
@@ -33,28 +34,33 @@ impl Status {
 
 /// Empty for a node that is no resource, or has never been loaded.
 pub fn status(session: &Session, node: &Node) -> Result<Status> {
-    let (root, Some(load)) = (&node.relation, node.load()) else { return Ok(Status::default()) };
+    let Some(site) = Site::of(session, node) else { return Ok(Status::default()) };
     let count = |name: String| {
-        let counted = session.execute(&format!("select count(*) from {}", root.sibling(&name)))?;
-        Ok((name, counted.rows.concat().first().and_then(|cell| cell.as_count()).unwrap_or(0)))
+        let table = site.table(&name);
+        let rows = site.execute(&format!("select count(*) from {table}"))?.count().unwrap_or(0);
+        Ok((table.identifier().to_owned(), rows))
     };
-    let cursors = State::read(session, root, load)?.cursors.into_iter();
+    let state = State::read(site)?;
+    let (names, cursors) = (Schema::read(site, &state.spelling)?.tables, state.cursors.into_iter());
     Ok(Status {
-        tables: Schema::read(session, root, false)?
-            .tables
-            .into_keys()
-            .map(count)
-            .collect::<Result<_>>()?,
+        tables: names.into_keys().map(count).collect::<Result<_>>()?,
         cursors: cursors.map(|(series, cursor)| (series, config::text(&cursor.value))).collect(),
         last_load: last_live_load(session, node)?,
     })
 }
 
+/// A resource's stored tables, the root first.
+pub fn tables(session: &Session, node: &Node) -> Result<Vec<Relation>> {
+    let Some(site) = Site::of(session, node) else { return Ok(Vec::new()) };
+    let schema = Schema::read(site, &State::read(site)?.spelling)?;
+    Ok(schema.tables.keys().map(|name| site.table(name)).collect())
+}
+
 /// Whether a resource's table holds rows that were not put there by replacing it from local files.
 pub fn holds_history(session: &Session, node: &Node) -> Result<bool> {
-    let (root, Some(load)) = (&node.relation, node.load()) else { return Ok(false) };
-    Ok(session.kind_of(root)?.is_some()
-        && !State::read(session, root, load).is_ok_and(|state| state.mirrors_files))
+    let Some(site) = Site::of(session, node) else { return Ok(false) };
+    Ok(session.kind_of(site.root)?.is_some()
+        && !State::read(site).is_ok_and(|state| state.mirrors_files))
 }
 
 /// A resource's finished loads, the newest first.
@@ -79,7 +85,8 @@ pub fn schema_history(session: &Session, node: &Node) -> Result<Vec<(Timestamp, 
 }
 
 fn reports(session: &Session, node: &Node, ending: &str) -> Result<Vec<Report>> {
-    let (table, key) = (bookkeeping::reports(&node.relation), quote_literal(&node.relation.key()));
+    let Some(site) = Site::of(session, node) else { return Ok(Vec::new()) };
+    let (table, key) = (bookkeeping::reports(site), quote_literal(&node.relation.key()));
     if session.kind_of(&table)?.is_none() {
         return Ok(Vec::new());
     }
@@ -91,12 +98,13 @@ fn reports(session: &Session, node: &Node, ending: &str) -> Result<Vec<Report>> 
 /// If a node failed on a column that a load above it has seen only as null, says how to make it.
 pub fn explain_missing(cx: &NodeContext, index: NodeIndex, error: Diagnostic) -> Diagnostic {
     let project = cx.project();
+    // Trino quotes a name as text.
     let words: Vec<_> =
-        error.message.split('"').skip(1).step_by(2).map(str::to_lowercase).collect();
+        error.message.split(['"', '\'']).skip(1).step_by(2).map(str::to_lowercase).collect();
     let explain = |ancestor: NodeIndex| {
         let node = &project.nodes[ancestor];
         let load = node.load()?;
-        let state = State::read(cx.session(), &node.relation, load).ok()?;
+        let state = State::read(Site::of(cx.session(), node)?).ok()?;
         let (table, column) = state.only_null.iter().find_map(|(table, name)| {
             let nested = format!("{name}{SEPARATOR}");
             Some((table, words.iter().find(|word| *word == name || word.starts_with(&nested))?))

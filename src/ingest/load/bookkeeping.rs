@@ -2,14 +2,15 @@
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 
-use crate::compile::Session;
 use crate::diagnostic::Result;
 use crate::formats::records::DataType;
 use crate::ingest::Report;
-use crate::ingest::ids::{LoadId, digest};
+use crate::ingest::ids::digest;
 use crate::ingest::schema::Schema;
+use crate::ingest::site::Site;
 use crate::project::ingest::{Load, SEPARATOR};
 use crate::warehouse::{Relation, RelationKind, quote_literal};
 
@@ -19,89 +20,126 @@ const VERSIONS: &str = "_dlt_version";
 /// The version of dlt's format for schemas.
 const ENGINE_VERSION: u32 = 11;
 
-/// One row for each resource. The version of its format is in its name.
-pub fn states(root: &Relation) -> Relation {
-    Relation::new(root.database(), "_dabble", "load_state_v1")
+/// Changes to these shared tables would conflict.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+/// Each resource's state, in parts. The version of its format is in its name.
+pub fn states(site: Site<'_>) -> Relation {
+    site.own_table("load_state_v1")
 }
 
 /// One row for each load.
-pub fn reports(root: &Relation) -> Relation {
-    states(root).sibling("loads_v1")
+pub fn reports(site: Site<'_>) -> Relation {
+    site.own_table("loads_v1")
 }
 
 /// Creates these tables ahead of the load, since transactions that each did so would conflict.
-pub fn prepare(session: &Session, root: &Relation) -> Result<()> {
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let _turn = ONE_AT_A_TIME.lock();
-    let time = DataType::Timestamp;
+pub fn prepare(site: Site<'_>) -> Result<()> {
+    let (session, time) = (site.session, site.type_name(DataType::Timestamp));
     let tables = [
         (
-            root.sibling(LOADS),
+            site.table(LOADS),
             format!(
-                "load_id VARCHAR not null, schema_name VARCHAR, status BIGINT not null,
-                inserted_at {time} not null, schema_version_hash VARCHAR"
+                "load_id varchar not null, schema_name varchar, status bigint not null,
+                inserted_at {time} not null, schema_version_hash varchar"
             ),
         ),
         (
-            root.sibling(VERSIONS),
+            site.table(VERSIONS),
             format!(
-                "version BIGINT not null, engine_version BIGINT not null, inserted_at {time} not null,
-                schema_name VARCHAR not null, version_hash VARCHAR not null, schema VARCHAR not null"
+                "version bigint not null, engine_version bigint not null,
+                inserted_at {time} not null, schema_name varchar not null,
+                version_hash varchar not null, schema varchar not null"
             ),
         ),
-        (states(root), "relation VARCHAR, state VARCHAR".to_owned()),
-        (reports(root), "relation VARCHAR, began BIGINT, report VARCHAR".to_owned()),
+        (states(site), "relation varchar, began bigint, part bigint, state varchar".to_owned()),
+        (reports(site), "relation varchar, began bigint, report varchar".to_owned()),
     ];
-    let mut statements = String::new();
+    let _turn = ONE_AT_A_TIME.lock();
+    let (mut schemas, mut statements) = (Vec::new(), String::new());
     for (table, columns) in &tables {
         if session.kind_of(table)?.is_none() {
-            let schema = table.sibling("");
-            statements += &format!(
-                "create schema if not exists {schema}; create table if not exists {table} ({columns});"
-            );
+            schemas.push(format!("create schema if not exists {}", table.sibling("")));
+            statements += &format!("create table if not exists {table} ({columns});");
         }
     }
-    if !statements.is_empty() {
-        session.atomically(|| Ok(session.with(|connection| connection.execute(&statements))?))?;
-        tables.iter().for_each(|(table, _)| session.catalog.record(table, RelationKind::Table));
+    if statements.is_empty() {
+        return Ok(());
     }
+    let in_turn = |sql| session.atomically(|| site.take_turn("").and_then(|()| site.run(sql)));
+    schemas.dedup();
+    // Someone who may not create schemas is refused even those that exist.
+    let refusals: Vec<_> = schemas.iter().filter_map(|sql| in_turn(sql).err()).collect();
+    // Where there are no turns to take, a failure may mean that another process got there first.
+    let created = in_turn(&statements).or_else(|_| in_turn(&statements));
+    created.map_err(|error| refusals.into_iter().next().unwrap_or(error))?;
+    tables.iter().for_each(|(table, _)| session.catalog.record(table, RelationKind::Table));
     Ok(())
 }
 
-pub fn insert(session: &Session, table: &Relation, values: &[&str]) -> Result<()> {
-    let values: Vec<_> = values.iter().map(|value| quote_literal(value)).collect();
-    Ok(session.execute(&format!("insert into {table} values ({})", values.join(", "))).map(drop)?)
+/// What one load adds to these tables.
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub report: Report,
+    source: String,
+    /// Microseconds since 1970.
+    at: i64,
+    schema_hash: String,
+    /// The number and the text of a new version of the source's schema.
+    version: Option<(u64, String)>,
 }
 
-pub fn record(
-    session: &Session,
-    root: &Relation,
-    load: &Load,
-    id: LoadId,
-    schema: &Schema,
-    report: &Report,
-) -> Result<()> {
-    let (name, now) = (&load.source.name, Timestamp::now().to_string());
-    let newest = session.execute(&format!(
-        "select version, version_hash, schema from {} where schema_name = {}
-        order by inserted_at desc, version desc limit 1",
-        root.sibling(VERSIONS),
-        quote_literal(name)
-    ))?;
-    let newest = newest.rows.first();
-    let mut hash = newest.map(|row| row[1].to_string()).unwrap_or_default();
-    if newest.is_none() || !report.changes.is_empty() {
-        let version = newest.and_then(|row| row[0].as_count()).unwrap_or(0) + 1;
-        let earlier = newest.and_then(|row| serde_json::from_str(&row[2].to_string()).ok());
-        let mut document = describe(earlier, load, schema);
-        hash = digest::<32>(&(&document["tables"]).into());
-        (document["version"], document["version_hash"]) = (version.into(), hash.as_str().into());
-        let [version, engine] = [version, ENGINE_VERSION.into()].map(|number| number.to_string());
-        let row = [&*version, &engine, &now, name, &hash, &document.to_string()];
-        insert(session, &root.sibling(VERSIONS), &row)?;
+impl Entry {
+    pub fn new(site: Site<'_>, schema: &Schema, report: Report) -> Result<Self> {
+        let source = site.load.source.name.clone();
+        let newest = site.execute(&format!(
+            "select version, version_hash, schema from {} where schema_name = {}
+            order by inserted_at desc, version desc limit 1",
+            site.table(VERSIONS),
+            quote_literal(&source)
+        ))?;
+        let newest = newest.rows.first();
+        let mut schema_hash = newest.map(|row| row[1].to_string()).unwrap_or_default();
+        let version = (newest.is_none() || !report.changes.is_empty()).then(|| {
+            let version = newest.and_then(|row| row[0].as_count()).unwrap_or(0) + 1;
+            let earlier = newest.and_then(|row| serde_json::from_str(&row[2].to_string()).ok());
+            let mut document = describe(earlier, site.load, schema);
+            schema_hash = digest::<32>(&(&document["tables"]).into());
+            document["version"] = version.into();
+            document["version_hash"] = schema_hash.as_str().into();
+            (version, document.to_string())
+        });
+        Ok(Self { report, source, at: Timestamp::now().as_microsecond(), schema_hash, version })
     }
-    insert(session, &root.sibling(LOADS), &[&id.to_string(), name, "0", &now, &hash])?;
-    insert(session, &reports(root), &[&root.key(), &id.0.to_string(), &json!(report).to_string()])
+
+    pub fn record(&self, site: Site<'_>) -> Result<()> {
+        let [source, hash, id, key] =
+            [&self.source, &self.schema_hash, &self.report.load_id, &site.root.key()]
+                .map(|text| quote_literal(text));
+        let (at, began) = (site.instant(self.at), self.report.began);
+        if let Some((version, document)) = &self.version {
+            let document = quote_literal(document);
+            let row = format!("{version}, {ENGINE_VERSION}, {at}, {source}, {hash}, {document}");
+            let is_it = format!("t.version_hash = {hash} and t.inserted_at = {at}");
+            insert(site, &site.table(VERSIONS), &row, &is_it)?;
+        }
+        let row = format!("{id}, {source}, 0, {at}, {hash}");
+        insert(site, &site.table(LOADS), &row, &format!("t.load_id = {id}"))?;
+        let row = format!("{key}, {began}, {}", quote_literal(&json!(self.report).to_string()));
+        insert(site, &reports(site), &row, &format!("t.relation = {key} and t.began = {began}"))
+    }
+}
+
+/// Outside a transaction this may be done twice, so it looks for a row `t` that `is_it`.
+fn insert(site: Site<'_>, table: &Relation, row: &str, is_it: &str) -> Result<()> {
+    if site.session.dialect.has_transactions {
+        return site.run(&format!("insert into {table} values ({row})"));
+    }
+    let _turn = ONE_AT_A_TIME.lock();
+    site.run(&format!(
+        "merge into {table} t using (select 1 as one) n on {is_it}
+        when not matched then insert values ({row})"
+    ))
 }
 
 /// The source's schema in dlt's format: the `earlier` one, with this resource's tables as they are.

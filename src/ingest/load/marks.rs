@@ -4,8 +4,8 @@
 use crate::formats::records::DataType;
 use crate::ingest::Report;
 use crate::ingest::schema::{ID, Table, VALID_TO};
-use crate::project::ingest::{Disposition, Load, SEPARATOR, convert_name};
-use crate::warehouse::quote_identifier;
+use crate::ingest::site::Site;
+use crate::project::ingest::{Disposition, SEPARATOR, convert_name};
 
 /// Where several apply to a row, the first counts.
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ pub fn account(report: &mut Report, counts: [u64; Reason::COUNT]) {
 }
 
 pub struct Marks<'a> {
-    pub load: &'a Load,
+    pub site: Site<'a>,
     pub root: &'a Table,
     /// The root rows from before this load, if there are any, as something to select from.
     pub old: Option<String>,
@@ -65,7 +65,7 @@ impl Marks<'_> {
             branches.push((Reason::Tombstone, ids));
         }
         for (old, key) in self.old.iter().flat_map(|old| self.keys().map(move |key| (old, key))) {
-            if self.load.disposition == Disposition::InsertOnly {
+            if self.site.load.disposition == Disposition::InsertOnly {
                 branches.push((Reason::Superseded, self.sharing(&self.new, &key, old, "true")));
                 continue;
             }
@@ -82,7 +82,7 @@ impl Marks<'_> {
     /// Under `scd2`: the current versions that are not among those `sent`, a table of ids.
     /// Unless the load `is_snapshot`, only those whose key was sent.
     pub fn of_versions(&self, sent: &str, is_snapshot: bool) -> Option<String> {
-        let (load, old) = (self.load, self.old.as_ref()?);
+        let (load, old) = (self.site.load, self.old.as_ref()?);
         let is_sent = |row| format!("exists (select 1 from {sent} s where s.id = {row}.{ID})");
         let ended =
             format!("(select * from {old} a where {VALID_TO} is null and not {})", is_sent("a"));
@@ -91,7 +91,7 @@ impl Marks<'_> {
             _ if is_snapshot => format!("select {ID} from {ended} a"),
             true => return None,
             false => {
-                let columns = format!("{ID}, {}", self.list(key));
+                let columns = format!("{ID}, {}", self.site.columns(key));
                 let all = format!(
                     "(select {columns} from {old} a union all select {columns} from {} a)",
                     self.new
@@ -105,7 +105,7 @@ impl Marks<'_> {
     /// Under `append`: the new rows that are stored already, alike in these columns. Of three
     /// that are alike, where two are stored, one is kept.
     pub fn of_overlap(&self, identity: &[String]) -> Option<String> {
-        let columns = Some(self.list(identity)).filter(|columns| !columns.is_empty())?;
+        let columns = Some(self.site.columns(identity)).filter(|columns| !columns.is_empty())?;
         let old = self.old_in_range()?;
         let ids = format!(
             "select {ID} from (
@@ -124,7 +124,7 @@ impl Marks<'_> {
     /// The old rows that lie where the new ones do.
     pub fn old_in_range(&self) -> Option<String> {
         let (old, new) = (self.old.as_ref()?, &self.new);
-        let Some(cursor) = self.cursor().map(|name| self.quote(&name)) else {
+        let Some(cursor) = self.cursor().map(|name| self.site.column(&name)) else {
             return Some(old.clone());
         };
         Some(format!(
@@ -135,8 +135,8 @@ impl Marks<'_> {
 
     /// The columns that tell appended records apart, if the resource has a key.
     pub fn keyed_identity(&self) -> Option<Vec<String>> {
-        let mut names = Some(self.load.primary_key.clone()).filter(|key| !key.is_empty())?;
-        let series = self.load.for_each.first().into_iter().flatten();
+        let mut names = Some(self.site.load.primary_key.clone()).filter(|key| !key.is_empty())?;
+        let series = self.site.load.for_each.first().into_iter().flatten();
         for name in series.map(|(name, _)| convert_name(name)).chain([self.cursor()?]) {
             if self.root.columns.contains_key(&name) && !names.contains(&name) {
                 names.push(name);
@@ -147,7 +147,7 @@ impl Marks<'_> {
 
     /// The column that holds the cursor.
     fn cursor(&self) -> Option<String> {
-        let keys = self.load.incremental.as_ref()?.cursor_path.keys()?;
+        let keys = self.site.load.incremental.as_ref()?.cursor_path.keys()?;
         let name = keys.into_iter().map(convert_name).collect::<Vec<_>>().join(SEPARATOR);
         self.root.columns.contains_key(&name).then_some(name)
     }
@@ -155,23 +155,15 @@ impl Marks<'_> {
     /// A backfill may bring only some of the rows that share a merge key, so it replaces only
     /// those at the same cursor value.
     fn keys(&self) -> impl Iterator<Item = Vec<String>> {
-        let mut merge_key = self.load.merge_key.clone();
+        let mut merge_key = self.site.load.merge_key.clone();
         merge_key.extend(self.cursor().filter(|_| self.is_backfill && !merge_key.is_empty()));
-        [self.load.primary_key.clone(), merge_key].into_iter().filter(|key| !key.is_empty())
-    }
-
-    pub fn quote(&self, column: &str) -> String {
-        quote_identifier(column)
-    }
-
-    fn list(&self, columns: &[String]) -> String {
-        columns.iter().map(|name| self.quote(name)).collect::<Vec<_>>().join(", ")
+        [self.site.load.primary_key.clone(), merge_key].into_iter().filter(|key| !key.is_empty())
     }
 
     /// The `rows` that share a key with one of the `others`, known as `b`, that meets a condition.
     fn sharing(&self, rows: &str, key: &[String], others: &str, condition: &str) -> String {
         let equal: String =
-            key.iter().map(|name| format!(" and a.{0} = c.{0}", self.quote(name))).collect();
+            key.iter().map(|name| format!(" and a.{0} = c.{0}", self.site.column(name))).collect();
         format!(
             "select {ID} from {rows} a where exists (
                 select 1 from (select * from {others} b where {condition}) c where true{equal})"
@@ -180,7 +172,8 @@ impl Marks<'_> {
 
     /// The new rows that are not the newest version of their key.
     fn repeats(&self) -> Option<String> {
-        let key = Some(self.list(&self.load.primary_key)).filter(|key| !key.is_empty())?;
+        let key =
+            Some(self.site.columns(&self.site.load.primary_key)).filter(|key| !key.is_empty())?;
         let mut rivals = format!("select a.*, 0 as _dlt_old from {} a", self.new);
         if let Some(old) = self.old.as_ref().filter(|_| self.is_backfill) {
             rivals += &format!(" union all select a.*, 1 from {old} a");
@@ -200,16 +193,16 @@ impl Marks<'_> {
 
     /// By `dedup_sort`, then by the cursor, then by the order of arrival.
     fn newest_first(&self) -> String {
-        let load = self.load;
+        let load = self.site.load;
         let hints = load.hints.iter().filter(|hint| hint.table == load.table);
         let hinted =
             hints.filter_map(|hint| Some((hint.column.clone(), hint.dedup_descending?, false)));
         let cursor = self.cursor().zip(load.incremental.as_ref());
         let cursor = cursor.map(|(name, rule)| (name, !rule.falls, true));
-        let mut terms = Vec::new();
+        let (mut terms, bytewise) = (Vec::new(), self.site.session.dialect.loading.bytewise);
         for (name, descending, is_cursor) in hinted.chain(cursor) {
             let Some(column) = self.root.columns.get(&name) else { continue };
-            let (name, order) = (self.quote(&name), if descending { "desc" } else { "asc" });
+            let (name, order) = (self.site.column(&name), if descending { "desc" } else { "asc" });
             if is_cursor && column.data_type == DataType::Text {
                 // Of two numbers stored as text, without leading zeros, the longer is greater.
                 let is_number = format!("translate({name}, '0123456789', '') = ''");
@@ -217,18 +210,19 @@ impl Marks<'_> {
                     "case when {is_number} then length({name}) end {order} nulls last"
                 ));
             }
-            terms.push(format!("{name} {order} nulls last"));
+            let collation = if column.data_type == DataType::Text { bytewise } else { "" };
+            terms.push(format!("{name}{collation} {order} nulls last"));
         }
-        terms.push(format!("_dlt_old, {ID} desc"));
+        terms.push(format!("_dlt_old, {ID}{bytewise} desc"));
         terms.join(", ")
     }
 
     fn is_tombstone(&self, row: &str) -> Option<String> {
-        let load = self.load;
+        let load = self.site.load;
         let hint = load.hints.iter().find(|hint| hint.hard_delete && hint.table == load.table)?;
         let is_flag = self.root.columns.get(&hint.column)?.data_type == DataType::Bool;
         let test = if is_flag { "= true" } else { "is not null" };
-        Some(format!("{row}.{} {test}", self.quote(&hint.column)))
+        Some(format!("{row}.{} {test}", self.site.column(&hint.column)))
     }
 }
 

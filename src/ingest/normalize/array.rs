@@ -83,7 +83,10 @@ impl Builder {
         self.pad_to(rows);
         match (&mut self, data_type) {
             (Self::Int(inner), DataType::Timestamp) => Arc::new(
-                inner.finish().reinterpret_cast::<TimestampMicrosecondType>().with_timezone("UTC"),
+                inner
+                    .finish()
+                    .reinterpret_cast::<TimestampMicrosecondType>()
+                    .with_timezone("+00:00"),
             ),
             (Self::Int(inner), DataType::Time) => {
                 Arc::new(inner.finish().reinterpret_cast::<Time64MicrosecondType>())

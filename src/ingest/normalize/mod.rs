@@ -12,7 +12,7 @@ use self::rows::{Link, Rows};
 use super::cursor::{Cursor, Sieve};
 use super::extract::Chunk;
 use super::ids::{LoadId, RowId};
-use super::schema::Schema;
+use super::schema::{Schema, Table};
 use crate::diagnostic::Result;
 use crate::formats::records::Value;
 use crate::project::ingest::{Disposition, Load};
@@ -24,6 +24,8 @@ pub struct Job<'a> {
     pub id: LoadId,
     /// Under `scd2`, each stored version, and whether it is current.
     pub versions: HashMap<RowId, bool>,
+    /// The root table that a `replace` load takes the place of.
+    pub replaced: Option<&'a Table>,
 }
 
 pub struct Normalized {
@@ -78,7 +80,11 @@ pub fn normalize(
     (number, chunk): (usize, &Chunk),
     earlier: &HashSet<RowId>,
 ) -> Result<Normalized> {
-    let mut rows = Rows::new(job, schema, number);
+    // A source that declares its columns replaces them too, unless a contract guards them.
+    let is_new = number == 0 && !chunk.fields().is_empty() && job.load.contract.allows_anything();
+    let bare = job.replaced.filter(|_| is_new);
+    let bare = bare.map(|_| Schema { names: schema.names.clone(), ..Schema::default() });
+    let mut rows = Rows::new(job, bare.as_ref().unwrap_or(schema), number);
     rows.declare(chunk.fields())?;
     let mut sieve = chunk.series.window.as_ref().and_then(|window| Sieve::new(job.load, window));
     chunk.each_record(|record| {

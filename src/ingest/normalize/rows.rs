@@ -84,8 +84,10 @@ impl<'a> Rows<'a> {
         for (field, (_, data_type)) in fields.iter().zip(declared) {
             let sheet = &mut self.sheets[ROOT];
             let slot = sheet.keys[field.key].slot;
+            // A column with no values to tell its type by keeps the one that it had.
+            let earlier = self.job.replaced.and_then(|it| it.columns.get(sheet.name_of(slot)));
             let known = &mut sheet.slots[slot];
-            known.wanted = known.wanted.or(*data_type);
+            known.wanted = known.wanted.or(*data_type).or(earlier.map(|it| it.data_type));
             if let (Some(wanted), None) = (known.wanted, known.column)
                 && may_exist
                 && self.mode(ROOT, &Need::Column(wanted)) == Mode::Evolve

@@ -212,6 +212,12 @@ pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+impl Contract {
+    pub fn allows_anything(self) -> bool {
+        [self.tables, self.columns, self.data_type] == [Mode::Evolve; 3]
+    }
+}
+
 impl Load {
     /// Whether loading it calls nothing and loses nothing that its files do not hold.
     pub fn replaces_from_local_files(&self) -> bool {

@@ -88,5 +88,5 @@ fn a_file_that_a_project_started_from_can_be_edited() {
     p.ok("ingest");
     assert_has(&p.ok("diff stg_t"), &["0 added, 0 removed, 1 changed, by id"]);
     p.edit("t.csv", "name", "label");
-    assert_has(&p.ok("ingest"), &["now NULL: name"]);
+    assert_has(&p.ok("ingest"), &["and dropped: name"]);
 }

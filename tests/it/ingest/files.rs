@@ -8,6 +8,20 @@ use super::server::{Reply, Server};
 use super::{assert_has, source};
 
 #[test]
+fn a_replaced_csv_brings_its_own_columns_and_types() {
+    let p = source("files: {}", "path: t.csv");
+    p.write("t.csv", "id,code,gone,blank\n1,x,2,3\n");
+    p.ok("ingest");
+    p.write("t.csv", "code,id,blank\n7,a,\n");
+    assert_has(&p.ok("ingest"), &["~ code VARCHAR -> BIGINT", "and dropped: gone"]);
+    assert_eq!(p.columns("t"), "code BIGINT | id VARCHAR | blank BIGINT");
+
+    p.edit("sources/s.yml", "t.csv", "t.csv, schema_contract: {columns: freeze}");
+    p.write("t.csv", "code,more\n7,8\n");
+    assert_has(&p.run("ingest").expect(1).stderr, &["refuses the new column"]);
+}
+
+#[test]
 fn csv_files_unite_by_name_with_types_that_hold_them_all() {
     let p = source(
         "files: {base_path: data, date_format: '%d.%m.%Y'}",
