@@ -39,7 +39,9 @@ fn table_node(
     node.id = format!("source.{}.{}.{name}", file.package, source.name).into();
     node.fqn = vec![file.package.to_string(), source.name.clone(), name.to_owned()];
     let mut node = complete(globals, node, Layers::NONE);
-    node.relation = Relation::new(globals.target().warehouse.home().0, &source.schema, table);
+    let warehouse = &globals.target().warehouse;
+    let table = &warehouse.dialect().fit(table);
+    node.relation = Relation::new(warehouse.home().0, &source.schema, table);
     let fields = json!({
         "source_name": source.name,
         "source_description": "",
@@ -106,7 +108,8 @@ pub fn attach(globals: &Arc<Globals>, nodes: &mut Vec<Arc<Node>>, problems: &mut
         let table = node.relation.identifier().to_lowercase();
         for (owner, load) in owners(&is_near, &table) {
             let node = Arc::make_mut(node);
-            node.relation = owner.relation.sibling(&table);
+            node.relation =
+                owner.relation.sibling(&globals.target().warehouse.dialect().fit(&table));
             node.references.push(reference_to(load));
         }
     }

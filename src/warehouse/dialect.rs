@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Relation, SqlType};
+use super::{Loading, Relation, SqlType};
 
 pub struct Dialect {
     /// dbt's adapter type.
@@ -25,6 +25,7 @@ pub struct Dialect {
     pub tells_case_apart: bool,
     /// The type of a stored column that holds every value of this one.
     pub type_name: fn(&SqlType) -> String,
+    pub loading: Loading,
 }
 
 impl Dialect {

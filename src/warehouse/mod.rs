@@ -4,6 +4,7 @@ pub mod batch;
 mod cancel;
 mod dialect;
 mod duckdb;
+mod loading;
 mod loan;
 mod relation;
 mod table;
@@ -19,6 +20,7 @@ use serde_json::{Map, Value as Json};
 
 pub use self::cancel::Cancel;
 pub use self::dialect::Dialect;
+pub use self::loading::Loading;
 pub use self::loan::{DATABASE_VARIABLE, Loan};
 pub use self::relation::{Parts, Relation, RelationKind, quote_identifier, quote_literal};
 pub use self::table::{Cell, Column, Table};

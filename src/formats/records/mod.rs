@@ -7,9 +7,11 @@ pub mod time;
 use std::borrow::Cow;
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 pub use self::path::JsonPath;
+use crate::warehouse::SqlType;
 
 /// Text borrows from what was parsed wherever it can. Times are ISO text, and bytes are base64.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,7 +29,7 @@ pub enum Value<'a> {
 }
 
 /// The types that a loaded column can have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DataType {
     Text,
     Bigint,
@@ -76,27 +78,31 @@ impl DataType {
 
     /// The type that takes the values of a column of this SQL type, unless they are nested.
     pub fn from_sql(name: &str) -> Option<Self> {
-        let name = name.to_ascii_uppercase();
-        if let Some(digits) = name.strip_prefix("DECIMAL(").and_then(|rest| rest.strip_suffix(')'))
-        {
-            let (precision, scale) = digits.split_once(',')?;
-            let (precision, scale) = (precision.parse().ok()?, scale.trim().parse().ok()?);
-            return Some(Self::Decimal { precision, scale });
-        }
-        Some(match name.as_str() {
-            "VARCHAR" | "TEXT" | "UUID" => Self::Text,
-            "BIGINT" | "INTEGER" | "SMALLINT" | "TINYINT" | "UINTEGER" | "USMALLINT"
-            | "UTINYINT" => Self::Bigint,
-            "HUGEINT" | "UBIGINT" => Self::WHOLE_DECIMAL,
-            "DOUBLE" | "FLOAT" => Self::Double,
-            "BOOLEAN" => Self::Bool,
-            "DATE" => Self::Date,
-            "TIME" => Self::Time,
-            "JSON" => Self::Json,
-            "BLOB" => Self::Binary,
-            _ if name.starts_with("TIMESTAMP") && !name.ends_with(']') => Self::Timestamp,
-            _ => return None,
+        use SqlType::{BigInt, Integer, SmallInt, TinyInt};
+        Some(match SqlType::parse(name) {
+            SqlType::Decimal { precision, scale } => Self::Decimal { precision, scale },
+            SqlType::Uuid => Self::Text,
+            TinyInt | SmallInt | Integer | BigInt => Self::Bigint,
+            SqlType::HugeInt => Self::WHOLE_DECIMAL,
+            SqlType::Real => Self::Double,
+            SqlType::Timestamp => Self::Timestamp,
+            other => return Self::ALL.into_iter().find(|it| it.sql_type() == other),
         })
+    }
+
+    pub fn sql_type(self) -> SqlType {
+        match self {
+            Self::Text => SqlType::Text,
+            Self::Bigint => SqlType::BigInt,
+            Self::Double => SqlType::Double,
+            Self::Bool => SqlType::Boolean,
+            Self::Timestamp => SqlType::Instant,
+            Self::Date => SqlType::Date,
+            Self::Time => SqlType::Time,
+            Self::Decimal { precision, scale } => SqlType::Decimal { precision, scale },
+            Self::Json => SqlType::Json,
+            Self::Binary => SqlType::Binary,
+        }
     }
 }
 

@@ -31,6 +31,7 @@ pub static DIALECT: Dialect = Dialect {
     longest_name: usize::MAX,
     tells_case_apart: false,
     type_name: types::name,
+    loading: super::Loading::STANDARD,
 };
 
 /// The name that DuckDB gives an instance's own database.

@@ -33,6 +33,7 @@ pub static DIALECT: Dialect = Dialect {
     longest_name: 128,
     tells_case_apart: false,
     type_name: values::type_name,
+    loading: super::Loading::STANDARD,
 };
 
 struct Trino {
