@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::builder::FalseyValueParser;
 use clap::{Args, ValueEnum};
 
-use super::{LogLevel, Running, Switches, mapping};
+use super::{LogLevel, Running, StepLine, Switches, mapping};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::headless::Settings;
 use crate::project::{Flags, Options, WarningRules};
@@ -108,6 +108,7 @@ impl Global {
             target_path: self.target_path.clone().or(options.target_path),
             threads: self.threads.or(options.threads),
             flags: self.flags(which, running, options.flags)?,
+            check_step: Some(StepLine::check),
             ..options
         };
         Ok((options, settings))

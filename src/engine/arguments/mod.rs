@@ -2,6 +2,7 @@
 
 mod global;
 mod running;
+mod step;
 mod switches;
 
 use std::env;
@@ -12,6 +13,7 @@ use serde_json::{Map, Value as Json};
 
 pub use self::global::{Global, LogFormat, resolve};
 pub use self::running::{Running, Selecting};
+pub use self::step::StepLine;
 pub use self::switches::{LogLevel, Switches};
 use super::headless::Verb;
 use crate::diagnostic::{Diagnostic, Result};

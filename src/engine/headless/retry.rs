@@ -1,5 +1,6 @@
 //! `dabble retry`: the last command again, for the nodes that did not succeed.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use crate::engine::NodeResult;
 use crate::engine::run::{Batches, Work};
 use crate::project::ingest::Backfill;
 use crate::project::select::State;
-use crate::project::{Loader, Options, Resource, TimeWindow, config};
+use crate::project::{Loader, NodeIndex, Options, Resource, TimeWindow, config};
 
 pub struct Retry {
     results: Json,
@@ -78,25 +79,34 @@ impl Retry {
                 Diagnostic::warning("there is nothing to retry").named(WarningName::NothingToDo),
             )?;
         }
-        let window = |pair: &Json| {
-            let [start, end] =
-                [0, 1].map(|index| TimeWindow::parse_time(pair[index].as_str()?).ok());
-            Some(TimeWindow { start: start?, end: end? })
-        };
-        let failed_batches = |(index, result): &(_, &Json)| {
-            let batches = &result["batch_results"];
-            // If none succeeded, a full refresh has yet to replace the table.
-            let is_resumable = !config::items(&batches["successful"]).is_empty()
-                || !project.globals.options.flags.full_refresh;
-            let [succeeded, failed] = ["successful", "failed"]
-                .map(|key| config::items(&batches[key]).iter().filter_map(window).collect());
-            (is_resumable && !self.starts_afresh && batches["failed"].is_array())
-                .then_some((*index, Batches { succeeded, failed }))
-        };
-        let work = match engine.work(verb)? {
-            Work::Build => Work::Resume(steps.iter().filter_map(failed_batches).collect()),
-            other => other,
-        };
+        let batches = steps.iter().map(|(index, result)| (*index, &result["batch_results"]));
+        let work = resumed_work(engine, verb, batches.filter(|_| !self.starts_afresh))?;
         engine.run_steps(verb, steps.iter().map(|(index, _)| *index).collect(), work)
     }
+}
+
+/// The work of `verb`, less the batches that each node's `batch_results` say have succeeded.
+pub(super) fn resumed_work<'a>(
+    engine: &Engine,
+    verb: Verb,
+    batch_results: impl Iterator<Item = (NodeIndex, &'a Json)>,
+) -> Result<Work> {
+    let window = |pair: &Json| {
+        let [start, end] = [0, 1].map(|index| TimeWindow::parse_time(pair[index].as_str()?).ok());
+        Some(TimeWindow { start: start?, end: end? })
+    };
+    let failed_batches = |(index, batches): (_, &Json)| {
+        // If none succeeded, a full refresh has yet to replace the table.
+        let is_resumable = !config::items(&batches["successful"]).is_empty()
+            || !engine.project.globals.options.flags.full_refresh;
+        let [succeeded, failed] = ["successful", "failed"]
+            .map(|key| config::items(&batches[key]).iter().filter_map(window).collect());
+        (is_resumable && batches["failed"].is_array())
+            .then_some((index, Batches { succeeded, failed }))
+    };
+    let batches: HashMap<_, _> = batch_results.filter_map(failed_batches).collect();
+    Ok(match engine.work(verb)? {
+        Work::Build if !batches.is_empty() => Work::Resume(batches),
+        other => other,
+    })
 }

@@ -19,6 +19,9 @@ const FIRST_DELAY: Duration = Duration::from_secs(1);
 /// Doubling stops here, unless `retry_delay` is itself longer.
 const LONGEST_DELAY: Duration = Duration::from_mins(10);
 
+/// Finds what is wrong with the words of a `run` step. Only the engine knows the verbs and flags.
+pub type CheckStep = fn(&[String]) -> Result<()>;
+
 #[derive(Debug)]
 pub struct Job {
     pub name: String,
@@ -95,7 +98,8 @@ impl Job {
 pub fn read(reader: &Reader, list: Section<'_>, parsed: &mut DabbleYml) -> Result<()> {
     let read = |name, entry: Section<'_>| job(reader, name, entry).map(Arc::new);
     parsed.jobs =
-        reader.entries(list, "job", &["steps", "on_failure"], &mut parsed.problems, read)?;
+        reader.entries(list, "job", &["steps", "on_failure"], &mut parsed.job_problems, read)?;
+    parsed.problems.extend(parsed.job_problems.iter().cloned());
     Ok(())
 }
 
@@ -136,7 +140,9 @@ fn build_step(entry: Section<'_>) -> Result<Step> {
 
 fn steps(reader: &Reader, list: Section<'_>) -> Result<Vec<Step>> {
     let mut problems = Vec::new();
-    let steps = reader.entries(list, "step", &["query"], &mut problems, step)?;
+    let steps = reader.entries(list, "step", &["query"], &mut problems, |name, entry| {
+        step(reader, name, entry)
+    })?;
     match problems.into_iter().next() {
         Some(problem) => Err(problem),
         None if steps.is_empty() => Err(list.must_be("a list of at least one step")),
@@ -144,22 +150,26 @@ fn steps(reader: &Reader, list: Section<'_>) -> Result<Vec<Step>> {
     }
 }
 
-fn step(name: String, entry: Section<'_>) -> Result<Step> {
+fn step(reader: &Reader, name: String, entry: Section<'_>) -> Result<Step> {
     entry.allow(&[&["name"], ACTION_KEYS, PATIENCE_KEYS])?;
     let given: Vec<_> = ACTION_KEYS.iter().filter_map(|key| entry.get(key)).collect();
     let [section] = given[..] else {
         return Err(entry.error("a step needs exactly one of `run`, `query` and `command`"));
     };
     let action = match section.key {
-        "run" => Action::Run(words(section)?),
+        "run" => Action::Run(words(reader, section)?),
         "query" => Action::Query(section.text()?),
         _ => Action::Command(section.text()?),
     };
     Ok(Step { name, location: section.location(), action, patience: Patience::read(entry)? })
 }
 
-fn words(section: Section<'_>) -> Result<Vec<String>> {
-    shlex::split(&section.text()?).ok_or_else(|| section.error("a quote is never closed"))
+fn words(reader: &Reader, section: Section<'_>) -> Result<Vec<String>> {
+    let words = shlex::split(&section.text()?);
+    let words = words.ok_or_else(|| section.error("a quote is never closed"))?;
+    let checked = reader.context.globals.options.check_step.map_or(Ok(()), |check| check(&words));
+    let location = Some(section.location());
+    checked.map(|()| words).map_err(|error| Diagnostic { location, ..error })
 }
 
 /// A machine that only builds need not know the address, so failing to render it is no error yet.

@@ -9,7 +9,7 @@ mod timetable;
 use std::sync::Arc;
 
 pub use self::assets::{Asset, Script};
-pub use self::jobs::{Action, Job, Patience, Step};
+pub use self::jobs::{Action, CheckStep, Job, Patience, Step};
 use self::reader::Reader;
 pub use self::timetable::Timetable;
 use super::ingest::section::Section;
@@ -31,6 +31,8 @@ pub struct DabbleYml {
     /// The values of the environment variables that it reads, any of which may be a secret.
     pub variables: Vec<String>,
     pub(super) problems: Vec<Diagnostic>,
+    /// Those of `problems` that spoil no more than one job.
+    pub job_problems: Vec<Diagnostic>,
 }
 
 impl DabbleYml {
@@ -52,14 +54,6 @@ impl DabbleYml {
         }
         parsed.variables = reader.variables();
         Ok(parsed)
-    }
-
-    pub fn job(&self, name: &str) -> Result<&Arc<Job>> {
-        self.jobs.iter().find(|job| job.name == name).ok_or_else(|| {
-            Diagnostic::error(format!("there is no job named `{name}`"))
-                .hint(format!("add it under `jobs:` in {FILE}, or list them with `dabble job ls`"))
-                .suggest(name, self.jobs.iter().map(|job| job.name.as_str()))
-        })
     }
 
     /// Programs come and go while the file stays the same, so each load looks for them. They are

@@ -1,0 +1,44 @@
+//! The lock that keeps the runs of one job apart, across all processes.
+
+use std::fs::{self, File, TryLockError};
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::store::Store;
+use crate::project::dabble_yml::Job;
+
+/// The right to run a job, until this is dropped or its process ends.
+pub struct Claim {
+    pub job: Arc<Job>,
+    _lock: File,
+}
+
+/// Opens `.dabble/locks/NAME`.
+pub(super) fn lock_file(project_dir: &Path, name: &str) -> Result<File> {
+    let store = Store::of(project_dir);
+    let folder = store.folder.join("locks");
+    let (path, hint) = (folder.join(name), "jobs keep their locks in .dabble/: make it writable");
+    store.prepare().map_err(|error| error.hint(hint))?;
+    let create = |_| fs::create_dir_all(&folder).and_then(|()| File::create(&path));
+    File::open(&path).or_else(create).map_err(|it| Diagnostic::io("write", &path, it).hint(hint))
+}
+
+impl Claim {
+    /// `None` while the job is running.
+    pub fn try_take(project_dir: &Path, job: &Arc<Job>) -> Result<Option<Self>> {
+        let lock = lock_file(project_dir, &format!("job-{}", job.name))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Some(Self { job: Arc::clone(job), _lock: lock })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(Diagnostic::io("lock", &job.name, error)),
+        }
+    }
+
+    pub fn take(project_dir: &Path, job: &Arc<Job>) -> Result<Self> {
+        Self::try_take(project_dir, job)?.ok_or_else(|| {
+            Diagnostic::error(format!("the job `{}` is already running", job.name))
+                .hint(format!("wait for it, or stop it with `dabble job cancel {}`", job.name))
+        })
+    }
+}

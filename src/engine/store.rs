@@ -1,0 +1,68 @@
+//! The files in `.dabble/`: each is JSON with a version, and none is needed to open the project.
+
+use std::fs::{self, DirBuilder};
+use std::io::ErrorKind;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::formats::text;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone)]
+pub struct Store {
+    pub folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+impl Store {
+    pub fn of(project_dir: &Path) -> Self {
+        Self { folder: project_dir.join(".dabble") }
+    }
+
+    /// The default, if there is no such file. One that makes no sense is set aside, not replaced.
+    pub fn read<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
+        let path = self.folder.join(name);
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(T::default()),
+            bytes => bytes.map_err(|error| Diagnostic::io("read", &path, error))?,
+        };
+        let why = match serde_json::from_slice::<Versioned<T>>(&bytes) {
+            Ok(Versioned { version: VERSION, content }) => return Ok(content),
+            Ok(Versioned { version, .. }) => format!("it has version {version}"),
+            Err(error) => error.to_string(),
+        };
+        let aside = format!("{name}.unreadable");
+        fs::rename(&path, self.folder.join(&aside))
+            .map_err(|it| Diagnostic::io("move", &path, it))?;
+        Err(Diagnostic::warning(format!("could not read .dabble/{name}: {why}"))
+            .hint(format!("it is now .dabble/{aside}")))
+    }
+
+    /// Makes the folder, which queries and drafts make private and which git ignores.
+    pub fn prepare(&self) -> Result<()> {
+        let ignore = self.folder.join(".gitignore");
+        if ignore.exists() {
+            return Ok(());
+        }
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
+        made.map_err(|error| Diagnostic::io("make", &self.folder, error))?;
+        text::replace(&ignore, b"*\n")
+    }
+
+    pub fn write(&self, name: &str, content: &impl Serialize) -> Result<()> {
+        self.prepare()?;
+        let json = serde_json::to_vec(&Versioned { version: VERSION, content });
+        text::replace(&self.folder.join(name), &json.map_err(Diagnostic::error)?)
+    }
+}
