@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
+use super::commands::JobCommand;
 use crate::engine::arguments::{Global, LogFormat, Running, Selecting, Task};
 use crate::formats::output::Format;
 
@@ -40,6 +41,25 @@ pub enum Command {
         /// Rebuild those of them that are incremental from nothing
         #[arg(short, long)]
         full_refresh: bool,
+    },
+    /// Run and list the jobs of dabble.yml
+    #[command(subcommand)]
+    Job(JobCommand),
+    /// Run each job when its schedule says, until stopped
+    Schedule,
+    /// List past runs, or show one with its attempts, nodes and log
+    Runs {
+        /// The run to show
+        id: Option<u64>,
+        /// List only this job's
+        #[arg(long, value_name = "NAME", conflicts_with = "id")]
+        job: Option<String>,
+        /// How many to list
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+        /// The format
+        #[arg(long, value_enum, default_value_t)]
+        output: Report,
     },
     /// Write each node's SQL to target/compiled
     Compile {

@@ -40,8 +40,10 @@ fn manual() -> String {
     });
     let building: Vec<_> = running.iter().filter(|row| !selecting.contains(row)).cloned().collect();
     let mut text = format!("# Commands\n\n{}.\n", root.get_about().unwrap());
-    for outer in root.get_subcommands() {
-        let command = outer.get_subcommands().next().unwrap_or(outer);
+    let verbs = root.get_subcommands().flat_map(|outer| {
+        outer.get_subcommands().chain((!outer.has_subcommands()).then_some(outer))
+    });
+    for command in verbs.filter(|command| !command.is_hide_set()) {
         let name = command.get_bin_name().unwrap();
         let own = rows(command, &[global.clone(), running.clone()].concat());
         let takes = match rows(command, &global).len() - own.len() {

@@ -1,5 +1,6 @@
 //! A run as text: live progress on a terminal, plain lines in a pipe, or one JSON object a line.
 
+mod jobs;
 mod loads;
 
 use std::io::{self, IsTerminal, Write};
@@ -13,6 +14,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
+pub use self::jobs::{local, run_mark};
 use crate::compile::Message;
 use crate::diagnostic::Diagnostic;
 use crate::engine::arguments::{Global, LogFormat, LogLevel};
@@ -111,6 +113,10 @@ impl Printer {
         bar.inc(finished);
     }
 
+    fn clear_bar(&self) {
+        self.state.lock().bar.take().inspect(ProgressBar::finish_and_clear);
+    }
+
     fn result(&self, result: &NodeResult) {
         let (node, outcome) = (&result.node, &result.outcome);
         let (glyph, colour, level) = match outcome.verdict {
@@ -168,7 +174,7 @@ impl Printer {
 
     /// Ends a run: each problem in full, then the tally.
     pub fn conclude(&self, results: &[NodeResult], summary: &Summary) {
-        self.state.lock().bar.take().inspect(ProgressBar::finish_and_clear);
+        self.clear_bar();
         for problem in results.iter().filter_map(NodeResult::problem) {
             self.diagnostic(&problem);
         }

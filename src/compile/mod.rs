@@ -42,6 +42,8 @@ pub struct Invocation {
     pub deferral: Option<Deferral>,
     pub say: Arc<dyn Fn(Message) + Send + Sync>,
     pub on_load: Option<LoadWatcher>,
+    /// Its place in history.
+    pub run_id: Option<u64>,
     /// One value for the whole run, since packages write into it.
     graph: OnceLock<Value>,
     ephemerals: Mutex<HashMap<NodeIndex, Arc<Ephemeral>>>,
@@ -72,6 +74,7 @@ impl Invocation {
             deferral: None,
             say: Arc::new(drop),
             on_load,
+            run_id: None,
             graph,
             ephemerals,
         }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::database::Database;
+use super::history::RunId;
 use crate::diagnostic::Result;
 use crate::process;
 use crate::project::Globals;
@@ -13,7 +14,7 @@ pub struct ShellCommand<'a> {
     pub line: &'a str,
     /// What errors call it. The line itself may hold a secret.
     pub name: &'a str,
-    pub run_id: &'a str,
+    pub run_id: Option<RunId>,
     pub timeout: Option<Duration>,
 }
 
@@ -31,7 +32,7 @@ impl ShellCommand<'_> {
         command
             .current_dir(folder)
             .env("DABBLE_PROJECT_DIR", folder)
-            .env("DABBLE_RUN_ID", self.run_id)
+            .env("DABBLE_RUN_ID", self.run_id.unwrap_or(0).to_string())
             .env("DABBLE_TARGET", &*globals.target().name)
             .env("DABBLE_SCHEMA", database.warehouse.home().1);
         match &loan.file {

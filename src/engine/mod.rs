@@ -5,10 +5,13 @@ pub mod arguments;
 mod command;
 mod database;
 pub mod headless;
+pub mod history;
+pub mod jobs;
 mod ledger;
 pub mod live;
 pub mod protocol;
 mod run;
+mod store;
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};

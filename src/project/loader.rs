@@ -16,6 +16,7 @@ use super::parse::{self, Patch, Schema};
 use super::profile::{PROFILES_FILE, Target};
 use super::{Node, Options, Project, Resource, installed, link, loads};
 use crate::diagnostic::{Diagnostic, Result, WarningName};
+use crate::warehouse::Warehouse;
 
 const CODE_ROLES: [Role; 5] = [Role::Model, Role::Seed, Role::Snapshot, Role::Analysis, Role::Test];
 
@@ -121,6 +122,12 @@ impl Loader {
         if (&old.name, &old.output) == (&new.name, &new.output) {
             Arc::make_mut(&mut self.globals).target = Some(Arc::clone(old));
         }
+    }
+
+    /// Reaches the target through a warehouse that is already open.
+    pub fn use_warehouse(&mut self, warehouse: Arc<dyn Warehouse>) {
+        let target = Target { warehouse, ..Target::clone(self.globals.target()) };
+        Arc::make_mut(&mut self.globals).target = Some(Arc::new(target));
     }
 
     /// Takes note of changed files or folders, and says whether the project is any different.

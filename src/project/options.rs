@@ -22,6 +22,7 @@ pub struct Options {
     pub vars: Map<String, Json>,
     pub flags: Flags,
     pub stand_ins: Option<super::ingest::StandIns>,
+    pub check_step: Option<super::dabble_yml::CheckStep>,
 }
 
 /// The switches of one invocation, which templates see as `flags`.

@@ -14,6 +14,7 @@ use crate::warehouse::{self, Warehouse};
 
 pub const PROFILES_FILE: &str = "profiles.yml";
 
+#[derive(Clone)]
 pub struct Target {
     pub name: String,
     pub profile: String,

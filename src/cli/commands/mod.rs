@@ -2,6 +2,8 @@
 
 mod debugging;
 mod inspect;
+mod jobs;
+mod runs;
 mod workbench;
 
 use std::path::Path;
@@ -12,12 +14,14 @@ use serde_json::{Map, Value as Json};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+pub use self::jobs::JobCommand;
 use super::args::{Cli, Command, DocsCommand};
 use super::printer::{Printer, count, duration};
 use super::{Exit, Stopped, setup};
 use crate::diagnostic::Diagnostic;
 use crate::engine::arguments::{self, Global, Running, SourceCommand, Task};
 use crate::engine::headless::{self, Engine, Retry, Settings, Verb};
+use crate::engine::history::{Ending, Journal};
 use crate::engine::{self, NodeResult, summarize};
 use crate::packages;
 use crate::project::Options;
@@ -32,6 +36,7 @@ struct Client<'a> {
     global: &'a Global,
     running: Option<&'a Running>,
     printer: &'a Arc<Printer>,
+    journal: Arc<Journal>,
 }
 
 pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
@@ -39,15 +44,26 @@ pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
     if let Some(Command::Demo { name, dir, reset }) = &command {
         global.project_dir = Some(workbench::write_demo(name, dir.as_deref(), *reset, printer)?);
     }
-    let client =
-        Client { global: &global, running: command.as_ref().and_then(Command::running), printer };
+    let running = command.as_ref().and_then(Command::running);
+    let client = Client { global: &global, running, printer, journal: Arc::default() };
     let Some(command) = &command else { return client.workbench(false) };
+    let outcome = perform(&client, command);
+    client.close_journal(&outcome);
+    outcome
+}
+
+fn perform(client: &Client<'_>, command: &Command) -> Outcome {
     match command {
         Command::Task(task) => client.task(task),
         Command::Backfill { selecting, from, to, step } => {
             client.backfill(selecting.selection(), Backfill::parse(from, to, step.as_deref())?)
         }
         Command::Retry { full_refresh } => client.retry(*full_refresh),
+        Command::Job(command) => client.job(command),
+        Command::Schedule => client.schedule(),
+        Command::Runs { id, job, limit, output } => {
+            client.runs(*id, job.as_deref(), *limit, *output)
+        }
         Command::Parse => client.parse(),
         Command::Docs(DocsCommand::Serve { .. } | DocsCommand::Generate { static_site: true, .. }) => {
             Err(Diagnostic::error("the docs site is not supported")
@@ -92,9 +108,11 @@ impl Client<'_> {
     }
 
     fn open_with(&self, options: Options, settings: &Settings) -> Result<Engine, Stopped> {
-        let opened = Engine::open(options, settings, cancel_on_signal(), self.printer.reporter());
+        let report = self.journal.listen(self.printer.reporter());
+        let opened = Engine::open(options, settings, cancel_on_signal(), report);
         let mut engine = opened.map_err(Stopped)?;
         engine.on_load = Some(self.printer.load_watcher());
+        self.remember(&mut engine);
         Ok(engine)
     }
 
@@ -138,6 +156,7 @@ impl Client<'_> {
     fn conclude(&self, engine: &Engine, results: &[NodeResult]) -> Exit {
         let summary = summarize(results, engine.elapsed());
         self.printer.conclude(results, &summary);
+        self.journal.finish(&Ending::of(results));
         match results.iter().any(|result| result.outcome.verdict.is_failure()) {
             _ if summary.cancelled => Exit::CouldNotStart,
             true => Exit::NodeFailed,
@@ -166,6 +185,7 @@ impl Client<'_> {
 
     fn operation(&self, engine: &Engine, name: &str, arguments: &Map<String, Json>) -> Outcome {
         let failure = engine.run_operation(name, arguments)?.err();
+        failure.iter().for_each(|error| self.journal.problem(error));
         Ok(failure
             .inspect(|error| self.printer.diagnostic(error))
             .map_or(Exit::Success, |_| Exit::NodeFailed))

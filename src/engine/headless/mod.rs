@@ -5,6 +5,7 @@ mod clean;
 mod debugging;
 mod queries;
 mod retry;
+mod steps;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -17,8 +18,9 @@ pub use self::clean::clean;
 pub use self::queries::Shown;
 pub use self::retry::Retry;
 use super::database::Database;
+use super::history::RunId;
 use super::run::{NodeResult, Run, Work, backfill};
-use super::{Progress, Report, ShellCommand, spawn};
+use super::{Progress, Report, spawn};
 use crate::compile::{Deferral, Invocation, LoadWatcher, Message};
 use crate::diagnostic::{Diagnostic, Result, WarningName};
 use crate::ingest;
@@ -108,6 +110,10 @@ pub struct Engine {
     pub on_load: Option<LoadWatcher>,
     /// Where to write the results of a freshness check, if not among the artifacts.
     pub freshness_file: Option<PathBuf>,
+    /// Its place in history, which commands are told.
+    pub run_id: Option<RunId>,
+    /// The database is not let go after a run, as the next step of a job is about to need it.
+    pub stays_open: bool,
     database: Database,
     state: Option<Arc<State>>,
     deferral: Option<Deferral>,
@@ -127,19 +133,25 @@ impl Engine {
         let started = Instant::now();
         let connects = !matches!(options.flags.which.as_str(), "parse" | "list");
         let mut loader = Loader::new(Arc::new(options)).map_err(|error| vec![error])?;
-        let database = Database::new(
-            &loader.globals().target().warehouse,
-            settings.lock_timeout,
-            report.clone(),
-        );
         if connects {
-            let warehouse = Arc::clone(&database.warehouse);
+            let warehouse = Arc::clone(&loader.globals().target().warehouse);
             spawn("warm-up", move || warehouse.warm_up());
         }
-        let project = Arc::new(loader.load());
+        let project = loader.load();
         // Freeing all that it holds would take longer than some commands do.
         std::mem::forget(loader);
+        Self::over(project, settings, cancel, report).map(|engine| Self { started, ..engine })
+    }
 
+    pub(super) fn over(
+        project: Project,
+        settings: &Settings,
+        cancel: Cancel,
+        report: Report,
+    ) -> Result<Self, Vec<Diagnostic>> {
+        let (project, started) = (Arc::new(project), Instant::now());
+        let warehouse = &project.globals.target().warehouse;
+        let database = Database::new(warehouse, settings.lock_timeout, report.clone());
         let read = |folder: &Option<PathBuf>| {
             folder.as_deref().map(|folder| State::read(folder).map(Arc::new)).transpose()
         };
@@ -156,6 +168,8 @@ impl Engine {
             project,
             on_load: None,
             freshness_file: None,
+            run_id: None,
+            stays_open: false,
             database,
             state,
             deferral,
@@ -201,6 +215,7 @@ impl Engine {
         let (mut invocation, report) =
             (Invocation::new(Arc::clone(&self.project)), self.report.clone());
         invocation.selected = selected;
+        invocation.run_id = self.run_id;
         invocation.on_load.clone_from(&self.on_load);
         invocation.deferral.clone_from(&self.deferral);
         invocation.say = Arc::new(move |message| report(Progress::Message(message)));
@@ -257,7 +272,9 @@ impl Engine {
         let ((), written) = rayon::join(
             || {
                 run.record(&results);
-                self.close();
+                if !self.stays_open {
+                    self.close();
+                }
             },
             || match verb {
                 Verb::Freshness => artifacts::write_freshness(self, &results),
@@ -280,11 +297,6 @@ impl Engine {
             "empty": flags.empty,
             "backfill": flags.backfill.as_ref().map(|range| &range.written),
         })
-    }
-
-    /// Runs a command while the database file is free, and hands each line of its output to `say`.
-    pub fn run_command(&self, command: &ShellCommand, say: &mut dyn FnMut(String)) -> Result<()> {
-        command.run(&self.project.globals, &self.database, &self.cancel, say)
     }
 
     /// Writes everything to the database file, and lets go of it.

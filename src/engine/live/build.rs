@@ -10,6 +10,7 @@ use super::safety::{self, SavePlan};
 use super::{Shared, loads, overview, reads, survey};
 use crate::compile::{Invocation, Session};
 use crate::diagnostic::Result;
+use crate::engine::history::{Ending, Head, Journal, RunId, RunStatus, Trigger};
 use crate::engine::protocol::{Event, Level, NodeId, NodeState, Scope, Status};
 use crate::engine::run::{NodeResult, Run, Work};
 use crate::engine::{Progress, summarize};
@@ -101,7 +102,9 @@ impl Job {
         drop(session);
         announce_holds(shared, &plan);
 
-        let mut run = self.prepare(shared, plan.steps);
+        let journal = Arc::new(Journal::default());
+        let run_id = self.remember(shared, &journal, &cause, &plan.steps);
+        let mut run = self.prepare(shared, plan.steps, &journal, run_id);
         if let (Some(before), Goal::Save { .. }) = (before.clone(), &self.goal) {
             let cancel = self.cancel.clone();
             run.spare = Some(Arc::new(move |step| before.spares(step, &cancel)));
@@ -114,6 +117,11 @@ impl Job {
             results.as_deref().unwrap_or_default(),
             started.elapsed(),
         )));
+        journal.finish(&match &results {
+            Ok(results) => Ending::of(results),
+            Err(_) if self.cancel.is_cancelled() => Ending::now(RunStatus::Cancelled, None),
+            Err(error) => Ending::now(RunStatus::Failed, Some(error.message.clone())),
+        });
         let results = results.inspect_err(|_| {
             board.set(steps.iter().map(|index| interrupted(&project.nodes[*index])).collect())
         })?;
@@ -164,13 +172,34 @@ impl Job {
         Before::note(shared, session, steps, &changed, &cancel).ok().map(Arc::new)
     }
 
-    fn prepare(&self, shared: &Shared, steps: BTreeSet<NodeIndex>) -> Run {
+    /// A folder that cannot be written to is no news after each save: the drafts have said so.
+    fn remember(
+        &self,
+        shared: &Shared,
+        journal: &Journal,
+        cause: &str,
+        steps: &BTreeSet<NodeIndex>,
+    ) -> Option<RunId> {
+        let is_save = matches!(self.goal, Goal::Save { .. });
+        let head =
+            Head::new(&shared.project, if is_save { Trigger::Save } else { Trigger::Key }, cause);
+        (!steps.is_empty()).then(|| journal.start(&shared.project, head).ok())?
+    }
+
+    fn prepare(
+        &self,
+        shared: &Shared,
+        steps: BTreeSet<NodeIndex>,
+        journal: &Arc<Journal>,
+        run_id: Option<RunId>,
+    ) -> Run {
         let (project, observer) = (&shared.project, shared.clone());
         let cancel = self.cancel.clone();
-        let report: crate::engine::Report =
-            Arc::new(move |progress| observe(&observer, &cancel, progress));
+        let report =
+            journal.listen(Arc::new(move |progress| observe(&observer, &cancel, progress)));
         let (mut invocation, say) = (Invocation::new(Arc::clone(project)), report.clone());
         invocation.selected = steps;
+        invocation.run_id = run_id;
         invocation.flags.full_refresh = matches!(self.goal, Goal::Build { full_refresh: true, .. });
         invocation.say = Arc::new(move |message| say(Progress::Message(message)));
         invocation.on_load = Some(loads::watcher(&shared.board));

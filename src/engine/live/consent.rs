@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::store::Store;
 use crate::diagnostic::Result;
+use crate::engine::store::Store;
 use crate::project::Project;
 
 const FILE: &str = "consent.json";

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::board::Board;
-use super::store::Store;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::protocol::{Draft, Event, Layout, Level, PastQuery};
 use crate::engine::spawn;
+use crate::engine::store::Store;
 use crate::sql;
 
 const LAYOUT: &str = "layout.json";

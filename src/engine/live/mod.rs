@@ -18,7 +18,6 @@ mod provenance;
 mod reads;
 mod requests;
 mod safety;
-mod store;
 mod survey;
 mod watch;
 
@@ -39,12 +38,12 @@ pub use self::loads::AdvanceClock;
 use self::loads::Resources;
 use self::memory::Note;
 use self::requests::Errands;
-use self::store::Store;
 use self::survey::Surveyor;
 use self::watch::Watcher;
 use super::database::Database;
 use super::protocol::{Event, FilePath, Level, NodeId, Request};
-use super::spawn;
+use super::store::Store;
+use super::{jobs, spawn};
 use crate::compile::Invocation;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::inspect::Reader;
@@ -53,9 +52,6 @@ use crate::warehouse::Cancel;
 
 /// How long after the last work the database is left to other programs.
 const IDLE: Duration = Duration::from_secs(2);
-
-/// How often a job that waits for its turn to write looks whether it has been cancelled.
-const TURN_CHECK: Duration = Duration::from_millis(10);
 
 pub struct Handle {
     pub requests: Sender<Request>,
@@ -122,12 +118,7 @@ impl Shared {
     }
 
     fn take_turn(&self, cancel: &Cancel) -> Result<MutexGuard<'_, ()>> {
-        loop {
-            cancel.check()?;
-            if let Some(turn) = self.writer.try_lock_for(TURN_CHECK) {
-                return Ok(turn);
-            }
-        }
+        jobs::take_turn(&self.writer, cancel)
     }
 }
 

@@ -37,7 +37,7 @@ impl Run {
         };
         let globals = &invocation.project.globals;
         let command =
-            ShellCommand { line, name, run_id: &globals.invocation_id, timeout: *timeout };
+            ShellCommand { line, name, run_id: self.invocation.run_id, timeout: *timeout };
         let mut last_words = None;
         let mut say = |line: String| {
             (invocation.say)(Message::Info(format!("{name}: {line}")));
