@@ -11,9 +11,8 @@ use crate::warehouse::SqlError;
 
 pub fn run(cx: &NodeContext) -> Result<Outcome> {
     let Some(detail) = cx.node().asset() else { return Ok(Outcome::default()) };
-    let mut with_code = Arc::clone(cx.node());
-    Arc::make_mut(&mut with_code).code.clone_from(&detail.sql);
-    let (cx, session) = (cx.beside(&with_code, Overrides::default()), cx.session());
+    let overrides = Overrides { code: detail.sql.clone(), ..Overrides::default() };
+    let (cx, session) = (cx.beside(cx.node(), overrides), cx.session());
     session.atomically(|| {
         let script = Arc::clone(&cx.compile()?.sql);
         for span in sql::statement_spans(&script) {
@@ -29,8 +28,7 @@ pub fn run(cx: &NodeContext) -> Result<Outcome> {
 
 fn execute(session: &Session, statement: &str) -> Result<(), SqlError> {
     if ["rollback", "abort"].iter().any(|word| sql::starts_with(statement, word)) {
-        let message = "a script is one transaction, which it cannot roll back".to_owned();
-        return Err(SqlError { message, hint: None, position: None });
+        return Err(SqlError::new("a script is one transaction, which it cannot roll back"));
     }
     // A script that is also run by hand may bring its own `begin` and `commit`.
     if sql::leaves_transaction_open(statement).is_some() {

@@ -46,7 +46,7 @@ fn whatever_reads_a_produced_table_runs_after_the_asset() {
 
     // Without `deps`, it still follows the load of its table.
     project.edit("dabble.yml", "deps: [players], ", "");
-    assert_eq!(project.ok("ls -s +named --output name"), "atp.players\nnamed\n");
+    assert_eq!(project.ok("ls -s +named --output name"), "named\natp.players\n");
     project.ok("run -s assets --vars {\"gap\":\"-\"}");
     assert_eq!(project.statuses(), "named:success");
     assert_eq!(project.rows("select name from raw.players"), "Player-001");

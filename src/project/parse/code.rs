@@ -1,13 +1,11 @@
 //! Nodes that are a file, or a block of one: models, seeds, snapshots, analyses, singular tests.
 
-use std::sync::{Arc, LazyLock};
-
-use fancy_regex::Regex;
+use std::sync::Arc;
 
 use super::{Layers, Patch, complete};
 use crate::project::context::Globals;
 use crate::project::files::{Role, SourceFile};
-use crate::project::{Config, Hook, Node, Package, Reference, Resource, config};
+use crate::project::{Config, Hook, Node, Package, Resource, config};
 use crate::template::{self, BlockKind, Template};
 
 impl Role {
@@ -39,10 +37,6 @@ pub fn parse_file<'a>(
         match resource {
             Resource::Analysis => node.fqn.insert(1, "analysis".to_owned()),
             Resource::Snapshot => node.fqn.insert(node.fqn.len() - 1, file.stem().to_owned()),
-            _ if node.is_python() => {
-                node.references = python_references(&file.text);
-                node.config.set("materialized", "table");
-            }
             _ => {}
         }
         if let Some(patch) = patch {
@@ -77,24 +71,6 @@ pub fn parse_file<'a>(
             Some(Template::new(file.path.clone(), 1, file.text.clone())),
         )],
     }
-}
-
-/// Python models are not run, but they keep their place in the graph.
-fn python_references(code: &str) -> Vec<Reference> {
-    static CALL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"dbt\.(ref|source)\(\s*["']([^"']+)["'](?:\s*,\s*["']([^"']+)["'])?"#)
-            .expect("a valid pattern")
-    });
-    let reference = |call: fancy_regex::Captures<'_, str>| {
-        let [first, second] =
-            [2, 3].map(|group| call.get(group).map(|name| name.as_str().to_owned()));
-        Some(match (&call[1], second) {
-            ("source", table) => Reference::Source { source: first?, table: table? },
-            (_, Some(name)) => Reference::Ref { package: first, name, version: None },
-            (_, None) => Reference::model(&first?, None),
-        })
-    };
-    CALL.captures_iter(code).flatten().filter_map(reference).collect()
 }
 
 /// A package's `on-run-start` and `on-run-end` hooks, each tagged with its key.

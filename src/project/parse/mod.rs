@@ -4,6 +4,7 @@ mod code;
 mod consumers;
 mod generic_test;
 mod properties;
+mod python;
 mod recorder;
 mod sources;
 mod unit_test;
@@ -41,6 +42,10 @@ pub(super) fn complete(globals: &Arc<Globals>, mut node: Node, layers: Layers<'_
     if let Some(package) = globals.package(node.package()) {
         package.configure(&mut node.config, node.resource, &node.fqn);
     }
+    // As in dbt, a folder's materialization is meant for its SQL.
+    if node.is_python() {
+        node.config.set("materialized", "table");
+    }
     node.config.merge_all(layers.under);
     let is_named = node.resource.is_referable()
         || matches!(node.resource, Resource::Test | Resource::Analysis | Resource::Operation);
@@ -73,10 +78,9 @@ pub(super) fn complete(globals: &Arc<Globals>, mut node: Node, layers: Layers<'_
 fn render_code(context: &Arc<Context>, node: &Node) -> Result<()> {
     match (node.generic_test(), &node.code) {
         (Some(test), _) => generic_test::render(context, node, test),
-        (None, Some(code)) if !node.is_python() => {
-            code.render(&context.scope(), Mode::Parse).map(drop)
-        }
-        _ => Ok(()),
+        (None, _) if node.is_python() => python::render(context, node),
+        (None, Some(code)) => code.render(&context.scope(), Mode::Parse).map(drop),
+        (None, None) => Ok(()),
     }
 }
 

@@ -73,6 +73,13 @@ fn check(node: &Node) -> Result<()> {
 
 fn model(node: &Node) -> Result<()> {
     one_of(node, "access", &["private", "protected", "public"])?;
+    let is_query =
+        matches!(node.materialization(), Materialization::View | Materialization::Ephemeral);
+    if node.is_python() && (is_query || node.is_microbatch()) {
+        let what = if is_query { node.materialized() } else { "microbatch" };
+        return Err(fault(node, what, format!("a Python model cannot be built as `{what}`"))
+            .hint("make it a table, or incremental with another strategy"));
+    }
     let contracted = node.config.enforces_contract();
     if contracted && node.properties.columns.is_empty() {
         return Err(fault(
