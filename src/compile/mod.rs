@@ -25,7 +25,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::{Context, Phase, RelationValue};
 use crate::project::select::State;
 use crate::project::{Flags, Node, NodeIndex, Project, TimeWindow};
-use crate::template::{self, Args, Mode, Value};
+use crate::template::{self, Args, Mode, Template, Value};
 use crate::warehouse::{Relation, Table};
 
 /// What a template has to say while it runs.
@@ -116,6 +116,8 @@ pub struct Overrides {
     pub names: HashMap<String, Value>,
     /// Values for `var` and `env_var`, by function and name.
     pub variables: HashMap<(&'static str, String), Value>,
+    /// Rendered in place of the node's own.
+    pub code: Option<Arc<Template>>,
     pub batch: Option<TimeWindow>,
     /// For a unit test: all that `ref` and `source` may give.
     pub inputs: Option<HashMap<NodeIndex, RelationValue>>,
@@ -222,12 +224,16 @@ impl NodeContext {
 
     fn render(&self) -> Result<Fragment> {
         let node = self.node();
-        if node.is_python() {
-            return Err(Diagnostic::error("Python models are not supported")
-                .at(&node.location())
-                .hint(format!("rewrite it in SQL, or pass `--exclude {}+`", node.name)));
+        let code = self.running.overrides.code.as_ref();
+        if node.is_python() && code.is_none() {
+            return Err(Diagnostic::error(format!(
+                "`{}` is Python, which runs only when it is built",
+                node.name
+            ))
+            .at(&node.location())
+            .hint("build it to see its rows"));
         }
-        match (node.generic_test(), &node.code) {
+        match (node.generic_test(), code.or(node.code.as_ref())) {
             (Some(test), _) => {
                 let subject =
                     self.relation_of(self.project().resolve(&test.subject, node.package())?)?;

@@ -142,7 +142,9 @@ impl Draft<'_> {
             return yaml::parse(&self.path.into(), self.text).map(drop);
         }
         // Macros and snapshots mean nothing until they are called or built.
-        if !template::blocks(&self.path.into(), self.text)?.is_empty() {
+        if !self.path.ends_with(".py")
+            && !template::blocks(&self.path.into(), self.text)?.is_empty()
+        {
             return Ok(());
         }
         let node = self.node(self.path, self.text)?;
@@ -150,7 +152,7 @@ impl Draft<'_> {
             let found = self.project.resolve(reference, node.package());
             found.map_err(|error| error.at(&node.locate(reference.name())))?;
         }
-        let Some(reader) = reader() else { return Ok(()) };
+        let Some(reader) = (!node.is_python()).then(reader).flatten() else { return Ok(()) };
         let compiled = match reader.context(&node).compile() {
             Err(_) if reader.session.refused_a_write() => return Ok(()),
             compiled => compiled?,

@@ -5,6 +5,7 @@ mod external;
 mod freshness;
 mod incremental;
 mod microbatch;
+mod python;
 mod script;
 mod seed;
 mod snapshot;
@@ -95,6 +96,7 @@ pub fn build(cx: &NodeContext) -> Result<Outcome> {
         Resource::Asset => script::run(cx),
         Resource::Test => test::run(cx),
         Resource::UnitTest => unit_test::run(cx),
+        Resource::Model if cx.node().is_python() => python::build(cx, materialize),
         Resource::Seed | Resource::Model | Resource::Snapshot => materialize(cx),
         _ => Ok(Outcome::of(Verdict::NoOp)),
     }

@@ -6,8 +6,10 @@ mod dialect;
 mod duckdb;
 mod loading;
 mod loan;
+mod parcel;
 mod relation;
 mod table;
+pub mod transfer;
 mod trino;
 mod types;
 
@@ -22,6 +24,7 @@ pub use self::cancel::Cancel;
 pub use self::dialect::Dialect;
 pub use self::loading::Loading;
 pub use self::loan::{DATABASE_VARIABLE, Loan};
+pub use self::parcel::Parcel;
 pub use self::relation::{Parts, Relation, RelationKind, quote_identifier, quote_literal};
 pub use self::table::{Cell, Column, Table};
 pub use self::types::{MOST_DIGITS, SqlType, struct_fields};

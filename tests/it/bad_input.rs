@@ -151,12 +151,6 @@ fn other_mistakes_name_their_place_and_cause() {
             "both be built as",
         ),
         (
-            "=== models/m.py\ndef model(dbt, session): pass",
-            1,
-            "m.py:1",
-            "Python models are not supported",
-        ),
-        (
             "=== models/m.sql\n{% if execute %}\nfrom {{ ref('orders') }}{% endif %}",
             1,
             "m.sql:2",

@@ -13,6 +13,7 @@ mod ingest;
 mod layers;
 mod materializations;
 mod packages;
+mod python;
 mod reliability;
 mod selection;
 mod testing;
