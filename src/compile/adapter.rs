@@ -10,7 +10,9 @@ use super::contract;
 use super::phase::Running;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::{json, output};
-use crate::project::context::{ColumnChanges, ColumnValue, Context, RelationValue, lacking};
+use crate::project::context::{
+    ColumnChanges, ColumnValue, Context, RelationValue, lacking, text_room,
+};
 use crate::project::{ColumnSpec, config};
 use crate::template::{self, Args, Enumerator, Object, Value, list};
 use crate::warehouse::{Cell, Column, Listed, Relation, RelationKind, Table, quote_literal};
@@ -29,7 +31,7 @@ pub fn call(
         return Err(Diagnostic::error(format!("`adapter.{method}()` needs the warehouse"))
             .hint("leave out `--no-introspect`"));
     }
-    let session = &running.session;
+    let (session, dialect) = (&running.session, running.session.dialect);
     let relation = |index, name| RelationValue::from_value(&args.required(index, name)?);
     let change = |sql: String| run(running, &sql, 0).map(|_| Value::from(""));
     // A macro may name a relation by as little as its identifier.
@@ -38,23 +40,43 @@ pub fn call(
         let part = |given: Option<String>, home: &str| {
             given.filter(|part| !part.is_empty()).unwrap_or_else(|| home.to_owned())
         };
-        Relation::new(&part(database, home_database), &part(schema, home_schema), identifier)
+        let named =
+            Relation::new(&part(database, home_database), &part(schema, home_schema), identifier);
+        Relation { quoted: context.globals.root().quoting(), ..named }
     };
     let stored_kind = |value: &RelationValue| {
         let [database, schema, identifier] = value.relation.parts.clone();
         session.kind_of(&qualified(Some(database), Some(schema), &identifier))
     };
     let kind_word = |value: &RelationValue| -> Result<String> {
-        Ok(value
-            .kind
-            .clone()
-            .unwrap_or(stored_kind(value)?.unwrap_or(RelationKind::Table).to_string()))
+        let stored = stored_kind(value)?.unwrap_or(RelationKind::Table);
+        Ok(value.kind.as_ref().map_or(stored.to_string(), |kind| kind.replace('_', " ")))
     };
-    let columns = |value: &RelationValue| match session
-        .with(|connection| connection.describe(&format!("select * from {}", value.name())))
-    {
-        Err(_) if value.external.is_none() && stored_kind(value)?.is_none() => Ok(Vec::new()),
-        described => Ok::<_, Diagnostic>(described?),
+    let change_by = |name: &str, value: RelationValue| {
+        change(template::to_text(&context.call(name, &[value.into()])?))
+    };
+    let columns = |value: &RelationValue| {
+        // A failure would end DuckDB's transaction. The catalog lacks what that has yet to commit.
+        let is_listable = value.external.is_none()
+            && value
+                .relation
+                .parts
+                .iter()
+                .zip(value.included)
+                .all(|(part, is)| is && !part.is_empty())
+            && !["information_schema", "pg_catalog"]
+                .iter()
+                .any(|it| value.relation.schema().eq_ignore_ascii_case(it));
+        if is_listable
+            && stored_kind(value)?.is_none()
+            && session.with(|connection| connection.relations(Some(&value.relation)))?.is_empty()
+        {
+            return Ok(Vec::new());
+        }
+        match session.with(|it| it.describe(&format!("select * from {}", value.name()))) {
+            Err(_) if value.external.is_none() && stored_kind(value)?.is_none() => Ok(Vec::new()),
+            described => Ok::<_, Diagnostic>(described?),
+        }
     };
     let in_schema = |schema: Relation| -> Result<Value> {
         let all = session.with(|connection| connection.relations(Some(&schema)))?;
@@ -83,10 +105,12 @@ pub fn call(
             );
             session.find(&wanted)?.map(listed_value).into()
         }
-        "get_columns_in_relation" => ColumnValue::list(columns(&relation(0, "relation")?)?),
+        "get_columns_in_relation" => {
+            ColumnValue::list(dialect, columns(&relation(0, "relation")?)?)
+        }
         "get_missing_columns" => {
             let present = columns(&relation(1, "to_relation")?)?;
-            ColumnValue::list(lacking(&columns(&relation(0, "from_relation")?)?, &present))
+            ColumnValue::list(dialect, lacking(&columns(&relation(0, "from_relation")?)?, &present))
         }
         "process_schema_changes" => {
             let (mode, target) =
@@ -100,11 +124,14 @@ pub fn call(
                 true => {}
                 false if mode == "fail" => return Err(changes.refusal(&running.node)),
                 false => {
-                    let arguments = [mode.into(), target.into(), changes.to_value()];
-                    context.call("sync_column_schemas", &arguments)?;
+                    let only_adds = mode == "append_new_columns";
+                    let altered = target.relation.clone();
+                    let arguments = [mode.into(), target.into(), changes.to_value(dialect)];
+                    let sync = || context.call("sync_column_schemas", &arguments);
+                    if only_adds { sync() } else { running.keeping_views(&altered, sync) }?;
                 }
             }
-            ColumnValue::list(changes.new)
+            ColumnValue::list(dialect, changes.new)
         }
         "get_empty_schema_sql" => {
             let described = template::to_json(&args.required(0, "columns")?);
@@ -115,7 +142,7 @@ pub fn call(
         "get_column_schema_from_query" => {
             let query = args.text(0, "sql")?;
             session.admit(&query)?;
-            ColumnValue::list(session.with(|connection| connection.describe(&query))?)
+            ColumnValue::list(dialect, session.with(|connection| connection.describe(&query))?)
         }
         "list_relations" => in_schema(qualified(
             args.optional_text(0, "database"),
@@ -129,30 +156,37 @@ pub fn call(
         "list_schemas" | "check_schema_exists" => {
             let database =
                 args.optional_text(0, "database").unwrap_or_else(|| home_database.to_owned());
-            let query = format!(
-                "select schema_name from information_schema.schemata where lower(catalog_name) = lower({})",
-                quote_literal(database.trim_matches('"'))
-            );
-            let mut names = session.execute(&query)?.rows.into_iter().map(|row| row[0].to_string());
+            let found = context.call("list_schemas", &[database.into()])?;
+            let rows = found.try_iter().into_iter().flatten();
+            let mut names =
+                rows.filter_map(|row| Some(template::to_text(&row.get_item_by_index(0).ok()?)));
             match args.optional_text(1, "schema") {
                 Some(wanted) => names.any(|name| name.eq_ignore_ascii_case(&wanted)).into(),
                 None => list(names.map(Value::from)),
             }
         }
-        "create_schema" => change(format!(
-            "create schema if not exists {}",
-            relation(0, "relation")?.relation.sibling("")
-        ))?,
-        "drop_schema" => change(format!(
-            "drop schema if exists {} cascade",
-            relation(0, "relation")?.relation.sibling("")
-        ))?,
-        "truncate_relation" => {
-            change(format!("truncate table {}", relation(0, "relation")?.name()))?
+        "create_schema" => {
+            let within = relation(0, "relation")?.relation;
+            session.admit(&format!("create schema {}", within.sibling("")))?;
+            session
+                .with(|connection| connection.create_schema(&within))
+                .map(|()| Value::from(""))?
         }
+        "drop_schema" => {
+            let mut schema = relation(0, "relation")?.relation.sibling("");
+            if schema.database().eq_ignore_ascii_case(home_database) && dialect.binds_views {
+                // PostgreSQL takes no database ahead of a schema.
+                schema.parts[0].clear();
+            }
+            change(format!("drop schema if exists {schema} cascade"))?
+        }
+        "truncate_relation" => change_by("get_truncate_sql", relation(0, "relation")?)?,
         "drop_relation" => {
             let dropped = relation(0, "relation")?;
-            change(format!("drop {} if exists {} cascade", kind_word(&dropped)?, dropped.name()))?
+            change_by(
+                "get_drop_sql",
+                RelationValue { kind: Some(kind_word(&dropped)?), ..dropped },
+            )?
         }
         "rename_relation" => {
             let (from, to) = (relation(0, "from_relation")?, relation(1, "to_relation")?);
@@ -164,7 +198,22 @@ pub fn call(
             let query = format!("select * from {}", quote_literal(&args.text(0, "location")?));
             session.with(|connection| connection.describe(&query)).is_ok().into()
         }
-        // Text has no width to expand, and the catalog looks after itself.
+        "expand_target_column_types" if dialect.splits_type_sizes => {
+            let (source, target) = (relation(0, "from_relation")?, relation(1, "to_relation")?);
+            let mut wider = ColumnChanges::between(columns(&source)?, columns(&target)?);
+            let was_text = |new: &Column| {
+                wider.old.iter().any(|old| old.is_named(&new.name) && text_room(old).is_some())
+            };
+            wider.retyped.retain(|new| text_room(new).is_some() && was_text(new));
+            for Column { name, data_type } in wider.retyped {
+                let arguments = [target.clone().into(), name.into(), data_type.into()];
+                running.keeping_views(&target.relation, || {
+                    context.call("alter_column_type", &arguments)
+                })?;
+            }
+            Value::from("")
+        }
+        // DuckDB's text has no width to expand, and the catalog looks after itself.
         "expand_target_column_types"
         | "cache_added"
         | "cache_dropped"

@@ -1,10 +1,10 @@
 //! Which tables and views exist, asked once and then kept up to date.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use parking_lot::Mutex;
 
-use crate::warehouse::{Connection, Listed, Relation, RelationKind, SqlError};
+use crate::warehouse::{Connection, Dialect, Listed, Relation, RelationKind, SqlError};
 
 #[derive(Default)]
 pub struct Catalog(Mutex<Knowledge>);
@@ -13,9 +13,16 @@ pub struct Catalog(Mutex<Knowledge>);
 enum Knowledge {
     #[default]
     Unread,
-    Complete(HashMap<String, Listed>),
+    Complete(Listing),
     /// The user's SQL may have made or dropped anything, so each question goes to the warehouse.
     Unreliable,
+}
+
+struct Listing {
+    dialect: &'static Dialect,
+    relations: HashMap<String, Listed>,
+    /// Those known to be listed in full, in lower case. A server may list only the one in use.
+    databases: HashSet<String>,
 }
 
 impl Catalog {
@@ -23,9 +30,10 @@ impl Catalog {
     pub(super) fn read(&self, connection: &mut dyn Connection) -> Result<(), SqlError> {
         let mut knowledge = self.0.lock();
         if matches!(*knowledge, Knowledge::Unread) {
-            let all = connection.relations(None)?.into_iter();
-            *knowledge =
-                Knowledge::Complete(all.map(|listed| (listed.relation.key(), listed)).collect());
+            let (dialect, all) = (connection.dialect(), connection.relations(None)?);
+            let databases = all.iter().map(|it| it.relation.database().to_lowercase()).collect();
+            let relations = all.into_iter().map(|it| (dialect.key(&it.relation), it)).collect();
+            *knowledge = Knowledge::Complete(Listing { dialect, relations, databases });
         }
         Ok(())
     }
@@ -36,25 +44,29 @@ impl Catalog {
         relation: &Relation,
     ) -> Result<Option<Listed>, SqlError> {
         self.read(connection)?;
-        let knowledge = self.0.lock();
-        if let Knowledge::Complete(all) = &*knowledge {
-            return Ok(all.get(&relation.key()).cloned());
+        if let Knowledge::Complete(listing) = &*self.0.lock() {
+            let found = listing.relations.get(&listing.dialect.key(relation));
+            if found.is_some()
+                || connection.lists_every_database()
+                || listing.databases.contains(&relation.database().to_lowercase())
+            {
+                return Ok(found.cloned());
+            }
         }
-        drop(knowledge);
         Ok(connection.relations(Some(relation))?.pop())
     }
 
     /// Notes a committed build.
     pub fn record(&self, relation: &Relation, kind: RelationKind) {
-        if let Knowledge::Complete(all) = &mut *self.0.lock() {
-            all.insert(relation.key(), Listed { relation: relation.clone(), kind });
+        if let Knowledge::Complete(Listing { dialect, relations, .. }) = &mut *self.0.lock() {
+            relations.insert(dialect.key(relation), Listed { relation: relation.clone(), kind });
         }
     }
 
     /// Notes a committed drop.
     pub fn remove(&self, relation: &Relation) {
-        if let Knowledge::Complete(all) = &mut *self.0.lock() {
-            all.remove(&relation.key());
+        if let Knowledge::Complete(Listing { dialect, relations, .. }) = &mut *self.0.lock() {
+            relations.remove(&dialect.key(relation));
         }
     }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Location};
+use crate::project::context::ALIAS_MARK;
 use crate::sql;
 use crate::template::SourceMap;
 use crate::warehouse::SqlError;
@@ -20,6 +21,54 @@ impl Fragment {
     pub fn generated(sql: String) -> Self {
         Self { sql: sql.into(), map: Arc::default() }
     }
+}
+
+/// Blanks the alias of each filtered `ref` that the user went on to give one. No byte moves.
+pub fn without_spare_aliases(mut text: String) -> String {
+    const ENDS_A_TABLE: [&str; 25] = [
+        ")",
+        ",",
+        ";",
+        "where",
+        "join",
+        "inner",
+        "left",
+        "right",
+        "full",
+        "cross",
+        "natural",
+        "on",
+        "using",
+        "group",
+        "having",
+        "window",
+        "order",
+        "limit",
+        "offset",
+        "fetch",
+        "for",
+        "union",
+        "intersect",
+        "except",
+        "when",
+    ];
+    let marks: Vec<_> = text.match_indices(ALIAS_MARK).map(|(at, _)| at).collect();
+    for start in marks {
+        let name = start + ALIAS_MARK.len();
+        let mut is_quoted = false;
+        let length = text[name..].find(|c| {
+            is_quoted ^= c == '"';
+            !is_quoted && c != '"'
+        });
+        let end = length.map_or(text.len(), |length| name + length);
+        let rest = &text[end..];
+        let is_needed = ENDS_A_TABLE.iter().any(|word| sql::starts_with(rest, word))
+            || sql::effect(rest) == sql::Effect::Nothing;
+        if !is_needed {
+            text.replace_range(start..end, &" ".repeat(end - start));
+        }
+    }
+    text
 }
 
 pub struct Compiled {

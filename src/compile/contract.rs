@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::phase::Running;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::project::context::{Context, RelationValue};
+use crate::project::context::{Context, Phase, RelationValue};
 use crate::project::{ColumnSpec, Constraint, Node};
 use crate::warehouse::Column;
 
@@ -27,7 +27,7 @@ pub fn check(running: &Running, sql: &str) -> Result<()> {
     };
     let broken = given.iter().filter_map(|column| match counterpart(column, &promised) {
         None => Some(format!("`{}` is not in the contract", column.name)),
-        Some(promise) if promise.data_type == column.data_type => None,
+        Some(promise) if session.dialect.is_same_type(&promise, column) => None,
         Some(promise) => Some(format!(
             "`{}` is {}, but the contract says {}",
             column.name, column.data_type, promise.data_type
@@ -63,11 +63,22 @@ fn data_type(column: &ColumnSpec) -> Result<&str> {
 }
 
 /// What stands in brackets after `create table`.
-pub fn table_definition(node: &Node, context: &Arc<Context>) -> Result<String> {
-    let mut lines = Vec::new();
+pub fn table_definition(running: &Running, context: &Arc<Context>) -> Result<String> {
+    let (node, dialect, mut lines) = (&running.node, running.session.dialect, Vec::new());
+    let is_kept = |constraint: &&Constraint| {
+        dialect.has_key_constraints
+            || constraint.kind == "not_null" && constraint.columns.is_empty()
+    };
+    for dropped in node.constraints().filter(|constraint| !is_kept(constraint)) {
+        let message = format!("{} cannot enforce the `{}` constraint", dialect.name, dropped.kind);
+        running.warn(Diagnostic::warning(message).hint("check it with a data test instead"))?;
+    }
     for column in &node.properties.columns {
-        let constraints =
-            column.constraints.iter().map(|constraint| constraint_sql(node, context, constraint));
+        let constraints = column
+            .constraints
+            .iter()
+            .filter(is_kept)
+            .map(|constraint| constraint_sql(node, context, constraint));
         lines.push(format!(
             "{} {} {}",
             column.sql_name(),
@@ -75,7 +86,7 @@ pub fn table_definition(node: &Node, context: &Arc<Context>) -> Result<String> {
             constraints.collect::<Result<Vec<_>>>()?.join(" ")
         ));
     }
-    for constraint in &node.properties.constraints {
+    for constraint in node.properties.constraints.iter().filter(is_kept) {
         let name =
             constraint.name.as_ref().map(|name| format!("constraint {name} ")).unwrap_or_default();
         lines.push(name + &constraint_sql(node, context, constraint)?);

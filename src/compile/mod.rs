@@ -8,6 +8,7 @@ pub mod external;
 mod loading;
 mod phase;
 mod session;
+mod swap;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
@@ -243,6 +244,8 @@ impl NodeContext {
             }
             (None, Some(code)) => {
                 let (sql, map) = code.render_mapped(&self.context.scope(), Mode::Run)?;
+                let is_aliased = self.session().dialect.needs_subquery_alias;
+                let sql = if is_aliased { compiled::without_spare_aliases(sql) } else { sql };
                 Ok(Fragment { sql: sql.into(), map: Arc::new(map) })
             }
             (None, None) => Ok(Fragment::generated(String::new())),
@@ -298,6 +301,10 @@ impl NodeContext {
             error.notes.retain(|note| !note.contains("<built-in>"));
             error.at(&self.node().location())
         })
+    }
+
+    pub fn call_adapter(&self, method: &str, args: &[Value]) -> Result<()> {
+        adapter::call(&self.running, &self.context, method, &Args::new(method, args)).map(drop)
     }
 
     /// Runs a statement that dabble made, which may hold the node's SQL.

@@ -13,7 +13,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::{self, Context, Phase, RelationValue};
 use crate::project::{Hook, Node, NodeIndex, Reference, Resource, config, manifest};
 use crate::template::{self, Args, Error, Object, State, Value, dict, from_json, list, raise};
-use crate::warehouse::{SqlError, quote_identifier};
+use crate::warehouse::{Relation, SqlError, quote_identifier, shorten};
 
 pub struct Running {
     pub invocation: Arc<Invocation>,
@@ -36,7 +36,10 @@ struct Progress {
 }
 
 pub fn cte_name(node: &Node) -> String {
-    let name = format!("__dbt__cte__{}", node.relation.identifier());
+    // The shortest limit of any engine.
+    const LONGEST: usize = 63;
+    let name =
+        shorten(&format!("__dbt__cte__{}", node.relation.identifier()), LONGEST).into_owned();
     if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         name
     } else {
@@ -102,6 +105,16 @@ impl Running {
         }
     }
 
+    /// See [`Session::keeping_views`].
+    pub fn keeping_views<T>(
+        &self,
+        relation: &Relation,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.session.begin_for_user()?;
+        self.session.keeping_views(relation, &|view| self.invocation.builds(view), work)
+    }
+
     fn follow(&self, function: &str, args: &Args) -> Result<Value> {
         let (project, reference) =
             (&self.invocation.project, Reference::from_call(function, args)?);
@@ -144,10 +157,12 @@ impl Running {
         let limits_input = self.node.resource.is_referable();
         let windows =
             self.overrides.batch.iter().chain(flags.sample.iter().filter(|_| limits_input));
-        let in_window =
-            windows.filter_map(|window| Some(window.condition(node.config.text("event_time")?)));
+        let in_window = windows.filter_map(|window| {
+            Some(window.condition(node.config.text("event_time")?, self.session.dialect))
+        });
         let conditions: Vec<_> = in_window.chain(flags.empty.then(|| "false".to_owned())).collect();
         value.filter = (!conditions.is_empty()).then(|| conditions.join(" and "));
+        value.is_aliased = self.session.dialect.needs_subquery_alias;
         Ok(value)
     }
 
@@ -160,7 +175,7 @@ impl Running {
         for hook in hooks.filter(|hook| hook.transaction == in_transaction) {
             if in_transaction { self.session.begin_for_user() } else { self.session.commit() }?;
             let sql = context.render_setting(&self.node, "hook", &hook.sql)?;
-            self.session.run(&sql, 0).map_err(|error| {
+            self.session.run_to_end(&sql).map_err(|error| {
                 Diagnostic::from(error)
                     .at(&self.node.locate("hook"))
                     .note(format!("in the hook `{}`", sql.trim()))
@@ -261,7 +276,7 @@ impl Phase for Running {
             }
             "get_table_columns_and_constraints" => {
                 function("get_table_columns_and_constraints", |running, context, _| {
-                    contract::table_definition(&running.node, context).map(Value::from)
+                    contract::table_definition(running, context).map(Value::from)
                 })
             }
             "register_upstream_external_models" => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::Catalog;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
 use crate::sql::{self, Effect};
 use crate::warehouse::{
     Cancel, Connection, Dialect, Listed, Relation, RelationKind, SqlError, Table,
@@ -82,6 +82,11 @@ impl Session {
     /// Runs the user's SQL, and collects up to `limit` rows.
     pub fn run(&self, sql: &str, limit: usize) -> Result<Table, SqlError> {
         Ok(self.as_user(sql, |connection| connection.query(sql, limit))?.unwrap_or_default())
+    }
+
+    /// Runs the user's SQL for its effects, which a query has only as its rows are read.
+    pub fn run_to_end(&self, sql: &str) -> Result<(), SqlError> {
+        self.stream(sql, &mut |_| ControlFlow::Continue(()))
     }
 
     /// Runs the user's SQL, and hands over its rows as they come.
@@ -183,60 +188,10 @@ impl Session {
         outcome
     }
 
-    /// Does `work`, which drops or retypes `relation`, and keeps the views that read it. One that no
-    /// longer fits fails the work, unless it `may_go`. Call it within [`Session::atomically`].
-    pub fn keeping_views<T>(
-        &self,
-        relation: &Relation,
-        may_go: &dyn Fn(&Relation) -> bool,
-        work: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        let views = self.with(|connection| connection.unbind_views(relation))?;
-        let value = work()?;
-        for view in views {
-            let Err(error) = self.attempt(&view.definition)? else { continue };
-            if !may_go(&view.relation) {
-                return Err(Diagnostic::error(format!(
-                    "the view {} reads {relation}, and would no longer work: {}",
-                    view.relation, error.message
-                ))
-                .hint("select that view too if it is a model; else change or drop it first"));
-            }
-            self.catalog.distrust();
-        }
-        Ok(value)
-    }
-
-    /// Puts `staged`, of the same schema, in the place of `relation`, whose grants and views stay.
-    /// Call it within [`Session::atomically`].
-    pub fn swap_in(
-        &self,
-        staged: &Listed,
-        relation: &Relation,
-        may_go: &dyn Fn(&Relation) -> bool,
-    ) -> Result<()> {
-        let name =
-            Relation { quoted: relation.quoted, ..Relation::new("", "", relation.identifier()) };
-        let rename = format!("alter {} {} rename to {name}", staged.kind, staged.relation);
-        let Some(kind) = self.kind_of(relation)? else {
-            return Ok(self.execute(&rename).map(drop)?);
-        };
-        self.keeping_views(relation, may_go, || {
-            Ok(self.with(|connection| {
-                let grants = connection.grants(relation)?;
-                connection.execute(&format!("drop {kind} if exists {relation}; {rename}; {grants}"))
-            })?)
-        })
-    }
-
-    /// Runs statements whose failure leaves the open transaction as it was.
-    pub fn attempt(&self, statements: &str) -> Result<Result<(), SqlError>, SqlError> {
-        self.with(|connection| {
-            connection.execute("savepoint attempt")?;
-            let outcome = connection.execute(statements);
-            let undo = if outcome.is_err() { "rollback to attempt;" } else { "" };
-            connection.execute(&format!("{undo} release attempt")).map(|()| outcome)
-        })
+    /// Runs a statement of dabble's own that tidies up, even once the work has been cancelled.
+    pub fn tidy(&self, statement: &str) {
+        // What is left behind does no harm, and the failure that led here matters more.
+        let _ = self.inner.lock().connection.execute(statement);
     }
 
     pub fn find(&self, relation: &Relation) -> Result<Option<Listed>, SqlError> {

@@ -6,11 +6,10 @@
 use std::collections::HashMap;
 
 use crate::compile::Session;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Globals;
-use crate::warehouse::{Cell, Relation, quote_literal};
+use crate::warehouse::{Cell, Relation, RelationKind, SqlType, quote_literal};
 
-const SCHEMA: &str = "_dabble";
 const TABLE: &str = "builds_v1";
 
 #[derive(Clone, Debug)]
@@ -23,7 +22,7 @@ pub struct Record {
 }
 
 fn table(globals: &Globals) -> Relation {
-    Relation::new(globals.target().warehouse.home().0, SCHEMA, TABLE)
+    globals.target().warehouse.own_table(TABLE)
 }
 
 /// The records by [`Relation::key`].
@@ -45,6 +44,15 @@ pub fn read(globals: &Globals, session: &Session) -> Result<HashMap<String, Reco
     Ok(rows.into_iter().map(entry).collect())
 }
 
+/// Writes only if there are records that could be wrong, so that a role which may not create them
+/// can still build.
+pub fn correct(globals: &Globals, session: &Session, records: &[(Relation, Record)]) -> Result<()> {
+    if records.is_empty() || session.kind_of(&table(globals))?.is_none() {
+        return Ok(());
+    }
+    write(globals, session, records)
+}
+
 pub fn write(globals: &Globals, session: &Session, records: &[(Relation, Record)]) -> Result<()> {
     if records.is_empty() {
         return Ok(());
@@ -56,18 +64,32 @@ pub fn write(globals: &Globals, session: &Session, records: &[(Relation, Record)
             [&record.materialized, &record.fingerprint].map(|text| quote_literal(text));
         format!("({key}, {materialized}, {fingerprint}, {})", record.built_at)
     };
-    let statements = format!(
-        "begin;
-        create schema if not exists {schema};
-        create table if not exists {table} (relation text, materialized text, fingerprint text, built_at bigint);
-        delete from {table} where relation in ({keys});
-        insert into {table} values {rows};
-        commit",
-        schema = table.sibling(""),
-        rows = keys.iter().zip(records).map(row).collect::<Vec<_>>().join(", "),
-        keys = keys.join(", "),
-    );
-    session.with(|connection| connection.execute(&statements))?;
-    session.catalog.record(&table, crate::warehouse::RelationKind::Table);
+    let rows = keys.iter().zip(records).map(row).collect::<Vec<_>>().join(", ");
+    let (dialect, mut statements) = (session.dialect, Vec::new());
+    // A server checks the privilege to create before it looks at what exists.
+    if !globals.target().warehouse.is_remote() || session.kind_of(&table)?.is_none() {
+        session.with(|connection| connection.create_schema(&table)).map_err(|error| {
+            let schema = table.schema();
+            Diagnostic::from(error).hint(format!("have the schema `{schema}` made for this user"))
+        })?;
+        let text = (dialect.type_name)(&SqlType::Text);
+        statements.push(format!(
+            "create table if not exists {table}
+            (relation {text}, materialized {text}, fingerprint {text}, built_at bigint)"
+        ));
+    }
+    statements.push(match dialect.has_transactions {
+        true => format!(
+            "begin; delete from {table} where relation in ({}); insert into {table} values {rows}; commit",
+            keys.join(", ")
+        ),
+        false => format!(
+            "merge into {table} using (values {rows}) as new (r, m, f, b) on relation = r
+            when matched then update set materialized = m, fingerprint = f, built_at = b
+            when not matched then insert values (r, m, f, b)"
+        ),
+    });
+    session.with(|connection| connection.execute(&statements.join(";")))?;
+    session.catalog.record(&table, RelationKind::Table);
     Ok(())
 }

@@ -101,6 +101,7 @@ impl Target {
         });
         for key in self.warehouse.shown_keys() {
             let given = self.output.get(*key).map(masked);
+            let given = given.or(["dbname", "catalog"].contains(key).then(|| database.into()));
             shown[*key] = given.unwrap_or_else(|| shown[*key].take());
         }
         shown

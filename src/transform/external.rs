@@ -3,13 +3,18 @@
 use std::path::Path;
 
 use super::Outcome;
-use super::store::{self, Staged};
+use super::staged::Staged;
+use super::store;
 use crate::compile::NodeContext;
 use crate::compile::external::Files;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::warehouse::{RelationKind, quote_identifier};
 
 pub fn build(cx: &NodeContext) -> Result<Outcome> {
+    if cx.session().dialect.name != "duckdb" {
+        return Err(Diagnostic::error("an `external` model needs a DuckDB target")
+            .hint("use `materialized='external' if target.type == 'duckdb' else 'table'`"));
+    }
     let sql = store::compile_query(cx)?;
     let files = Files::of(cx.node(), &cx.context)?;
     if let Some(folder) =

@@ -1,7 +1,8 @@
 //! Incremental models: new rows are staged, the columns reconciled, and a strategy moves them in.
 
 use super::Outcome;
-use super::store::{self, Staged, columns_of, value};
+use super::staged::Staged;
+use super::store::{self, columns_of, value};
 use crate::compile::NodeContext;
 use crate::diagnostic::Result;
 use crate::project::context::{ColumnChanges, ColumnValue, lacking};
@@ -51,6 +52,7 @@ pub fn write(cx: &NodeContext, sql: &str) -> Result<Option<u64>> {
 fn reconcile(cx: &NodeContext, staged: &Relation) -> Result<Value> {
     let node = cx.node();
     let [source, target] = [staged, &node.relation].map(|it| value(it, RelationKind::Table));
+    cx.call_adapter("expand_target_column_types", &[source.clone(), target.clone()])?;
     let arguments = [from_json(node.setting("on_schema_change")), source, target];
     let chosen = cx.call(&cx.context.callable("process_schema_changes")?, &arguments, &[])?;
     if chosen.as_str().is_none() && chosen.is_true() {
@@ -59,7 +61,10 @@ fn reconcile(cx: &NodeContext, staged: &Relation) -> Result<Value> {
     let changes = ColumnChanges::between(columns_of(cx, staged)?, columns_of(cx, &node.relation)?);
     // A merge leaves a column that the model no longer has as it is.
     if changes.removed.is_empty() || node.config.text("incremental_strategy") == Some("merge") {
-        return Ok(ColumnValue::list(lacking(&changes.old, &changes.removed)));
+        return Ok(ColumnValue::list(
+            cx.session().dialect,
+            lacking(&changes.old, &changes.removed),
+        ));
     }
     Err(ColumnChanges { added: Vec::new(), retyped: Vec::new(), ..changes }.refusal(node))
 }

@@ -9,6 +9,7 @@ mod python;
 mod script;
 mod seed;
 mod snapshot;
+mod staged;
 mod store;
 mod test;
 mod unit_test;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 
+use super::staged::Staged;
 use super::{Outcome, store};
 use crate::compile::{Message, NodeContext};
 use crate::diagnostic::{Diagnostic, Location, Result};
@@ -11,13 +12,13 @@ use crate::formats::csv::{self, ColumnType, Csv};
 use crate::formats::data_file::DataFile;
 use crate::project::{Node, config};
 use crate::warehouse::arrow::array::{ArrayRef, RecordBatch, StringBuilder};
-use crate::warehouse::{RelationKind, quote_identifier};
+use crate::warehouse::{Relation, RelationKind, SqlError, SqlType, quote_identifier};
 
 const BATCH_BYTES: usize = 4 << 20;
 
 pub fn load(cx: &NodeContext) -> Result<Outcome> {
     let node = cx.node();
-    let csv = read(cx)?;
+    let (csv, dialect) = (read(cx)?, cx.session().dialect);
     // Not warnings, since `--warn-error` must pass wherever it does in dbt.
     csv.doubts.iter().for_each(|doubt| (cx.invocation().say)(Message::Info(doubt.clone())));
     let (mut types, mut definitions) = (Vec::new(), Vec::new());
@@ -33,25 +34,33 @@ pub fn load(cx: &NodeContext) -> Result<Outcome> {
             declared.as_ref().map_or_else(|| csv.infer(index), |it| csv.read_as(index, it))?;
         definitions.push(format!(
             "{} {}",
-            quote_identifier(name),
-            declared.as_deref().unwrap_or(kind.sql())
+            quote_identifier(&dialect.fit(name)),
+            declared.unwrap_or_else(|| (dialect.type_name)(&SqlType::parse(kind.sql())))
         ));
         types.push(kind);
     }
+    let create = |verb: &str, table: &Relation| {
+        cx.execute(&format!("{verb} table {table} ({})", definitions.join(", ")))?;
+        if cx.invocation().flags.empty { Ok(0) } else { fill(cx, table, &csv, &types) }
+    };
     let rows = store::with_hooks(cx, RelationKind::Table, || {
-        store::clear_the_way(cx, Some(RelationKind::Table))?;
-        cx.execute(&format!(
-            "create or replace table {} ({})",
-            node.relation,
-            definitions.join(", ")
-        ))?;
-        if cx.invocation().flags.empty { Ok(0) } else { fill(cx, &csv, &types) }
+        if dialect.replaces_tables && dialect.has_transactions {
+            store::clear_the_way(cx, Some(RelationKind::Table))?;
+            return create("create or replace", &node.relation);
+        }
+        let staged = Staged::beside(cx, RelationKind::Table);
+        let rows = create("create", &staged.relation)?;
+        if !dialect.replaces_tables {
+            return staged.swap_in().map(|()| rows);
+        }
+        store::replace(cx, RelationKind::Table, &format!("select * from {}", staged.relation))?;
+        staged.discard().map(|()| rows)
     })?;
     Ok(Outcome::built(Some(rows)))
 }
 
 /// Appends the file as text, which the warehouse casts, and gives the number of rows.
-fn fill(cx: &NodeContext, csv: &Csv, types: &[ColumnType]) -> Result<u64> {
+fn fill(cx: &NodeContext, table: &Relation, csv: &Csv, types: &[ColumnType]) -> Result<u64> {
     let mut columns: Vec<_> = types.iter().map(|_| StringBuilder::new()).collect();
     let (mut lines, mut bytes, mut rows) = (Vec::new(), 0, 0);
     csv.read(types, |line, values| {
@@ -63,25 +72,32 @@ fn fill(cx: &NodeContext, csv: &Csv, types: &[ColumnType]) -> Result<u64> {
         rows += 1;
         if bytes >= BATCH_BYTES {
             bytes = 0;
-            append(cx, csv, &mut columns, &std::mem::take(&mut lines))?;
+            append(cx, table, csv, &mut columns, &std::mem::take(&mut lines))?;
         }
         Ok(())
     })?;
-    append(cx, csv, &mut columns, &lines).map(|()| rows)
+    append(cx, table, csv, &mut columns, &lines).map(|()| rows)
 }
 
-fn append(cx: &NodeContext, csv: &Csv, columns: &mut [StringBuilder], lines: &[u32]) -> Result<()> {
+fn append(
+    cx: &NodeContext,
+    table: &Relation,
+    csv: &Csv,
+    columns: &mut [StringBuilder],
+    lines: &[u32],
+) -> Result<()> {
     let node = cx.node();
     let arrays = columns.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef);
-    let batch = RecordBatch::try_from_iter(csv.names.iter().zip(arrays));
+    let batch = RecordBatch::try_from_iter(
+        csv.names.iter().map(|name| cx.session().dialect.fit(name)).zip(arrays),
+    );
     let batch = batch.map_err(Diagnostic::error)?;
-    let appended = cx.session().with(|it| it.append_batches(&node.relation, vec![batch]));
+    let appended = cx.session().with(|it| it.append_batches(table, vec![batch]));
     appended.map_err(|error| {
         let line = error.position.and_then(|row| lines.get(row).copied());
         let location = Location { line, ..node.location() };
-        Diagnostic::from(error)
-            .at(&location)
-            .hint("correct the value, or the seed's `column_types`")
+        let hint = line.map(|_| "correct the value, or the seed's `column_types`".to_owned());
+        Diagnostic::from(SqlError { hint: hint.or(error.hint), ..error }).at(&location)
     })
 }
 

@@ -3,7 +3,8 @@
 use serde_json::Value as Json;
 
 use super::Outcome;
-use super::store::{self, Staged, columns_of};
+use super::staged::Staged;
+use super::store::{self, columns_of};
 use crate::compile::NodeContext;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::config;
@@ -182,7 +183,7 @@ impl<'a> Snapshot<'a> {
         let this = store::value(table, RelationKind::Table);
         cx.macro_sql(
             "alter_relation_add_remove_columns",
-            &[this, ColumnValue::list(lacking(columns, stored))],
+            &[this, ColumnValue::list(cx.session().dialect, lacking(columns, stored))],
         )?;
 
         let (scd_id, valid_to) = (self.meta("dbt_scd_id"), self.meta("dbt_valid_to"));
@@ -194,10 +195,10 @@ impl<'a> Snapshot<'a> {
             .zip(&key_names)
             .map(|(key, name)| format!("{key} as {name}"))
             .collect();
-        let same_key: Vec<_> = key_names
-            .iter()
-            .map(|name| format!("{OLD}.{name} is not distinct from {NEW}.{name}"))
-            .collect();
+        let same = |name| {
+            cx.macro_sql("same_key_sql", &[OLD, NEW].map(|it| format!("{it}.{name}").into()))
+        };
+        let same_key = key_names.iter().map(same).collect::<Result<Vec<_>>>()?;
         let (keys, same_key) = (keys.join(", "), same_key.join(" and "));
         let is_open = format!("({valid_to} is null or {valid_to} = {})", self.open_end());
         let current = format!("(select *, {keys} from {table} where {is_open}) as {OLD}");
@@ -216,61 +217,76 @@ impl<'a> Snapshot<'a> {
             ),
         )?;
         let incoming = format!("{} as {NEW}", source.relation);
-        let changed = Staged::verbatim(cx, "dbt_changed", &format!(
+        let changed = Staged::verbatim(cx, "__dbt_changed", &format!(
             "select {NEW}.*, {OLD}.{scd_id} as dbt_old_id from {incoming} left join {current} on {same_key}
             where {OLD}.{scd_id} is null or ({}) or {is_deleted}",
             self.row_changed
         ))?;
         self.check_keys(&changed, &key_names.join(", "))?;
-        let vanished = Staged::verbatim(cx, "dbt_vanished", &format!(
+        let vanished = Staged::verbatim(cx, "__dbt_vanished", &format!(
             "select *, {} as dbt_changed_at, {scd_id} as dbt_old_id from {current}
             where {} and not {is_deleted} and not exists (select 1 from {incoming} where {same_key})",
             self.now,
             self.hard_deletes != HardDeletes::Ignore
         ))?;
 
-        cx.execute(&format!(
-            "update {table} set {valid_to} = closed.dbt_changed_at
-            from (select dbt_old_id, dbt_changed_at from {} union all select dbt_old_id, dbt_changed_at from {}) as closed
-            where {scd_id} = closed.dbt_old_id and {is_open}",
-            changed.relation, vanished.relation
-        ))?;
-        let mut added = self.insert(columns, &changed, "dbt_new_id", "False")?;
+        let closed = [&changed, &vanished]
+            .map(|rows| format!("select dbt_old_id, dbt_changed_at from {}", rows.relation));
+        let mut added = vec![(&changed, "dbt_new_id".to_owned(), "False")];
         if self.hard_deletes == HardDeletes::NewRecord {
-            added += self.insert(
-                columns,
-                &vanished,
-                &hash(cx, [&scd_id.to_owned(), &self.now])?,
-                "True",
-            )?;
+            added.push((&vanished, hash(cx, [&scd_id.to_owned(), &self.now])?, "True"));
+        }
+        let count = added.iter().filter_map(|(rows, ..)| rows.rows).sum();
+        if changed.rows != Some(0) || vanished.rows != Some(0) {
+            self.apply(columns, &closed.join(" union all "), &added, &is_open)?;
         }
         [source, changed, vanished].into_iter().try_for_each(Staged::discard)?;
-        Ok(Some(added))
+        Ok(Some(count))
     }
 
-    fn insert(
+    /// Closes the versions that the query `closed` lists, and adds a version of each staged row, with
+    /// the id and the mark of deletion that stand beside it.
+    fn apply(
         &self,
         columns: &[Column],
-        rows: &Staged<'_>,
-        scd_id: &str,
-        is_deleted: &str,
-    ) -> Result<u64> {
-        let copied = columns
-            .iter()
-            .map(|column| (quote_identifier(&column.name), quote_identifier(&column.name)));
-        let own = self
-            .bookkeeping(scd_id, "dbt_changed_at", is_deleted)
-            .into_iter()
-            .map(|(name, value)| (name.to_owned(), value));
-        let (names, values): (Vec<_>, Vec<_>) = copied.chain(own).unzip();
-        let table = &self.cx.node().relation;
-        self.cx.execute(&format!(
-            "insert into {table} ({}) select {} from {}",
-            names.join(", "),
-            values.join(", "),
-            rows.relation
-        ))?;
-        Ok(rows.rows.unwrap_or(0))
+        closed: &str,
+        added: &[(&Staged<'_>, String, &str)],
+        is_open: &str,
+    ) -> Result<()> {
+        let copied = || columns.iter().map(|column| quote_identifier(&column.name));
+        let own = self.bookkeeping("", "", "").into_iter().map(|(name, _)| name.to_owned());
+        let names: Vec<_> = copied().chain(own).collect();
+        let version = |(rows, id, is_deleted): &(&Staged<'_>, String, &str)| {
+            let own = self.bookkeeping(id, "dbt_changed_at", is_deleted).into_iter();
+            let values: Vec<_> = copied().chain(own.map(|(_, value)| value)).collect();
+            format!("{} from {}", values.join(", "), rows.relation)
+        };
+        let (table, listed) = (&self.cx.node().relation, names.join(", "));
+        let is_closed =
+            format!("{} = dbt_change.dbt_old_id and {is_open}", self.meta("dbt_scd_id"));
+        let close = format!("set {} = dbt_change.dbt_changed_at", self.meta("dbt_valid_to"));
+        let versions = added.iter().map(version);
+        let statements = if self.cx.session().dialect.has_transactions {
+            let inserts =
+                versions.map(|rows| format!("; insert into {table} ({listed}) select {rows}"));
+            let inserts: String = inserts.collect();
+            format!(
+                "update {table} {close} from ({closed}) as dbt_change where {is_closed}{inserts}"
+            )
+        } else {
+            // It must be one statement. A new version has no old id, and so matches nothing.
+            let values: Vec<_> = (0..names.len()).map(|at| format!("dbt_value_{at}")).collect();
+            let (values, padding) = (values.join(", "), ", null".repeat(names.len()));
+            let new: String =
+                versions.map(|it| format!(" union all select true, null, null, {it}")).collect();
+            format!(
+                "merge into {table} using (select false, *{padding} from ({closed}){new})
+                as dbt_change (dbt_is_new, dbt_old_id, dbt_changed_at, {values}) on {is_closed}
+                when matched then update {close}
+                when not matched and dbt_is_new then insert ({listed}) values ({values})"
+            )
+        };
+        self.cx.execute(&statements).map(drop)
     }
 
     fn check_bookkeeping(&self, stored: &[Column]) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::staged::Staged;
 use super::{Outcome, Verdict};
 use crate::compile::NodeContext;
 use crate::diagnostic::{Diagnostic, Result};
@@ -81,8 +82,8 @@ pub fn build_plain(cx: &NodeContext, kind: RelationKind) -> Result<Option<u64>> 
     let (node, sql) = (cx.node(), compile_query(cx)?);
     // Most models are one statement, which is atomic by itself and needs no look at the catalog.
     let is_alone = cx.session().is_pristine() && !EXTRAS.iter().any(|key| node.config.has(key));
-    if is_alone && is_one_step(cx, kind) {
-        match create(cx, kind, &sql) {
+    if is_alone && is_one_step(cx, kind) && !cx.session().dialect.binds_views {
+        match create(cx, &node.relation, kind, &sql) {
             Err(_)
                 if cx
                     .session()
@@ -105,39 +106,78 @@ fn creating_macro(kind: RelationKind) -> &'static str {
 
 /// Whether [`create`] is a single `create or replace`.
 fn is_one_step(cx: &NodeContext, kind: RelationKind) -> bool {
-    !cx.project().globals.is_overridden(creating_macro(kind))
+    (kind != RelationKind::Table || cx.session().dialect.replaces_tables)
+        && !cx.project().globals.is_overridden(creating_macro(kind))
         && !cx.node().config.enforces_contract()
 }
 
-fn create(cx: &NodeContext, kind: RelationKind, query: &str) -> Result<Option<u64>> {
-    let is_table = kind == RelationKind::Table;
-    let temporary = is_table.then_some(Value::from(false));
-    let args: Vec<_> =
-        temporary.into_iter().chain([value(&cx.node().relation, kind), query.into()]).collect();
-    Ok(cx.execute(&cx.macro_sql(creating_macro(kind), &args)?)?.count().filter(|_| is_table))
+fn creating_sql(
+    cx: &NodeContext,
+    name: &Relation,
+    kind: RelationKind,
+    query: &str,
+) -> Result<String> {
+    let temporary = (kind == RelationKind::Table).then_some(Value::from(false));
+    let args: Vec<_> = temporary.into_iter().chain([value(name, kind), query.into()]).collect();
+    cx.macro_sql(creating_macro(kind), &args)
+}
+
+/// Gives a table's row count.
+fn create(
+    cx: &NodeContext,
+    name: &Relation,
+    kind: RelationKind,
+    query: &str,
+) -> Result<Option<u64>> {
+    let rows = cx.execute(&creating_sql(cx, name, kind, query)?)?.count();
+    if kind == RelationKind::Table && cx.node().config.has("indexes") {
+        cx.session().trusting(|| cx.macro_sql("create_indexes", &[value(name, kind)]))?;
+    }
+    Ok(rows.filter(|_| kind == RelationKind::Table))
 }
 
 /// Makes the node's relation hold `query`, whatever stood there before. Gives a table's row count.
 pub fn replace(cx: &NodeContext, kind: RelationKind, query: &str) -> Result<Option<u64>> {
-    let (node, is_table, in_one_step) =
-        (cx.node(), kind == RelationKind::Table, is_one_step(cx, kind));
-    // In several steps the old relation is gone before the query runs, though the query may read it.
-    let reads_itself = is_table && !in_one_step && query.contains(&node.relation.to_string());
-    let staged = reads_itself.then(|| Staged::new(cx, query)).transpose()?;
-    let query = staged
-        .as_ref()
-        .map_or(query.to_owned(), |staged| format!("select * from {}", staged.relation));
-
-    clear_the_way(cx, in_one_step.then_some(kind))?;
-    let rows = create(cx, kind, &query)?;
-    if is_table && node.config.has("indexes") {
-        cx.session().trusting(|| cx.macro_sql("create_indexes", &[value(&node.relation, kind)]))?;
+    let (session, relation) = (cx.session(), &cx.node().relation);
+    let (dialect, existing, in_one_step) =
+        (session.dialect, session.kind_of(relation)?, is_one_step(cx, kind));
+    let is_table = kind == RelationKind::Table;
+    if in_one_step && existing.is_none_or(|existing| existing == kind) {
+        // A view that others are bound to can be replaced only if it keeps its columns.
+        if !dialect.binds_views {
+            clear_the_way(cx, Some(kind))?;
+            return create(cx, relation, kind, query);
+        } else if session.attempt(&creating_sql(cx, relation, kind, query)?)?.is_ok() {
+            return Ok(None);
+        }
     }
-    staged.map(Staged::discard).transpose()?;
-    Ok(rows)
+    // Readers wait from the moment that the old table is dropped, so a new one is filled first.
+    let has_readers = dialect.binds_views && is_table && existing.is_some();
+    // The names of a contract's constraints are taken for as long as the old table stands.
+    if !dialect.has_transactions || has_readers && !cx.node().config.enforces_contract() {
+        let staged = Staged::beside(cx, kind);
+        let rows = create(cx, &staged.relation, kind, query)?;
+        return staged.swap_in().map(|()| rows);
+    }
+    let reads_itself = is_table && query.contains(&relation.to_string());
+    let staged = (has_readers || reads_itself).then(|| Staged::new(cx, query)).transpose()?;
+    let query =
+        staged.as_ref().map_or(query.to_owned(), |it| format!("select * from {}", it.relation));
+    let rows = in_its_place(cx, || create(cx, relation, kind, &query))?;
+    staged.map(Staged::discard).transpose().map(|_| rows)
 }
 
-/// Drops what stands under the node's name, unless a `create or replace` of this kind will do.
+/// Drops what stands under the node's name, has `create` make something else, and keeps the views
+/// that read it.
+pub fn in_its_place<T>(cx: &NodeContext, create: impl FnOnce() -> Result<T>) -> Result<T> {
+    if !cx.session().dialect.binds_views {
+        return clear_the_way(cx, None).and_then(|()| create());
+    }
+    cx.session().recreate(&cx.node().relation, &|view| cx.invocation().builds(view), create)
+}
+
+/// Where views are not bound, drops what stands under the node's name, unless a `create or replace`
+/// of this kind will do.
 pub fn clear_the_way(cx: &NodeContext, replacing: Option<RelationKind>) -> Result<()> {
     let relation = &cx.node().relation;
     let Some(existing) = cx.session().kind_of(relation)? else { return Ok(()) };
@@ -176,7 +216,7 @@ pub fn release_foreign_keys(cx: &NodeContext, relation: &Relation) -> Result<()>
             ))
             .hint("select that model too, with `--full-refresh` if it is incremental"));
         }
-        let staged = Staged::verbatim(cx, "dbt_referencing", &format!("select * from {holder}"))?;
+        let staged = Staged::verbatim(cx, "__dbt_referencing", &format!("select * from {holder}"))?;
         cx.execute(&format!(
             "drop table {holder}; create table {holder} as select * from {}",
             staged.relation
@@ -184,39 +224,6 @@ pub fn release_foreign_keys(cx: &NodeContext, relation: &Relation) -> Result<()>
         staged.discard()?;
     }
     Ok(())
-}
-
-/// Rows held in a temporary table.
-pub struct Staged<'a> {
-    cx: &'a NodeContext,
-    pub relation: Relation,
-    pub rows: Option<u64>,
-}
-
-impl<'a> Staged<'a> {
-    /// Stages the node's own query, under its contract and its header.
-    pub fn new(cx: &'a NodeContext, query: &str) -> Result<Self> {
-        let relation =
-            Relation::new("", "", &format!("{}__dbt_tmp", cx.node().relation.identifier()));
-        let statement = cx.macro_sql(
-            "create_table_as",
-            &[true.into(), value(&relation, RelationKind::Table), query.into()],
-        )?;
-        Ok(Self { cx, rows: cx.execute(&statement)?.count(), relation })
-    }
-
-    pub fn verbatim(cx: &'a NodeContext, name: &str, query: &str) -> Result<Self> {
-        let relation = Relation::new("", "", name);
-        let rows = cx
-            .execute(&format!("create or replace temporary table {relation} as {query}"))?
-            .count();
-        Ok(Self { cx, relation, rows })
-    }
-
-    /// After a failure there is no need, as the connection is closed.
-    pub fn discard(self) -> Result<()> {
-        self.cx.execute(&format!("drop table {}", self.relation)).map(drop)
-    }
 }
 
 pub fn columns_of(cx: &NodeContext, relation: &Relation) -> Result<Vec<Column>> {
@@ -243,10 +250,10 @@ pub fn clone_from(cx: &NodeContext, original: Option<Relation>) -> Result<Outcom
             left_alone("already exists")
         }
         Some(original) => {
-            cx.session().atomically(|| {
-                clear_the_way(cx, None)?;
-                cx.execute(&format!("create view {relation} as select * from {original}"))
-            })?;
+            let create = format!("create view {relation} as select * from {original}");
+            // Without a transaction, a missing original must be found out before anything is dropped.
+            columns_of(cx, &original)?;
+            cx.session().atomically(|| in_its_place(cx, || cx.execute(&create)))?;
             cx.session().catalog.record(relation, RelationKind::View);
             Ok(Outcome::default())
         }

@@ -11,7 +11,7 @@ use crate::formats::output::aligned;
 use crate::project::context::RelationValue;
 use crate::project::{Detail, NodeIndex, Reference, UnitTest, config};
 use crate::template::{Value, from_json, function};
-use crate::warehouse::{Cell, Column, Table, quote_identifier, quote_literal};
+use crate::warehouse::{Cell, Column, SqlType, Table, quote_identifier, quote_literal};
 
 enum Fixture {
     Rows(Vec<Map<String, Json>>),
@@ -28,16 +28,19 @@ pub fn run(cx: &NodeContext) -> Result<Outcome> {
     for (position, given) in test.given.iter().enumerate() {
         let call = config::text(&given["input"]);
         let input = if call.trim() == "this" { model } else { resolve(cx, &call)? };
-        let name =
-            quote_identifier(&format!("__dbt__cte__{}_{position}", project.nodes[input].name));
+        let name = format!("__dbt__cte__{}_{position}", project.nodes[input].name);
+        let name = quote_identifier(&cx.session().dialect.fit(&name));
         if input == model {
             overrides.names.insert("this".to_owned(), RelationValue::cte(&name).into());
         }
         inputs.insert(input, RelationValue::cte(&name));
         ctes.push((
             name,
-            fixture(cx, given)?
-                .into_sql(|| input_columns(cx, input), Some(&project.nodes[input].name))?,
+            fixture(cx, given)?.into_sql(
+                cx,
+                || input_columns(cx, input),
+                Some(&project.nodes[input].name),
+            )?,
         ));
     }
     overrides.inputs = Some(inputs);
@@ -45,8 +48,11 @@ pub fn run(cx: &NodeContext) -> Result<Outcome> {
     let under_test = cx.beside(&project.nodes[model], overrides);
     let actual = under_test.compile_with(ctes)?;
     cx.session().admit(&actual.sql)?;
-    let expected =
-        fixture(cx, &test.expect)?.into_sql(|| store::describe(&under_test, &actual.sql), None)?;
+    let expected = fixture(cx, &test.expect)?.into_sql(
+        cx,
+        || store::describe(&under_test, &actual.sql),
+        None,
+    )?;
     let names: Vec<_> = store::describe(cx, &expected)?
         .iter()
         .map(|column| quote_identifier(&column.name))
@@ -54,7 +60,8 @@ pub fn run(cx: &NodeContext) -> Result<Outcome> {
     let names = names.join(", ");
     // One statement, so that both sides come in the same types.
     let both = format!(
-        "select 'got' as \"row\", {names} from (\n{}\n) union all select 'expected', {names} from (\n{expected}\n)",
+        "select 'got' as \"row\", {names} from (\n{}\n) as got
+        union all select 'expected', {names} from (\n{expected}\n) as expected",
         actual.sql
     );
     Ok(compare(under_test.run(&both, usize::MAX)?))
@@ -134,6 +141,7 @@ impl Fixture {
     /// they mention.
     fn into_sql(
         self,
+        cx: &NodeContext,
         columns: impl FnOnce() -> Result<Vec<Column>>,
         input: Option<&str>,
     ) -> Result<String> {
@@ -166,19 +174,23 @@ impl Fixture {
                 // As in dbt, a value that does not fit is NULL. An expected one must not pass for it.
                 let is_blank =
                     value.as_str().is_some_and(|text| ["", "null"].contains(&text.trim()));
-                let cast = if input.is_some() || is_blank { "try_cast" } else { "cast" };
-                format!(
-                    "{cast}({} as {}) as {}",
-                    literal(value),
-                    column.data_type,
-                    quote_identifier(&column.name)
-                )
+                let value = match (value, column.sql_type()) {
+                    (_, of) if is_blank && of != SqlType::Text => "null".to_owned(),
+                    (Json::Array(_) | Json::Object(_), SqlType::Json) => {
+                        quote_literal(&value.to_string())
+                    }
+                    _ => literal(value),
+                };
+                let cast = if input.is_some() { "safe_cast" } else { "cast" };
+                let cast = cx.macro_sql(cast, &[value.into(), (&column.data_type).into()])?;
+                Ok(format!("{cast} as {}", quote_identifier(&column.name)))
             };
-            format!("select {}", columns.iter().map(cell).collect::<Vec<_>>().join(", "))
+            let cells = columns.iter().map(cell).collect::<Result<Vec<_>>>()?;
+            Ok::<_, Diagnostic>(format!("select {}", cells.join(", ")))
         };
         Ok(match rows.is_empty() {
-            true => format!("{} where false", select(&Map::new())),
-            false => rows.iter().map(select).collect::<Vec<_>>().join("\nunion all "),
+            true => format!("{} where false", select(&Map::new())?),
+            false => rows.iter().map(select).collect::<Result<Vec<_>>>()?.join("\nunion all "),
         })
     }
 }
@@ -187,7 +199,7 @@ fn literal(value: &Json) -> String {
     match value {
         Json::String(text) => quote_literal(text),
         Json::Array(items) => {
-            format!("[{}]", items.iter().map(literal).collect::<Vec<_>>().join(", "))
+            format!("array[{}]", items.iter().map(literal).collect::<Vec<_>>().join(", "))
         }
         Json::Object(fields) => {
             let fields = fields
@@ -201,7 +213,14 @@ fn literal(value: &Json) -> String {
 
 /// Takes rows marked `got` or `expected`, and reports those that have no partner on the other side.
 fn compare(mut both: Table) -> Outcome {
-    let key = |row: &[Cell]| format!("{:?}", &row[1..]);
+    // PostgreSQL keeps the zeros that a decimal was written with.
+    let comparable = |cell: &Cell| match cell {
+        Cell::Decimal(digits) if digits.contains('.') => {
+            Cell::Decimal(digits.trim_end_matches('0').trim_end_matches('.').to_owned())
+        }
+        other => other.clone(),
+    };
+    let key = |row: &[Cell]| format!("{:?}", row[1..].iter().map(comparable).collect::<Vec<_>>());
     let sign = |row: &[Cell]| if row[0].to_string() == "got" { 1 } else { -1 };
     let mut surplus: HashMap<_, i64> = HashMap::new();
     both.rows.iter().for_each(|row| *surplus.entry(key(row)).or_default() += sign(row));

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Loading, Relation, SqlType};
+use super::{Column, Loading, Relation, SqlType};
 
 pub struct Dialect {
     /// dbt's adapter type.
@@ -23,20 +23,40 @@ pub struct Dialect {
     pub longest_name: usize,
     /// Two quoted names that differ only in letter case are two names.
     pub tells_case_apart: bool,
+    /// To dbt's adapter, `varchar(8)` is the type `varchar` with a size, which contracts ignore.
+    pub splits_type_sizes: bool,
+    /// A table can have constraints other than `not null`.
+    pub has_key_constraints: bool,
+    pub needs_subquery_alias: bool,
+    /// What must stand ahead of `'2024-01-01 00:00:00+00:00'` for it to be compared with a time.
+    pub time_literal_prefix: &'static str,
     /// The type of a stored column that holds every value of this one.
     pub type_name: fn(&SqlType) -> String,
     pub loading: Loading,
 }
 
+/// A name of at most `longest` bytes. Long names that differ stay different.
+pub fn shorten(name: &str, longest: usize) -> Cow<'_, str> {
+    if name.len() <= longest {
+        return name.into();
+    }
+    let tag = format!("_{:012x}", xxh3_64(name.as_bytes()) >> 16);
+    format!("{}{tag}", &name[..name.floor_char_boundary(longest - tag.len())]).into()
+}
+
 impl Dialect {
-    /// A name that the engine will not cut. Long names that differ stay different.
+    /// A name that the engine will not cut.
     pub fn fit<'a>(&self, name: &'a str) -> Cow<'a, str> {
-        if name.len() <= self.longest_name {
-            return name.into();
-        }
-        let tag = format!("_{:012x}", xxh3_64(name.as_bytes()) >> 16);
-        let kept = name.floor_char_boundary(self.longest_name - tag.len());
-        format!("{}{tag}", &name[..kept]).into()
+        shorten(name, self.longest_name)
+    }
+
+    /// Whether a column of the one type keeps a contract that names the other.
+    pub fn is_same_type(&self, a: &Column, b: &Column) -> bool {
+        let sizeless = |column: &Column| match column.sql_type() {
+            SqlType::Decimal { .. } => SqlType::Numeric,
+            other => other,
+        };
+        a.data_type == b.data_type || self.splits_type_sizes && sizeless(a) == sizeless(b)
     }
 
     /// A relation beside `relation`, whose name has `suffix` added.
@@ -56,10 +76,9 @@ mod tests {
 
     #[test]
     fn long_names_are_cut_between_characters_and_stay_apart() {
-        let dialect = Dialect { longest_name: 63, ..crate::warehouse::duckdb::DIALECT };
         let [a, b] = ["a", "b"].map(|end| format!("x{}{end}", "é".repeat(40)));
-        assert_ne!(dialect.fit(&a), dialect.fit(&b));
-        assert_eq!(dialect.fit(&a).len(), 62);
-        assert_eq!(dialect.fit(&"n".repeat(63)), "n".repeat(63));
+        assert_ne!(shorten(&a, 63), shorten(&b, 63));
+        assert_eq!(shorten(&a, 63).len(), 62);
+        assert_eq!(shorten(&"n".repeat(63), 63), "n".repeat(63));
     }
 }

@@ -7,6 +7,7 @@ mod duckdb;
 mod loading;
 mod loan;
 mod parcel;
+pub mod postgres;
 mod relation;
 mod table;
 pub mod transfer;
@@ -21,7 +22,7 @@ use arrow::array::RecordBatch;
 use serde_json::{Map, Value as Json};
 
 pub use self::cancel::Cancel;
-pub use self::dialect::Dialect;
+pub use self::dialect::{Dialect, shorten};
 pub use self::loading::Loading;
 pub use self::loan::{DATABASE_VARIABLE, Loan};
 pub use self::parcel::Parcel;
@@ -34,8 +35,11 @@ use crate::diagnostic::{Diagnostic, Result};
 type Configure = fn(&Map<String, Json>) -> Result<Arc<dyn Warehouse>>;
 
 /// Every supported target, by its `type`.
-const BACK_ENDS: &[(&str, Configure)] =
-    &[("duckdb", duckdb::configure), ("trino", trino::configure)];
+const BACK_ENDS: &[(&str, Configure)] = &[
+    ("duckdb", duckdb::configure),
+    ("postgres", postgres::configure),
+    ("trino", trino::configure),
+];
 
 /// A configured database. Making one opens nothing.
 pub trait Warehouse: Send + Sync {
@@ -43,6 +47,14 @@ pub trait Warehouse: Send + Sync {
 
     /// The database and the schema in which relations live by default.
     fn home(&self) -> (&str, &str);
+
+    /// One of dabble's own tables. On a server, where targets share a database and not their
+    /// privileges, each has its own schema of them.
+    fn own_table(&self, name: &str) -> Relation {
+        let (database, schema) = self.home();
+        let own = if self.is_remote() { format!("_dabble_{schema}") } else { "_dabble".to_owned() };
+        Relation::new(database, &self.dialect().fit(&own), name)
+    }
 
     /// Where it is, for people to read: a path, or `user@host:port/database`. It holds no secret.
     fn address(&self) -> String;
@@ -114,6 +126,16 @@ pub trait Connection: Send {
     /// Every table and view, or just the one that `only` names. With no identifier it names a schema.
     fn relations(&mut self, only: Option<&Relation>) -> Result<Vec<Listed>, SqlError>;
 
+    /// Makes the schema that `relation` belongs in, unless it exists.
+    fn create_schema(&mut self, relation: &Relation) -> Result<(), SqlError> {
+        self.execute(&format!("create schema if not exists {}", relation.sibling("")))
+    }
+
+    /// Whether [`Connection::relations`] leaves no database out.
+    fn lists_every_database(&self) -> bool {
+        false
+    }
+
     /// The columns and comments of every table and view.
     fn catalog(&mut self) -> Result<Vec<Catalogued>, SqlError>;
 
@@ -122,8 +144,9 @@ pub trait Connection: Send {
         Ok(Vec::new())
     }
 
-    /// Where views are bound, drops those that read `relation`, at any distance, within the open
-    /// transaction. They come in an order in which they can be made again.
+    /// Where views are bound, drops those that read `relation`, at any distance, and the foreign
+    /// keys that point at it, all within the open transaction. They come in an order in which they
+    /// can be made again. If it fails, nothing has been dropped.
     fn unbind_views(&mut self, _relation: &Relation) -> Result<Vec<UnboundView>, SqlError> {
         Ok(Vec::new())
     }

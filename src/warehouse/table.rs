@@ -114,6 +114,8 @@ impl Cell {
     pub fn as_count(&self) -> Option<u64> {
         match self {
             Self::Integer(number) => u64::try_from(*number).ok(),
+            // PostgreSQL's sum of counts.
+            Self::Decimal(digits) => digits.parse().ok(),
             _ => None,
         }
     }

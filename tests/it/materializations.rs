@@ -1,4 +1,4 @@
-//! What second and third builds do: incrementals, snapshots, files, and contracts.
+//! What takes transactions or DuckDB itself. `targets` has what holds on every engine.
 
 use crate::support::Project;
 
@@ -31,108 +31,12 @@ fn build(project: &Project, columns: &str, rows: &str, more: &[&str], code: i32)
 }
 
 #[test]
-fn each_strategy_moves_the_new_rows_in_its_own_way() {
-    for (config, expected) in [
-        ("incremental_strategy='append', unique_key='id'", "1,a,1 | 2,a,2 | 2,a,20 | 3,,3 | 4,,40"),
-        ("unique_key='id'", "1,a,1 | 2,a,20 | 3,,3 | 4,,40"),
-        (
-            "unique_key=['id', 'part'], incremental_predicates=['n > 2']",
-            "1,a,1 | 2,a,2 | 2,a,20 | 3,,3 | 4,,40",
-        ),
-        (
-            "incremental_strategy='merge', unique_key=['id', 'part']",
-            "1,a,1 | 2,a,20 | 3,,3 | 4,,40",
-        ),
-        (
-            "incremental_strategy='merge', unique_key='id', merge_exclude_columns=['n']",
-            "1,a,1 | 2,a,2 | 3,,3 | 4,,40",
-        ),
-        ("incremental_strategy='insert_overwrite', partition_by='part'", "2,a,20 | 4,,40"),
-        (
-            "incremental_strategy='insert_overwrite', partition_by=['part', 'id']",
-            "1,a,1 | 2,a,20 | 3,,3 | 4,,40",
-        ),
-    ] {
-        let project = model(&format!("materialized='incremental', {config}"));
-        build(&project, "id, part, n", "(1, 'a', 1), (2, 'a', 2), (3, null, 3)", &[], 0);
-        build(&project, "id, part, n", "(2, 'a', 20), (4, null, 40)", &[], 0);
-        assert_eq!(project.rows("from m order by all"), expected, "{config}");
-    }
-}
-
-#[test]
-fn changed_columns_follow_on_schema_change() {
-    for (mode, code, expected) in [
-        ("ignore", 1, "1,a"),
-        ("fail", 1, "1,a"),
-        ("append_new_columns", 0, "1,a, | 2,,b"),
-        ("sync_all_columns", 0, "1, | 2,b"),
-    ] {
-        let project = model(&format!("materialized='incremental', on_schema_change='{mode}'"));
-        build(&project, "id, old", "(1, 'a')", &[], 0);
-        build(&project, "id, new", "(2, 'b')", &[], code);
-        assert_eq!(project.rows("from m order by id"), expected, "{mode}");
-        build(&project, "id, new", "(2, 'b')", &["--full-refresh"], 0);
-        assert_eq!(project.rows("from m"), "2,b");
-    }
-}
-
-#[test]
 fn a_failed_incremental_run_undoes_its_deletes_and_its_new_columns() {
     let project =
         model("materialized='incremental', unique_key='id', on_schema_change='append_new_columns'");
     build(&project, "id, n", "(1, 1)", &[], 0);
     build(&project, "id, n, extra", "(1, 'not a number', 2)", &[], 1);
     assert_eq!(project.rows("from m"), "1,1");
-}
-
-#[test]
-fn a_failed_batch_leaves_its_own_rows_and_retry_fills_it() {
-    let project = model(
-        "materialized='incremental', incremental_strategy='microbatch', event_time='day', batch_size='day', begin='2024-01-01'",
-    );
-    project.edit("models/m.sql", "from", "select day, n::int as n from");
-    let days = |values: [&str; 3]| {
-        format!(
-            "(date '2024-01-01', '{}'), (date '2024-01-02', '{}'), (date '2024-01-03', '{}')",
-            values[0], values[1], values[2]
-        )
-    };
-    let window = ["--event-time-start", "2024-01-01", "--event-time-end", "2024-01-04"];
-    build(&project, "day, n", &days(["1", "2", "3"]), &window, 0);
-    build(&project, "day, n", &days(["10", "bad", "30"]), &window, 1);
-    assert_eq!(project.statuses(), "input:success m:partial success");
-    assert_eq!(project.rows("select n from m order by day"), "10 | 2 | 30");
-    project.rows("update input set n = '99'");
-    project.ok("retry");
-    assert_eq!(project.rows("select n from m order by day"), "10 | 99 | 30");
-    let batches = &project.artifact("run_results.json")["results"][0]["batch_results"];
-    assert_eq!(batches["successful"].as_array().unwrap().len(), 3);
-}
-
-#[test]
-fn a_snapshot_keeps_every_version() {
-    let first = "(1, 'a', date '2024-01-01'), (2, 'b', date '2024-01-01')";
-    let second = "(1, 'A', date '2024-02-01')";
-    let history = "select id, v, valid_to is null from s order by id, dbt_valid_from, 3";
-    for (config, expected) in [
-        ("strategy: timestamp, updated_at: day", "1,a,false | 1,A,true | 2,b,true"),
-        (
-            "strategy: check, check_cols: [v], hard_deletes: invalidate",
-            "1,a,false | 1,A,true | 2,b,false",
-        ),
-        (
-            "strategy: check, check_cols: all, hard_deletes: new_record",
-            "1,a,false | 1,A,true | 2,b,false | 2,b,true",
-        ),
-    ] {
-        let project =
-            snapshot(&format!("snapshot_meta_column_names: {{dbt_valid_to: valid_to}}, {config}"));
-        for rows in [first, second, second] {
-            build(&project, "id, v, day", rows, &[], 0);
-        }
-        assert_eq!(project.rows(history), expected, "{config}");
-    }
 }
 
 #[test]
@@ -187,14 +91,4 @@ fn a_broken_contract_or_constraint_keeps_the_old_table() {
     );
     build(&project, "id", "(2), (2)", &[], 1);
     assert_eq!(project.rows("from m"), "1");
-}
-
-#[test]
-fn empty_and_sample_narrow_what_a_model_reads() {
-    let (project, rows) =
-        (model("materialized='table'"), "(date '2024-01-01'), (date '2024-03-01')");
-    build(&project, "day", rows, &["--sample", "{start: 2024-02-01, end: 2024-04-01}"], 0);
-    assert_eq!(project.rows("from m"), "2024-03-01");
-    build(&project, "day", rows, &["--empty"], 0);
-    assert_eq!(project.rows("select count(*) from m"), "0");
 }

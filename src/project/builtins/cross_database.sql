@@ -39,6 +39,19 @@
   array[{{ inputs | join(', ') }}]{{ '::' ~ data_type ~ '[]' if not inputs }}
 {%- endmacro %}
 
+{% macro default__split_part(string_text, delimiter_text, part_number) -%}
+  split_part({{ string_text }}, {{ delimiter_text }}, {{ part_number }})
+{%- endmacro %}
+
+{% macro default__safe_cast(field, type) -%} cast({{ field }} as {{ type }}) {%- endmacro %}
+{% macro default__current_timestamp_in_utc_backcompat() -%} timezone('utc', {{ current_timestamp() }}) {%- endmacro %}
+{% macro default__current_timestamp() -%} now() {%- endmacro %}
+{% macro default__snapshot_get_time() -%} cast({{ current_timestamp() }} as timestamp) {%- endmacro %}
+{% macro default__date(year, month, day) -%} make_date({{ year }}, {{ month }}, {{ day }}) {%- endmacro %}
+{% macro default__generate_series(upper_bound) -%}
+  select generated_number from generate_series(1, {{ upper_bound }}) as series(generated_number)
+{%- endmacro %}
+
 {% macro default__current_timestamp_backcompat() %} cast(current_timestamp as timestamp) {% endmacro %}
 {% macro default__date_trunc(datepart, date) %}date_trunc('{{ datepart }}', {{ date }}){% endmacro %}
 {% macro default__last_day(date, datepart) %}{{ dbt.default_last_day(date, datepart) }}{% endmacro %}

@@ -21,6 +21,17 @@
 {% macro in_transaction(sql) %}{{ make_hook_config(sql, true) }}{% endmacro %}
 {% macro after_commit(sql) %}{{ make_hook_config(sql, false) }}{% endmacro %}
 
+{% macro default__create_view_as(relation, sql) -%}
+{%- if config.get('contract', {}).get('enforced') %}{% do get_assert_columns_equivalent(sql) %}{% endif -%}
+{{ config.get('sql_header') or '' }}
+create or replace view {{ relation }} as (
+{{ sql }}
+);
+{%- endmacro %}
+
+{# What to run once rows have been staged, if anything. #}
+{% macro default__gather_statistics_sql(relation) %}{% endmacro %}
+
 {% macro default__get_create_table_as_sql(temporary, relation, sql) %}{{ create_table_as(temporary, relation, sql) }}{% endmacro %}
 {% macro default__get_create_view_as_sql(relation, sql) %}{{ create_view_as(relation, sql) }}{% endmacro %}
 {% macro default__get_create_sql(relation, sql) -%}
@@ -127,12 +138,20 @@ from (
 {% macro all_of(conditions) %}({{ conditions | join(') and (') }}){% endmacro %}
 
 {% macro delete_matching_sql(target, source, keys, predicates, null_matches=false) -%}
-  {%- set key = '(' ~ (keys if keys is string else keys | join(', ')) ~ ')' -%}
-  {#- A struct is never NULL itself, so wrapping the key in one lets NULL match NULL. -#}
-  {%- set key = "{'key': row" ~ key ~ '}' if null_matches else key -%}
+  {%- set listed = [keys] if keys is string else keys -%}
+  {%- set named, same = [], [] -%}
+  {%- for key in listed if null_matches -%}
+    {%- do named.append(key ~ ' as dbt_key_' ~ loop.index) -%}
+    {%- do same.append(same_key_sql('(' ~ key ~ ')', 'dbt_key_' ~ loop.index)) -%}
+  {%- endfor -%}
+  {%- set matches = 'exists (select 1 from (select distinct ' ~ named | join(', ') ~ ' from ' ~ source ~ ') as dbt_keys where ' ~ all_of(same) ~ ')'
+    if null_matches else '(' ~ listed | join(', ') ~ ') in (select ' ~ listed | join(', ') ~ ' from ' ~ source ~ ')' -%}
   delete from {{ target }} {{ 'as dbt_incremental_target' if keys is not string }}
-  where {{ all_of([key ~ ' in (select ' ~ (key if null_matches else key[1:-1]) ~ ' from ' ~ source ~ ')'] + (predicates or [])) }};
+  where {{ all_of([matches] + (predicates or [])) }};
 {%- endmacro %}
+
+{# A condition to join on, under which NULL equals NULL. #}
+{% macro default__same_key_sql(left, right) %}{{ left }} is not distinct from {{ right }}{% endmacro %}
 
 {% macro default__get_merge_update_columns(merge_update_columns, merge_exclude_columns, dest_columns) %}
   {% if merge_update_columns and merge_exclude_columns %}

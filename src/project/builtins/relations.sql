@@ -28,7 +28,11 @@
 {% endmacro %}
 
 {% macro default__make_intermediate_relation(base_relation, suffix='__dbt_tmp') %}
-  {{ return(base_relation.replace_path(identifier=base_relation.identifier ~ suffix)) }}
+  {{ return(base_relation.replace_path(identifier=adapter.fit_name(base_relation.identifier ~ suffix))) }}
+{% endmacro %}
+
+{% macro default__make_temp_relation(base_relation, suffix) %}
+  {{ return(api.Relation.create(identifier=adapter.fit_name(base_relation.identifier ~ suffix ~ py_current_timestring()), type='table')) }}
 {% endmacro %}
 
 {% macro default__make_backup_relation(base_relation, backup_relation_type, suffix='__dbt_backup') %}
@@ -65,7 +69,8 @@ select * from (
 {% macro drop_relation_if_exists(relation) %}{% if relation is not none %}{% do adapter.drop_relation(relation) %}{% endif %}{% endmacro %}
 {% macro default__truncate_relation(relation) %}{% do adapter.truncate_relation(relation) %}{% endmacro %}
 {% macro default__rename_relation(from_relation, to_relation) %}{% do adapter.rename_relation(from_relation, to_relation) %}{% endmacro %}
-{% macro default__get_drop_sql(relation) %}drop {{ relation.type }} if exists {{ relation.render() }} cascade{% endmacro %}
+{% macro default__get_drop_sql(relation) %}drop {{ relation.type | replace('_', ' ') }} if exists {{ relation.render() }} cascade{% endmacro %}
+{% macro default__get_truncate_sql(relation) %}truncate table {{ relation.render() }}{% endmacro %}
 
 {% macro default__alter_column_type(relation, column_name, new_column_type) %}
   {%- do adapter.execute('alter table ' ~ relation.render() ~ ' alter column ' ~ get_quoted_csv([column_name])
@@ -74,7 +79,7 @@ select * from (
 
 {% macro default__alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) %}
   {%- for column in add_columns or [] -%}
-    {%- do run_query('alter table ' ~ relation.render() ~ ' add column ' ~ column.quoted ~ ' ' ~ column.dtype) -%}
+    {%- do run_query('alter table ' ~ relation.render() ~ ' add column ' ~ column.quoted ~ ' ' ~ column.sized_type) -%}
   {%- endfor -%}
   {%- for column in remove_columns or [] -%}
     {%- do run_query('alter table ' ~ relation.render() ~ ' drop column ' ~ column.quoted) -%}
@@ -82,7 +87,7 @@ select * from (
 {% endmacro %}
 
 {% macro default__alter_relation_comment(relation, relation_comment) -%}
-  comment on {{ relation.type or 'table' }} {{ relation.render() }} is '{{ escape_single_quotes(relation_comment) }}';
+  comment on {{ (relation.type or 'table') | replace('_', ' ') }} {{ relation.render() }} is '{{ escape_single_quotes(relation_comment) }}';
 {%- endmacro %}
 
 {% macro default__alter_column_comment(relation, column_dict) -%}

@@ -17,6 +17,7 @@ pub struct Adapter(pub Arc<Context>);
 impl Adapter {
     fn method(&self, method: &str, args: &Args) -> Result<Value> {
         let (context, globals) = (&self.0, &self.0.globals);
+        let dialect = globals.target().warehouse.dialect();
         let quote_if =
             |quoted: bool, name: String| if quoted { quote_identifier(&name) } else { name };
         Ok(match method {
@@ -24,7 +25,7 @@ impl Adapter {
                 let namespace = args.optional_text(1, "macro_namespace");
                 context.dispatch(&args.text(0, "macro_name")?, namespace.as_deref())?
             }
-            "type" => globals.target().warehouse.dialect().name.into(),
+            "type" => dialect.name.into(),
             // Packages quote names that they have escaped themselves.
             "quote" => {
                 format!("\"{}\"", args.optional_text(0, "identifier").unwrap_or_default()).into()
@@ -43,16 +44,17 @@ impl Adapter {
                 args.text(0, "column")?,
             )
             .into(),
+            "fit_name" => dialect.fit(&args.text(0, "name")?).as_ref().into(),
             "escape_sql_string" => args.text(0, "value")?.replace('\'', "''").into(),
             "external_root" => globals.target().external_root().into(),
-            "is_motherduck"
-            | "is_ducklake"
+            "is_motherduck" => globals.target().warehouse.address().starts_with("md:").into(),
+            "is_ducklake"
             | "disable_transactions"
             | "use_ducklake_table_workarounds"
             | "uses_remote_temp_schema" => false.into(),
-            "catalog_supports_transactions"
-            | "catalog_supports_rename"
-            | "catalog_supports_foreign_keys" => true.into(),
+            "catalog_supports_transactions" => dialect.has_transactions.into(),
+            "catalog_supports_foreign_keys" => dialect.has_key_constraints.into(),
+            "catalog_supports_rename" => true.into(),
             "get_binding_char" => "?".into(),
             "batch_id_for_model" => {
                 let id = args
@@ -68,7 +70,8 @@ impl Adapter {
             }
             "compare_columns" => {
                 let columns = |index, name| ColumnValue::read_list(&args.required(index, name)?);
-                ColumnChanges::between(columns(0, "source")?, columns(1, "target")?).to_value()
+                ColumnChanges::between(columns(0, "source")?, columns(1, "target")?)
+                    .to_value(dialect)
             }
             "convert_type" => {
                 let index = args.required(1, "col_idx")?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::base::unknown_method;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::{self, Args, DynObject, Error, Object, ObjectRepr, State, Value, raise};
-use crate::warehouse::{Column, quote_identifier, struct_fields};
+use crate::warehouse::{Column, Dialect, quote_identifier, struct_fields};
 
 const DEFAULT_STRING_SIZE: i64 = 256;
 
@@ -18,15 +18,28 @@ pub struct ColumnValue {
     char_size: Option<i64>,
     precision: Option<i64>,
     scale: Option<i64>,
+    /// Without a size, its text has no limit rather than dbt's usual one.
+    is_unbounded: bool,
 }
 
 impl ColumnValue {
-    pub fn list(columns: impl IntoIterator<Item = Column>) -> Value {
-        template::list(
-            columns
-                .into_iter()
-                .map(|column| Value::from_object(Self::new(column.name, column.data_type))),
-        )
+    pub fn list(dialect: &Dialect, columns: impl IntoIterator<Item = Column>) -> Value {
+        let value = |Column { name, data_type }| match dialect.splits_type_sizes {
+            true => Self { is_unbounded: true, ..Self::from_description(name, data_type) },
+            false => Self::new(name, data_type),
+        };
+        template::list(columns.into_iter().map(value).map(Value::from_object))
+    }
+
+    /// The type as the warehouse spells it.
+    fn sized_type(&self) -> String {
+        let sizes = [self.char_size, self.precision, self.scale].into_iter().flatten();
+        let sizes: Vec<_> = sizes.map(|size| size.to_string()).collect();
+        if sizes.is_empty() {
+            self.dtype.clone()
+        } else {
+            format!("{}({})", self.dtype, sizes.join(","))
+        }
     }
 
     pub(super) fn read_list(columns: &Value) -> Result<Vec<Column>> {
@@ -37,9 +50,7 @@ impl ColumnValue {
                     template::to_text(&value)
                 ))
             })?;
-            let is_sized = column.char_size.or(column.precision).is_some();
-            let data_type = if is_sized { column.data_type() } else { column.dtype.clone() };
-            Ok(Column { name: column.name.clone(), data_type })
+            Ok(Column { name: column.name.clone(), data_type: column.sized_type() })
         };
         columns.try_iter().into_iter().flatten().map(read).collect()
     }
@@ -61,7 +72,7 @@ impl ColumnValue {
     }
 
     fn new(name: String, dtype: String) -> Self {
-        Self { name, dtype, char_size: None, precision: None, scale: None }
+        Self { name, dtype, char_size: None, precision: None, scale: None, is_unbounded: false }
     }
 
     fn is_any(&self, types: &[&str]) -> bool {
@@ -78,7 +89,7 @@ impl ColumnValue {
     }
 
     fn is_float(&self) -> bool {
-        self.is_any(&["real", "float", "float4", "float8", "double"])
+        self.is_any(&["real", "float", "float4", "float8", "double", "double precision"])
     }
 
     fn is_integer(&self) -> bool {
@@ -109,6 +120,7 @@ impl ColumnValue {
 
     fn data_type(&self) -> String {
         match (self.is_string(), self.is_numeric()) {
+            _ if self.is_unbounded => self.sized_type(),
             (true, _) => string_type(self.string_size()),
             (_, true) => numeric_type(&self.dtype, self.precision, self.scale),
             _ => self.dtype.clone(),
@@ -194,6 +206,7 @@ impl Object for ColumnValue {
             "quoted" => quote_identifier(&self.name).into(),
             "dtype" => self.dtype.as_str().into(),
             "data_type" | "expanded_data_type" => self.data_type().into(),
+            "sized_type" => self.sized_type().into(),
             "char_size" => self.char_size.into(),
             "numeric_precision" => self.precision.into(),
             "numeric_scale" => self.scale.into(),

@@ -4,7 +4,7 @@ use super::ColumnValue;
 use crate::diagnostic::Diagnostic;
 use crate::project::Node;
 use crate::template::{Value, dict, list};
-use crate::warehouse::Column;
+use crate::warehouse::{Column, Dialect, SqlType};
 
 pub struct ColumnChanges {
     pub new: Vec<Column>,
@@ -24,10 +24,21 @@ pub fn lacking(columns: &[Column], others: &[Column]) -> Vec<Column> {
         .collect()
 }
 
+/// How many characters a column of text holds.
+pub fn text_room(column: &Column) -> Option<u64> {
+    let size = column.data_type.strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
+    let size = size.and_then(|(_, size)| size.parse().ok());
+    (column.sql_type() == SqlType::Text).then_some(size.unwrap_or(u64::MAX))
+}
+
 impl ColumnChanges {
     pub fn between(new: Vec<Column>, old: Vec<Column>) -> Self {
         let is_retyped = |column: &&Column| {
-            old.iter().any(|was| was.is_named(&column.name) && was.data_type != column.data_type)
+            old.iter().any(|was| {
+                was.is_named(&column.name)
+                    && was.data_type != column.data_type
+                    && text_room(column).zip(text_room(was)).is_none_or(|(new, old)| new > old)
+            })
         };
         let retyped = new.iter().filter(is_retyped).cloned().collect();
         Self { added: lacking(&new, &old), removed: lacking(&old, &new), retyped, new, old }
@@ -55,16 +66,16 @@ impl ColumnChanges {
     }
 
     /// What `check_for_schema_changes` gives.
-    pub fn to_value(&self) -> Value {
+    pub fn to_value(&self, dialect: &Dialect) -> Value {
         let new_type = |column: &Column| {
             dict([("column_name", (&column.name).into()), ("new_type", (&column.data_type).into())])
         };
         dict([
             ("schema_changed", (!self.is_empty()).into()),
-            ("source_not_in_target", ColumnValue::list(self.added.clone())),
-            ("target_not_in_source", ColumnValue::list(self.removed.clone())),
-            ("source_columns", ColumnValue::list(self.new.clone())),
-            ("target_columns", ColumnValue::list(self.old.clone())),
+            ("source_not_in_target", ColumnValue::list(dialect, self.added.clone())),
+            ("target_not_in_source", ColumnValue::list(dialect, self.removed.clone())),
+            ("source_columns", ColumnValue::list(dialect, self.new.clone())),
+            ("target_columns", ColumnValue::list(dialect, self.old.clone())),
             ("new_target_types", list(self.retyped.iter().map(new_type))),
         ])
     }

@@ -17,8 +17,8 @@ use serde_json::Value as Json;
 
 pub use self::base::{DBT_VERSION, flags, unknown_method};
 pub use self::column::ColumnValue;
-pub use self::column_changes::{ColumnChanges, lacking};
-pub use self::relation::RelationValue;
+pub use self::column_changes::{ColumnChanges, lacking, text_room};
+pub use self::relation::{ALIAS_MARK, RelationValue};
 use super::config;
 use super::macros::Macros;
 use super::node::{GenericTest, Node};

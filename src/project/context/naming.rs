@@ -60,7 +60,15 @@ pub fn default_relation(globals: &Globals, node: &Node) -> Relation {
     let quoted = std::array::from_fn(|part| {
         quoting[Relation::PART_NAMES[part]].as_bool().unwrap_or(quoted[part])
     });
-    Relation { parts: std::array::from_fn(part), quoted }
+    fitted(globals, Relation { parts: std::array::from_fn(part), quoted })
+}
+
+fn fitted(globals: &Globals, relation: Relation) -> Relation {
+    let dialect = globals.target().warehouse.dialect();
+    let fit = |part: String| {
+        if part.len() > dialect.longest_name { dialect.fit(&part).into() } else { part }
+    };
+    Relation { parts: relation.parts.map(fit), ..relation }
 }
 
 /// The relation that the project's own macros give a node.
@@ -83,5 +91,5 @@ pub fn relation(context: &Arc<Context>, node: &Node) -> Result<Relation> {
             relation.parts[part] = fixed.to_owned();
         }
     }
-    Ok(relation)
+    Ok(fitted(&context.globals, relation))
 }

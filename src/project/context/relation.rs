@@ -9,7 +9,9 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::template::{
     self, Args, DynObject, Enumerator, Error, Object, State, Value, dict, function, raise,
 };
-use crate::warehouse::{Parts, Relation, RelationKind};
+use crate::warehouse::{Parts, Relation, RelationKind, quote_identifier};
+
+pub const ALIAS_MARK: &str = " /* alias */ ";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RelationValue {
@@ -21,12 +23,21 @@ pub struct RelationValue {
     pub external: Option<String>,
     /// Printing it gives a subquery with this condition.
     pub filter: Option<String>,
+    /// That subquery is given the relation's name, behind [`ALIAS_MARK`].
+    pub is_aliased: bool,
 }
 
 impl RelationValue {
     pub fn new(relation: Relation, kind: Option<RelationKind>) -> Self {
         let kind = kind.map(|kind| kind.as_str().to_owned());
-        Self { relation, kind, included: [true; 3], external: None, filter: None }
+        Self {
+            relation,
+            kind,
+            included: [true; 3],
+            external: None,
+            filter: None,
+            is_aliased: false,
+        }
     }
 
     /// Stands for a common table expression.
@@ -154,7 +165,11 @@ impl From<RelationValue> for Value {
 impl fmt::Display for RelationValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.filter {
-            Some(filter) => write!(f, "(select * from {} where {filter})", self.name()),
+            Some(filter) => {
+                write!(f, "(select * from {} where {filter})", self.name())?;
+                let alias = quote_identifier(self.relation.identifier());
+                if self.is_aliased { write!(f, "{ALIAS_MARK}{alias}") } else { Ok(()) }
+            }
             None => f.write_str(&self.name()),
         }
     }

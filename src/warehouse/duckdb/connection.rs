@@ -142,6 +142,10 @@ impl Connection for DuckDbConnection {
         Ok(found)
     }
 
+    fn lists_every_database(&self) -> bool {
+        true
+    }
+
     fn catalog(&mut self) -> Result<Vec<Catalogued>, SqlError> {
         let sql = format!(
             "select r.*, c.column_name, c.data_type, c.comment

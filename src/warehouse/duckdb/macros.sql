@@ -14,36 +14,16 @@ insert into {{ name }} {{ get_select_subquery(compiled_code) }}
 {%- endif %};
 {%- endmacro %}
 
-{% macro duckdb__create_view_as(relation, sql) -%}
-{%- if config.get('contract', {}).get('enforced') %}{% do get_assert_columns_equivalent(sql) %}{% endif -%}
-{{ config.get('sql_header') or '' }}
-create or replace view {{ relation }} as (
-{{ sql }}
-);
-{%- endmacro %}
-
-{% macro duckdb__make_temp_relation(base_relation, suffix) %}
-  {{ return(api.Relation.create(identifier=base_relation.identifier ~ suffix ~ py_current_timestring(), type='table')) }}
-{% endmacro %}
-
 {% macro duckdb__list_schemas(database) %}
   {{ return(run_query("select distinct schema_name from duckdb_schemas() where lower(database_name) = lower("
     ~ string_literal(escape_single_quotes((database or target.database) | trim('"'))) ~ ")")) }}
 {% endmacro %}
 
-{% macro duckdb__current_timestamp() -%} now() {%- endmacro %}
-{% macro duckdb__current_timestamp_in_utc_backcompat() -%} timezone('utc', {{ current_timestamp() }}) {%- endmacro %}
-{% macro duckdb__snapshot_get_time() -%} cast({{ current_timestamp() }} as timestamp) {%- endmacro %}
-{% macro duckdb__date(year, month, day) -%} make_date({{ year }}, {{ month }}, {{ day }}) {%- endmacro %}
 {% macro duckdb__safe_cast(field, type) -%} try_cast({{ field }} as {{ type }}) {%- endmacro %}
 {% macro duckdb__any_value(expression) -%} arbitrary({{ expression }}) {%- endmacro %}
 
 {% macro duckdb__split_part(string_text, delimiter_text, part_number) -%}
   string_split({{ string_text }}, {{ delimiter_text }})[{{ part_number }}]
-{%- endmacro %}
-
-{% macro duckdb__generate_series(upper_bound) -%}
-  select generated_number from generate_series(1, {{ upper_bound }}) as series(generated_number)
 {%- endmacro %}
 
 {% macro duckdb__dateadd(datepart, interval, from_date_or_timestamp) -%}

@@ -30,6 +30,10 @@ pub static DIALECT: Dialect = Dialect {
     binds_views: false,
     longest_name: usize::MAX,
     tells_case_apart: false,
+    splits_type_sizes: false,
+    has_key_constraints: true,
+    needs_subquery_alias: false,
+    time_literal_prefix: "",
     type_name: types::name,
     loading: super::Loading::STANDARD,
 };

@@ -1,0 +1,134 @@
+//! Replacing a relation without losing what hangs on it: its grants, and the views that read it.
+//!
+//! All of this belongs within [`Session::atomically`].
+
+use super::Session;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::warehouse::{Listed, Relation, RelationKind, SqlError, UnboundView};
+
+/// Whether a view that no longer works may be left dropped, because it is about to be rebuilt.
+type MayGo<'a> = &'a dyn Fn(&Relation) -> bool;
+
+impl Session {
+    /// Does `work`, which drops or retypes `relation`, and keeps the views that read it. One that no
+    /// longer fits fails the work, unless it `may_go`.
+    pub fn keeping_views<T>(
+        &self,
+        relation: &Relation,
+        may_go: MayGo<'_>,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let views = self.unbind(relation)?;
+        let value = work()?;
+        self.rebind(relation, views, may_go).map(|()| value)
+    }
+
+    /// Drops `relation`, if it exists, and has `create` make it anew.
+    pub fn recreate<T>(
+        &self,
+        relation: &Relation,
+        may_go: MayGo<'_>,
+        create: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let Some(kind) = self.kind_of(relation)? else { return create() };
+        self.keeping_views(relation, may_go, || self.keeping_grants(relation, kind, create))
+    }
+
+    /// Puts `staged`, of the same schema, in the place of `relation`.
+    pub fn swap_in(&self, staged: &Listed, relation: &Relation, may_go: MayGo<'_>) -> Result<()> {
+        let rename = |kind, from: &Relation, to: &Relation| {
+            // Trino would move a relation whose new name has no schema.
+            let name = Relation { quoted: to.quoted, ..Relation::new("", "", to.identifier()) };
+            let name = if self.dialect.has_transactions { &name } else { to };
+            Ok(self.execute(&format!("alter {kind} {from} rename to {name}")).map(drop)?)
+        };
+        let move_in = || rename(staged.kind, &staged.relation, relation);
+        let Some(kind) = self.kind_of(relation)? else { return move_in() };
+        if !self.dialect.has_transactions {
+            let backup = self.dialect.suffixed(&staged.relation, "_old");
+            rename(kind, relation, &backup)?;
+            let moved = move_in();
+            self.tidy(&match moved {
+                Ok(()) => format!("drop {kind} {backup}"),
+                Err(_) => format!("alter {kind} {backup} rename to {relation}"),
+            });
+            return moved;
+        }
+        match self.unbind(relation) {
+            Ok(views) => {
+                self.keeping_grants(relation, kind, move_in)?;
+                self.rebind(relation, views, may_go)
+            }
+            // Another role's view cannot be made again, but it can go on reading the same table.
+            Err(_)
+                if [kind, staged.kind] == [RelationKind::Table; 2]
+                    && self.are_alike(&staged.relation, relation)? =>
+            {
+                let staged = &staged.relation;
+                let refill = format!(
+                    "delete from {relation}; insert into {relation} select * from {staged}; drop table {staged}"
+                );
+                Ok(self.execute(&refill).map(drop)?)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Runs statements whose failure leaves the open transaction as it was. Only for engines that
+    /// bind views.
+    pub fn attempt(&self, statements: &str) -> Result<Result<(), SqlError>, SqlError> {
+        self.with(|connection| {
+            connection.execute("savepoint attempt")?;
+            let outcome = connection.execute(statements);
+            let undo = if outcome.is_err() { "rollback to attempt;" } else { "" };
+            connection.execute(&format!("{undo} release attempt")).map(|()| outcome)
+        })
+    }
+
+    fn are_alike(&self, a: &Relation, b: &Relation) -> Result<bool, SqlError> {
+        let columns = |of| self.with(|it| it.describe(&format!("select * from {of}")));
+        Ok(columns(a)? == columns(b)?)
+    }
+
+    fn keeping_grants<T>(
+        &self,
+        relation: &Relation,
+        kind: RelationKind,
+        create: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let grants = self.with(|connection| connection.grants(relation))?;
+        self.execute(&format!("drop {kind} if exists {relation}"))?;
+        let value = create()?;
+        if !grants.is_empty() {
+            self.with(|connection| connection.execute(&grants))?;
+        }
+        Ok(value)
+    }
+
+    fn unbind(&self, relation: &Relation) -> Result<Vec<UnboundView>> {
+        self.with(|connection| connection.unbind_views(relation)).map_err(|error| {
+            Diagnostic::from(error)
+                .note(format!("{relation} cannot be replaced without making the views on it again"))
+        })
+    }
+
+    fn rebind(
+        &self,
+        relation: &Relation,
+        views: Vec<UnboundView>,
+        may_go: MayGo<'_>,
+    ) -> Result<()> {
+        for view in views {
+            let Err(error) = self.attempt(&view.definition)? else { continue };
+            if !may_go(&view.relation) {
+                return Err(Diagnostic::error(format!(
+                    "{} depends on {relation}, and would no longer work: {}",
+                    view.relation, error.message
+                ))
+                .hint("select it too if it is a model; else change or drop it first"));
+            }
+            self.catalog.distrust();
+        }
+        Ok(())
+    }
+}
