@@ -75,8 +75,9 @@ impl TimeWindow {
     }
 
     /// The SQL condition that `column` lies in the window.
-    pub fn condition(&self, column: &str) -> String {
-        let spell = |at: DateTime| format!("'{} {}+00:00'", at.date(), at.time());
+    pub fn condition(&self, column: &str, dialect: &crate::warehouse::Dialect) -> String {
+        let prefix = dialect.time_literal_prefix;
+        let spell = |at: DateTime| format!("{prefix}'{} {}+00:00'", at.date(), at.time());
         format!("{column} >= {} and {column} < {}", spell(self.start), spell(self.end))
     }
 }

@@ -91,7 +91,10 @@ fn write(
     let mut sql = store::compile_query(&cx)?.to_string();
     // Later batches keep only their own rows. So does the first, or a rerun would repeat the rest.
     if let Some(time) = cx.node().config.text("event_time").filter(|_| !exists) {
-        sql = format!("select * from (\n{sql}\n) as batch where {}", window.condition(time));
+        sql = format!(
+            "select * from (\n{sql}\n) as batch where {}",
+            window.condition(time, cx.session().dialect)
+        );
     }
     store::with_some_hooks(&cx, RelationKind::Table, hooks, || incremental::write(&cx, &sql))
 }

@@ -16,6 +16,7 @@ mod packages;
 mod python;
 mod reliability;
 mod selection;
+mod targets;
 mod testing;
 mod verbs;
 mod warnings;

@@ -43,7 +43,7 @@ pub fn run(run: &Run, key: &str, so_far: &[NodeResult]) -> Result<Vec<NodeResult
                 compiled => compiled,
             };
             let ran = compiled
-                .and_then(|compiled| cx.run(&compiled.sql, 0))
+                .and_then(|compiled| cx.run(&compiled.sql, usize::MAX))
                 .and_then(|_| Ok(session.commit()?));
             ran.map_or_else(Outcome::from, |()| Outcome::default())
         };

@@ -114,11 +114,11 @@ impl Run {
     }
 
     fn prepare(&self, session: &Session) -> Result<()> {
-        let schemas: BTreeSet<_> =
-            self.stored().map(|node| node.relation.sibling("").to_string()).collect();
-        for schema in schemas {
+        let mut seen = BTreeSet::new();
+        for node in self.stored().filter(|node| seen.insert(node.relation.sibling("").to_string()))
+        {
             // If this fails, so will the nodes in it, each with the reason.
-            let _ = session.execute(&format!("create schema if not exists {schema}"));
+            let _ = session.with(|connection| connection.create_schema(&node.relation));
         }
         // Noted beforehand, so that not even a crash can leave history marked as safe to replace.
         let holding_history = self
@@ -131,7 +131,7 @@ impl Run {
         };
         let claims: Vec<_> =
             holding_history.map(|node| (node.relation.clone(), claim(node))).collect();
-        ledger::write(&self.invocation.project.globals, session, &claims)
+        ledger::correct(&self.invocation.project.globals, session, &claims)
     }
 
     /// Notes in the warehouse what was built.

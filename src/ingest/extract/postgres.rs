@@ -1,32 +1,27 @@
 //! A PostgreSQL table or query, streamed as text so that every digit arrives.
 
-use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use rustls_platform_verifier::BuilderVerifierExt;
-use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::types::{Kind, Type};
-use tokio_postgres::{Client, Column, NoTls, SimpleQueryMessage};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::{Column, SimpleQueryMessage};
 
 use super::chunk::{Gatherer, Place};
-use super::{Context, Extracted, Series, Sink, root_cause};
+use super::{Context, Extracted, Series, Sink};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::records::{DataType, Field, Value, time};
 use crate::project::ingest::{Incremental, Query};
+use crate::warehouse::postgres::{Server, explain};
 use crate::warehouse::{quote_identifier, quote_literal};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Fixes how values are spelt, and keeps a user's query from writing.
 const SETUP: &str = "set timezone = 'UTC'; set datestyle = 'ISO'; set extra_float_digits = 3;
     set standard_conforming_strings = on; begin isolation level repeatable read read only";
 
 pub async fn extract(context: &Context<'_>, query: &Query, sink: Sink<'_>) -> Result<Extracted> {
-    let client = connect(query).await?;
+    let server = Server::source(query.connection.clone());
+    let client = server.connect().await.map_err(|refusal| refusal.diagnostic)?.client;
     client.batch_execute(SETUP).await.map_err(failed)?;
     let from = format!("from ({}\n) as source", query.sql);
     let described = client.prepare(&format!("select * {from}")).await.map_err(failed)?;
@@ -57,47 +52,8 @@ pub async fn extract(context: &Context<'_>, query: &Query, sink: Sink<'_>) -> Re
     chunks.finish().map(|()| Extracted::default())
 }
 
-/// TLS always verifies the server. On this machine itself it is used only if it is required.
-async fn connect(query: &Query) -> Result<Client> {
-    let mut config = query.connection.clone();
-    if config.get_connect_timeout().is_none() {
-        config.connect_timeout(CONNECT_TIMEOUT);
-    }
-    let is_local = config.get_hosts().iter().all(|host| match host {
-        Host::Tcp(name) => {
-            name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-        }
-        #[cfg(unix)]
-        Host::Unix(_) => true,
-    });
-    if config.get_ssl_mode() == SslMode::Disable
-        || is_local && config.get_ssl_mode() == SslMode::Prefer
-    {
-        let (client, connection) = config.connect(NoTls).await.map_err(failed)?;
-        tokio::spawn(connection);
-        return Ok(client);
-    }
-    let tls = rustls::ClientConfig::builder_with_provider(crate::warehouse::install_tls())
-        .with_safe_default_protocol_versions()
-        .and_then(BuilderVerifierExt::with_platform_verifier)
-        .map_err(Diagnostic::error)?;
-    let tls = MakeRustlsConnect::new(tls.with_no_client_auth());
-    let (client, connection) = config.connect(tls).await.map_err(failed)?;
-    tokio::spawn(connection);
-    Ok(client)
-}
-
 fn failed(error: tokio_postgres::Error) -> Diagnostic {
-    match error.as_db_error() {
-        Some(reported) => (reported.hint().into_iter()).fold(
-            Diagnostic::error(format!("PostgreSQL says: {}", reported.message())),
-            Diagnostic::hint,
-        ),
-        None => Diagnostic::error(format!(
-            "the connection to PostgreSQL failed: {}",
-            root_cause(&error)
-        )),
-    }
+    Diagnostic::from(explain("", &error)).note("while reading from PostgreSQL")
 }
 
 fn data_type(column: &Column) -> DataType {

@@ -182,3 +182,11 @@ create or replace view {{ relation }} security {{ security }} as (
   {%- set all = 'array_agg(' ~ measure ~ ' ' ~ (order_by_clause or '') ~ ') filter (where (' ~ measure ~ ') is not null)' -%}
   array_join({{ 'slice(' ~ all ~ ', 1, ' ~ limit_num ~ ')' if limit_num else all }}, {{ delimiter_text }})
 {%- endmacro %}
+
+{% macro trino__get_truncate_sql(relation) %}delete from {{ relation.render() }}{% endmacro %}
+
+{# The first half is what lets the join be hashed. #}
+{% macro trino__same_key_sql(left, right) -%}
+  coalesce(cast(if(true, {{ left }}, {{ right }}) as varchar), '') = coalesce(cast(if(false, {{ left }}, {{ right }}) as varchar), '')
+  and {{ left }} is not distinct from {{ right }}
+{%- endmacro %}

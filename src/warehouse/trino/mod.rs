@@ -32,6 +32,10 @@ pub static DIALECT: Dialect = Dialect {
     // The Hive metastore's limit, which is the least among Iceberg's catalogs.
     longest_name: 128,
     tells_case_apart: false,
+    splits_type_sizes: true,
+    has_key_constraints: false,
+    needs_subquery_alias: false,
+    time_literal_prefix: "timestamp ",
     type_name: values::type_name,
     loading: super::Loading::STANDARD,
 };
