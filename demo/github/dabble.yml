@@ -1,0 +1,60 @@
+tours:
+  - name: github
+    title: From an API to an hourly schedule
+    leave_out: [github.duckdb, .dabble-demo-*, target]
+    steps:
+      - title: An API, declared
+        say: >
+          This YAML is the whole connector: endpoints, a cursor and a merge key. The API is
+          a stand-in for GitHub on this machine, with synthetic data. Nothing is loaded yet.
+        do:
+          - select: github.issues
+          - open: {file: sources/github.yml, at: "- name: issues"}
+          - press: zoom
+
+      - title: The API loads
+        say: >
+          dabble pages through the API, works out the types, and unpacks nested JSON into columns
+          and child tables. Rows and cursor are committed together.
+        do:
+          - build: source:github.issues
+          - select: github.issues.user__login
+          - press: [freeze, zoom]
+
+      - title: The graph builds
+        say: >
+          The models are plain dbt. They are in one graph with the loads, and each is built as soon
+          as its parents are.
+        do:
+          - build: resource_type:model --exclude resource_type:test
+          - select: mart_repo_summary
+
+      - title: The tests pass
+        say: These are dbt's own tests, unchanged. All 13 pass, in the time shown at the top right.
+        do:
+          - select: stg_issues
+          - test: "*"
+
+      - title: Edit a model, see the diff
+        say: >
+          The score now gives less weight to the number of issues. Saving rebuilds the model, tests
+          it, and shows exactly which values changed.
+        do:
+          - edit:
+              file: models/marts/mart_repo_summary.sql
+              replace: total_issues * 0.5
+              with: total_issues * 0.3
+          - press: diff
+
+      - title: The source gains a field
+        say: >
+          Three days pass, and each load fetches only what is new. The API has begun to send a
+          priority, and the table has gained that column by itself.
+        do:
+          - select: github.issues
+          - press: [advance, advance, advance]
+          - query: |
+              select number, title, state, priority
+              from {{ source('github', 'issues') }}
+              where priority is not null
+          - press: results

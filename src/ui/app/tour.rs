@@ -1,0 +1,300 @@
+//! Takes the presenter from step to step of a tour.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::{App, Effect, Message};
+use crate::diagnostic::Diagnostic;
+use crate::engine::protocol::{Event, Level, Place, Request, Tour, TourNews, TourRequest};
+use crate::ui::command::{Binding, Command, Cue, When, key};
+use crate::ui::layer::{Content, Layer, Listing};
+use crate::ui::picker::{Choice, Target};
+use crate::ui::prose;
+use crate::ui::theme::Themes;
+use crate::ui::tour::{Mark, Phase, Touring};
+
+impl App {
+    /// Gives the message back, unless it is the tour's alone.
+    pub(super) fn screen_for_tour(&mut self, message: Message) -> Option<Message> {
+        let Some(touring) = &self.tour else { return Some(message) };
+        let is_moving = touring.is_moving();
+        match &message {
+            Message::Key(key) => {
+                let name = key::name(*key);
+                let is_cue =
+                    |it: &&Binding| matches!(it.command, Command::Tour(_)) && self.holds(it.when);
+                let cue = self.settings.keymap.bound_to(&name).find(is_cue);
+                if let Some(binding) = cue {
+                    self.perform(binding.command);
+                    return None;
+                }
+                if is_moving && self.command_for(&name) == Some(Command::Quit) {
+                    self.effects.push(Effect::Quit);
+                }
+            }
+            Message::Mouse(_) | Message::Paste(_) | Message::Edited(_) => {}
+            Message::Engine(Event::Tour(_)) => return Some(message),
+            Message::Engine(event) if !is_moving => {
+                self.note_for_tour(event);
+                return Some(message);
+            }
+            Message::Engine(_) | Message::Leaving if is_moving => return None,
+            _ => return Some(message),
+        }
+        self.tour.iter_mut().for_each(|touring| touring.is_touched |= !is_moving);
+        (!is_moving).then_some(message)
+    }
+
+    /// In the editor the tour's keys work only until the presenter starts to use it.
+    pub fn takes_cues(&self) -> bool {
+        self.tour.as_ref().is_some_and(|touring| {
+            !touring.is_touched || !(self.holds(When::Typing) || self.holds(When::Asked))
+        })
+    }
+
+    fn note_for_tour(&mut self, event: &Event) {
+        let Some(touring) = &mut self.tour else { return };
+        match (event, &touring.phase) {
+            (Event::RunStarted { .. }, Phase::Playing(_)) => {
+                touring.marks[touring.at].has_run = true
+            }
+            (Event::RunStarted { .. }, _) => touring.is_changed = true,
+            _ => {}
+        }
+    }
+
+    pub(super) fn cue(&mut self, cue: Cue) {
+        let Some(touring) = &mut self.tour else {
+            return self.send(Request::Tour(TourRequest::List(None)));
+        };
+        let last = touring.tour.steps.len() - 1;
+        self.notice = None;
+        match cue {
+            Cue::Next => touring.wanted = (touring.wanted + 1).min(last),
+            Cue::Back => touring.wanted = touring.wanted.saturating_sub(1),
+            Cue::Begin | Cue::Reset => {
+                (touring.wanted, touring.is_away) = (0, false);
+                self.move_tour(Place::Before(0));
+            }
+            Cue::Leave => touring.is_away = true,
+            Cue::Rejoin => {
+                touring.is_away = false;
+                let (step, mark) = (touring.way_back(), touring.marks.get(touring.at + 1).cloned());
+                match mark {
+                    Some(mark) if !self.has_strayed() => self.return_to(&mark),
+                    _ => self.move_tour(Place::Before(step)),
+                }
+            }
+            Cue::End => self.move_tour(Place::Home),
+        }
+    }
+
+    pub(super) fn on_tour_news(&mut self, news: TourNews) {
+        match news {
+            TourNews::Offered(Ok(tours)) => match &tours[..] {
+                [only] => self.begin_tour(only),
+                _ => {
+                    let choice = |tour: Arc<Tour>| Choice {
+                        label: tour.title.clone(),
+                        detail: tour.name.clone(),
+                        target: Target::Tour(tour),
+                    };
+                    self.pick("Tours", Listing::Commands, tours.into_iter().map(choice).collect());
+                }
+            },
+            TourNews::Offered(Err(error)) => self.explain("No tour", &error),
+            TourNews::Moved(outcome) => {
+                let notice = self.notice.take();
+                self.start_afresh(outcome.is_ok());
+                self.notice = notice;
+                outcome.unwrap_or_else(|error| self.explain("The tour has stopped", &error));
+            }
+            TourNews::Refused(error) => {
+                self.tour.take_if(|it| matches!(it.phase, Phase::Moving(Place::Start(_))));
+                for touring in self.tour.iter_mut() {
+                    (touring.phase, touring.wanted) = (Phase::Resting, touring.at);
+                    touring.is_changed = true;
+                }
+                self.explain("Not possible", &error);
+            }
+            TourNews::Settled(ticket) => {
+                self.tour.iter_mut().for_each(|it| it.settling.1 = it.settling.0 == ticket)
+            }
+            TourNews::Kept(folder) => {
+                self.log(Level::Warning, format!("your own edits are kept in {folder}"))
+            }
+        }
+    }
+
+    pub(super) fn begin_tour(&mut self, tour: &Arc<Tour>) {
+        match super::tour_moves::check(tour) {
+            Ok(()) => {
+                self.remember();
+                self.send(Request::Tour(TourRequest::Go(Place::Start(Arc::clone(tour)))));
+                self.tour = Some(Touring::new(Arc::clone(tour)));
+            }
+            Err(error) => self.explain("No tour", &error),
+        }
+    }
+
+    fn explain(&mut self, title: &str, error: &Diagnostic) {
+        let lines = prose::diagnostic(error, usize::MAX);
+        self.layers.push(Layer::new(title, Content::Page, lines));
+    }
+
+    fn move_tour(&mut self, place: Place) {
+        if self.tour.as_ref().is_some_and(|touring| !touring.is_moving()) {
+            self.remember();
+            self.send(Request::Tour(TourRequest::Go(place.clone())));
+            self.tour.iter_mut().for_each(|touring| touring.phase = Phase::Moving(place.clone()));
+        }
+    }
+
+    /// Forgets all that the engine said before it moved.
+    fn start_afresh(&mut self, has_arrived: bool) {
+        let (all, problems) = (mem::take(&mut self.themes.all), Vec::new());
+        let Themes { current, chosen_by, .. } = self.themes;
+        let themes = Themes { all, current, chosen_by, problems };
+        let old = mem::replace(self, Self::new(themes, Default::default(), self.size));
+        self.editor.vim = old.editor.vim.map(|_| Default::default());
+        self.settings = old.settings;
+        let Some(mut touring) = old.tour.filter(|_| has_arrived) else { return };
+        touring.at = match mem::replace(&mut touring.phase, Phase::Arriving) {
+            Phase::Moving(Place::Home) => return,
+            Phase::Moving(Place::Before(step)) => step,
+            _ => 0,
+        };
+        touring.marks.truncate(touring.at + 1);
+        (touring.is_changed, touring.is_touched, touring.fault) = (false, false, None);
+        self.tour = Some(touring);
+        self.ask_to_settle();
+    }
+
+    fn ask_to_settle(&mut self) {
+        let Some(touring) = &mut self.tour else { return };
+        let ticket = touring.settling.0 + 1;
+        touring.settling = (ticket, false);
+        self.send(Request::Tour(TourRequest::Settle(ticket)));
+    }
+
+    fn has_strayed(&self) -> bool {
+        self.editor.unsaved_files().next().is_some()
+            || self.tour.as_ref().is_some_and(|touring| touring.is_changed)
+    }
+
+    /// Takes the tour on, if all that its last move set off has ended.
+    pub(super) fn settle_tour(&mut self, is_by_hand: bool) {
+        let Some(touring) = self.tour.as_mut().filter(|it| !it.is_moving()) else { return };
+        let requests = || {
+            let requests = self.effects.iter();
+            requests
+                .filter_map(|it| if let Effect::Send(request) = it { Some(request) } else { None })
+        };
+        touring.is_changed |= is_by_hand && requests().any(changes_something);
+        let (at, wanted, phase) = (touring.at, touring.wanted, touring.phase.clone());
+        let is_busy =
+            requests().any(|it| !matches!(it, Request::Remember { .. } | Request::Tour(_)));
+        let (way_back, is_marked) = (touring.way_back(), touring.marks.len() > at + 1);
+        let is_settled = touring.settling.1 && self.run.is_none();
+        match phase {
+            _ if wanted < at => return self.move_tour(Place::Before(way_back)),
+            Phase::Resting if wanted == at => return,
+            Phase::Resting if !is_marked || self.has_strayed() => {
+                return self.move_tour(Place::Before(way_back));
+            }
+            Phase::Resting => self.begin_step(at + 1),
+            _ if is_busy => {}
+            _ if !is_settled => return,
+            Phase::Playing(next) => self.play(next),
+            Phase::Arriving | Phase::Moving(_) => self.begin_step(at),
+        }
+        self.settle();
+        self.ask_to_settle();
+    }
+
+    fn begin_step(&mut self, step: usize) {
+        let Some(touring) = &mut self.tour else { return };
+        let has_arrived = mem::replace(&mut touring.phase, Phase::Playing(0)) == Phase::Arriving;
+        let (mark, is_touched) = (touring.marks[step].clone(), touring.is_touched);
+        (touring.at, touring.fault) = (step, None);
+        if has_arrived {
+            self.project.set_states(mark.tests.clone());
+        }
+        if has_arrived || is_touched {
+            self.return_to(&mark);
+        }
+        self.layers.clear();
+        self.zoomed = false;
+        self.loads.dismiss();
+        self.send(Request::Tour(TourRequest::KeepEdits));
+    }
+
+    fn play(&mut self, next: usize) {
+        let Some(touring) = &mut self.tour else { return };
+        let (tour, at) = (Arc::clone(&touring.tour), touring.at);
+        let planned = tour.steps[at].moves.get(next).filter(|_| !touring.is_changed);
+        touring.phase = if planned.is_some() { Phase::Playing(next + 1) } else { Phase::Resting };
+        if let Some((it, location)) = planned {
+            let Err(error) = self.make_move(it) else { return };
+            for touring in self.tour.iter_mut() {
+                touring.fault = Some(error.clone().at(location));
+                (touring.phase, touring.wanted) = (Phase::Resting, at);
+            }
+        }
+        // What the presenter changed meanwhile is no part of the script, and gets no checkpoint.
+        if !self.has_strayed() {
+            let mark = self.mark();
+            self.tour.iter_mut().for_each(|touring| touring.marks.push(mark.clone()));
+            self.send(Request::Tour(TourRequest::Checkpoint(at + 1)));
+        }
+    }
+
+    fn mark(&self) -> Mark {
+        let project = &self.project;
+        let tests = (0..project.overview.nodes.len()).filter(|node| project.is_test(*node));
+        Mark {
+            selected: self.selected_id().cloned(),
+            focus: self.focus,
+            view: self.results.view,
+            filter: self.filter.clone(),
+            splits: self.splits,
+            tests: tests
+                .map(|it| (project.node(it).id.clone(), project.state(it).clone()))
+                .collect(),
+            has_run: false,
+        }
+    }
+
+    fn return_to(&mut self, mark: &Mark) {
+        self.layers.clear();
+        (self.filter, self.splits) = (mark.filter.clone(), mark.splits);
+        self.redraw_graph();
+        self.move_selection(mark.selected.as_ref().and_then(|id| self.project.find(id)));
+        self.set_focus(mark.focus);
+        self.results.view = mark.view;
+        self.tour.iter_mut().for_each(|touring| touring.is_touched = false);
+    }
+}
+
+/// Whether files or data may be different afterwards. What is not known to only read counts.
+fn changes_something(request: &Request) -> bool {
+    !matches!(
+        request,
+        Request::Show { .. }
+            | Request::Query { may_write: false, .. }
+            | Request::Browse { .. }
+            | Request::Probe { .. }
+            | Request::StopProbing
+            | Request::Export { .. }
+            | Request::Assist { .. }
+            | Request::Describe(_)
+            | Request::Select(_)
+            | Request::ListFiles
+            | Request::ListQueries
+            | Request::ListHistory { .. }
+            | Request::Remember { .. }
+            | Request::Open { .. }
+            | Request::Close { .. }
+            | Request::Tour(_)
+    )
+}

@@ -1,0 +1,112 @@
+//! Where a tour has got to.
+
+use std::sync::Arc;
+
+use ratatui::layout::Size;
+
+use super::geometry::{Pane, Splits};
+use super::results::View;
+use super::text;
+use crate::diagnostic::Diagnostic;
+use crate::engine::protocol::{NodeId, NodeState, Place, Tour, TourStep};
+
+/// The columns of the caption's box that hold no text.
+pub const CAPTION_MARGINS: usize = 4;
+
+pub struct Touring {
+    pub tour: Arc<Tour>,
+    /// The step that is being played, or that last was.
+    pub at: usize,
+    /// The step that the presenter has asked for, which the caption shows.
+    pub wanted: usize,
+    pub phase: Phase,
+    /// The presenter has left the script, and its keys mean what they usually do.
+    pub is_away: bool,
+    /// The presenter has pressed other keys since the step.
+    pub is_touched: bool,
+    /// Files or data are no longer as the script left them.
+    pub is_changed: bool,
+    /// Why the step could not be played to its end.
+    pub fault: Option<Diagnostic>,
+    /// One for each step that has a checkpoint before it.
+    pub marks: Vec<Mark>,
+    /// The ticket of the last request to settle, and whether it has been answered.
+    pub settling: (u64, bool),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Phase {
+    /// The engine is starting again, and nothing on the screen can be acted on.
+    Moving(Place),
+    /// It has, and is reading the project.
+    Arriving,
+    /// The step's move of this number comes next.
+    Playing(usize),
+    Resting,
+}
+
+/// What the workbench showed before a step, as far as a checkpoint does not hold it.
+#[derive(Clone)]
+pub struct Mark {
+    pub selected: Option<NodeId>,
+    pub focus: Pane,
+    pub view: View,
+    pub filter: Option<(String, Vec<NodeId>)>,
+    pub splits: Splits,
+    pub tests: Vec<(NodeId, NodeState)>,
+    /// The step built or tested something.
+    pub has_run: bool,
+}
+
+impl Touring {
+    pub fn new(tour: Arc<Tour>) -> Self {
+        let (selected, view, filter, splits, tests, has_run) = Default::default();
+        Self {
+            phase: Phase::Moving(Place::Start(Arc::clone(&tour))),
+            tour,
+            at: 0,
+            wanted: 0,
+            is_away: false,
+            is_touched: false,
+            is_changed: false,
+            fault: None,
+            marks: vec![Mark {
+                selected,
+                focus: Pane::Graph,
+                view,
+                filter,
+                splits,
+                tests,
+                has_run,
+            }],
+            settling: (0, true),
+        }
+    }
+
+    pub fn step(&self) -> &TourStep {
+        &self.tour.steps[self.wanted]
+    }
+
+    pub fn is_at_the_end(&self) -> bool {
+        self.wanted + 1 == self.tour.steps.len()
+    }
+
+    pub fn is_moving(&self) -> bool {
+        matches!(self.phase, Phase::Moving(_))
+    }
+
+    /// The step from which to play again in order to show the wanted one. A diff, a failure or a
+    /// timeline is there only after the run that made it.
+    pub fn way_back(&self) -> usize {
+        let marks = &self.marks[..self.marks.len().min(self.wanted + 1)];
+        marks.iter().rposition(|mark| mark.has_run).unwrap_or_default()
+    }
+
+    /// The rows of the caption's box: the same for every step, so that the panes stand still.
+    pub fn height(&self, screen: Size) -> u16 {
+        let room = usize::from(screen.width).saturating_sub(CAPTION_MARGINS);
+        let lines = self.tour.steps.iter().map(|step| text::wrap(&step.caption, room).len());
+        let rows = if self.is_away { 1 } else { 2 + lines.max().unwrap_or(0).clamp(2, 4) as u16 };
+        rows.min(screen.height / 2)
+    }
+}
