@@ -14,6 +14,8 @@ use crate::formats::output::Format;
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// A CSV, Parquet, JSON, Excel or DuckDB file to explore without changing it, or a project's folder
+    pub file: Option<PathBuf>,
     #[command(flatten)]
     pub global: Global,
 }
@@ -185,7 +187,17 @@ pub enum Command {
         /// Put back the demo's own files, discarding edits to them, and its database
         #[arg(long)]
         reset: bool,
+        /// Step through its story, a key at a time
+        #[arg(long)]
+        tour: bool,
     },
+    /// Open the workbench on a tour from dabble.yml, in a copy of the project
+    Tour {
+        /// Which one, if there are several
+        name: Option<String>,
+    },
+    /// Print the script that completes dabble's commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Move on the clock of a demo's stand-in API, so that the next load finds changes
     Advance {
         #[arg(default_value_t = 1)]

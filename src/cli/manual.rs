@@ -33,13 +33,18 @@ fn manual() -> String {
             format!("\n| Option | Meaning | Variable |\n| --- | --- | --- |\n{}\n", rows.join("\n"))
         }
     };
-    let global = rows(&root, &[]);
+    let mut global = rows(&root, &[]);
+    global.retain(|row| !row.contains("`[FILE]`"));
     let [selecting, running] = [("ls", "--output"), ("run", "\0")].map(|(name, own)| {
         let all = rows(root.find_subcommand(name).unwrap(), &global);
         all.into_iter().filter(|row| !row.contains(own)).collect::<Vec<_>>()
     });
     let building: Vec<_> = running.iter().filter(|row| !selecting.contains(row)).cloned().collect();
     let mut text = format!("# Commands\n\n{}.\n", root.get_about().unwrap());
+    text += &format!(
+        "\n### `dabble FILE`\n\n{}.\n",
+        root.get_positionals().find_map(clap::Arg::get_help).unwrap()
+    );
     let verbs = root.get_subcommands().flat_map(|outer| {
         outer.get_subcommands().chain((!outer.has_subcommands()).then_some(outer))
     });

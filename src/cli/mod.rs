@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod file_or_verb;
 #[cfg(test)]
 mod manual;
 mod printer;
@@ -42,8 +43,9 @@ pub fn main() -> ! {
 }
 
 fn parse() -> Cli {
-    let matches = engine::arguments::with_engine_variables(Cli::command()).get_matches();
-    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    let matches = engine::arguments::with_engine_variables(Cli::command()).try_get_matches();
+    let parsed = matches.and_then(|matches| Cli::from_arg_matches(&matches));
+    file_or_verb::settle(parsed).unwrap_or_else(|error| error.exit())
 }
 
 fn run() -> Exit {

@@ -11,7 +11,7 @@ use crate::project::{Options, PROJECT_FILE};
 
 const DOT_ENV: &str = ".env";
 
-fn project_dir(global: &Global) -> Result<PathBuf> {
+pub fn project_dir(global: &Global) -> Result<PathBuf> {
     let here = resolve(global.project_dir.as_deref().unwrap_or(Path::new(".")))?;
     let above = here
         .ancestors()

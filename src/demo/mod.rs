@@ -1,8 +1,10 @@
 //! The projects that ship inside the binary: the demos, their stand-in APIs, and the start of a
 //! new project.
 
+mod data_file;
 mod first_source;
 mod github;
+mod offers;
 mod server;
 mod stand_in;
 
@@ -11,7 +13,9 @@ use std::path::{Path, absolute};
 
 use include_dir::{Dir, File, include_dir};
 
+pub use self::data_file::project_for;
 pub use self::first_source::{init_from, is_data};
+pub use self::offers::{Offer, offers};
 pub use self::stand_in::{advance, start as start_stand_in};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::text;
@@ -38,13 +42,13 @@ fn contents(name: &str) -> impl Iterator<Item = (&'static Path, &'static [u8])> 
     all.filter_map(move |file| Some((file.path().strip_prefix(name).ok()?, file.contents())))
 }
 
+fn names() -> Vec<&'static str> {
+    PROJECTS.dirs().filter_map(|dir| dir.path().to_str()).filter(|name| *name != STARTER).collect()
+}
+
 /// Writes a demo, and gives how many of its files were left as the user had changed them.
 pub fn write(name: &str, dir: &Path, reset: bool) -> Result<usize> {
-    let names: Vec<_> = PROJECTS
-        .dirs()
-        .filter_map(|dir| dir.path().to_str())
-        .filter(|name| *name != STARTER)
-        .collect();
+    let names = names();
     if !names.contains(&name) {
         return Err(Diagnostic::error(format!("there is no demo named `{name}`"))
             .hint(format!("the demos are: {}", names.join(", "))));

@@ -2,6 +2,7 @@
 
 mod loads;
 mod probe;
+mod tour;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +17,7 @@ pub use self::probe::{
     Chart, Delta, Diff, Finding, Form, LinkedColumn, Operator, Probe, Profile, Series, Span, Stop,
     Suggestion, Wish,
 };
+pub use self::tour::{Move, Place, Tour, TourNews, TourRequest, TourStep};
 use crate::diagnostic::{Diagnostic, Location, Result};
 pub use crate::inspect::{Arrangement, Candidate, Checked, Definition, Filter, Row, Sort};
 
@@ -132,6 +134,7 @@ pub enum Request {
     },
     /// Moves a demo's clock on by a day, then builds the sources that go by it and their children.
     AdvanceDemo,
+    Tour(TourRequest),
     /// Lets saves do what [`Event::NeedsConsent`] asked about, in this project from now on.
     Consent,
     /// Stops the current run, and whatever is reading or exporting rows.
@@ -178,6 +181,7 @@ pub enum Event {
     /// A rebuilt node has been compared with what it was, or could not be. `None` withdraws them all.
     Deltas(Option<(NodeId, Option<Delta>)>),
     Loads(LoadNews),
+    Tour(TourNews),
     Exported(Result<Exported>),
     Assisted {
         ticket: u64,

@@ -22,6 +22,7 @@ mod package;
 mod parse;
 mod profile;
 pub mod select;
+pub mod stage;
 mod warnings;
 
 use std::collections::HashMap;

@@ -21,6 +21,8 @@ pub struct Options {
     pub threads: Option<usize>,
     pub vars: Map<String, Json>,
     pub flags: Flags,
+    /// Where the workbench exports rows to, if not to the project's folder.
+    pub export_dir: Option<PathBuf>,
     pub stand_ins: Option<super::ingest::StandIns>,
     pub check_step: Option<super::dabble_yml::CheckStep>,
 }

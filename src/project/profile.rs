@@ -75,6 +75,9 @@ impl Target {
         let Json::Object(output) = output else {
             return Err(Diagnostic::error(format!("the target `{name}` must be a mapping")));
         };
+        if super::stage::is_stage(&options.project_dir) {
+            super::stage::check_output(&name, &output)?;
+        }
         let configured = output.get("threads").and_then(|threads| {
             threads.as_u64().map(|count| count as usize).or_else(|| threads.as_str()?.parse().ok())
         });

@@ -46,6 +46,8 @@ pub struct Geometry {
     pub body: Rect,
     /// Empty unless loads are on show.
     pub loads: Rect,
+    /// Empty unless a tour is being given.
+    pub caption: Rect,
     /// Empty for a pane that is hidden.
     panes: [Rect; 4],
 }
@@ -58,7 +60,7 @@ impl Geometry {
         let mut panes = [Rect::ZERO; 4];
         if zoomed || size.width < SMALLEST_SPLIT.width || size.height < SMALLEST_SPLIT.height {
             panes[focus as usize] = body;
-            return Self { splits, header, footer, body, loads: Rect::ZERO, panes };
+            return Self { splits, header, footer, body, panes, ..Self::default() };
         }
 
         let short = size.height < TALL;
@@ -94,9 +96,15 @@ impl Geometry {
             header,
             footer,
             body,
-            loads: Rect::ZERO,
             panes: [sources, graph, editor, results],
+            ..Self::default()
         }
+    }
+
+    /// Moves the footer down by rows that were kept back from the size.
+    pub fn insert_caption(&mut self, height: u16) {
+        self.caption = Rect { height, ..self.footer };
+        self.footer.y += height;
     }
 
     /// Gives loads the bottom of the results, or of the only pane, so that nothing else moves.

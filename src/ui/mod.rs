@@ -26,8 +26,10 @@ mod terminal;
 mod tests;
 mod text;
 mod theme;
+mod tour;
 mod tree;
 mod view;
+pub mod welcome;
 
 use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;

@@ -1,13 +1,14 @@
 //! A list that typing narrows.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::command::Binding;
 use super::cursor::Cursor;
-use crate::engine::protocol::{FilePath, NodeId};
+use crate::engine::protocol::{FilePath, NodeId, Tour};
 
 /// The most matches that a picker lists.
 const MATCHES: usize = 200;
@@ -35,6 +36,7 @@ pub enum Target {
     Command(&'static Binding),
     Query(String),
     Theme(String),
+    Tour(Arc<Tour>),
 }
 
 pub struct Match {

@@ -1,6 +1,7 @@
 //! What each verb asks of the engine.
 
 mod debugging;
+mod editors;
 mod inspect;
 mod jobs;
 mod runs;
@@ -40,13 +41,13 @@ struct Client<'a> {
 }
 
 pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
-    let Cli { command, mut global } = cli;
-    if let Some(Command::Demo { name, dir, reset }) = &command {
+    let Cli { command, file, mut global } = cli;
+    if let Some(Command::Demo { name, dir, reset, .. }) = &command {
         global.project_dir = Some(workbench::write_demo(name, dir.as_deref(), *reset, printer)?);
     }
     let running = command.as_ref().and_then(Command::running);
     let client = Client { global: &global, running, printer, journal: Arc::default() };
-    let Some(command) = &command else { return client.workbench(false) };
+    let Some(command) = &command else { return client.without_a_verb(file.as_deref()) };
     let outcome = perform(&client, command);
     client.close_journal(&outcome);
     outcome
@@ -92,7 +93,10 @@ Command::Debug { connection, .. } => client.debug(*connection),
         Command::Lineage { column, downstream, output } => {
             client.lineage(column, *downstream, *output)
         }
+        Command::Demo { tour: true, .. } => client.tour(None),
         Command::Demo { .. } => client.demo(),
+        Command::Tour { name } => client.tour(name.as_deref()),
+        Command::Completions { shell } => editors::print_completions(*shell),
         Command::Advance { days } => client.advance(*days),
     }
 }

@@ -1,6 +1,7 @@
 //! What outlasts the workbench: unsaved text, the layout, and the queries that were run.
 
 use std::fs::{self, File};
+use std::path::Path;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
@@ -74,6 +75,11 @@ pub fn start(store: Store, board: &Arc<Board>) -> (Sender<Note>, JoinHandle<()>)
         }
     });
     (notes, thread)
+}
+
+/// Sets how a project's workbench first opens.
+pub fn preset_layout(project_dir: &Path, layout: &Layout) -> Result<()> {
+    Store::of(project_dir).write(LAYOUT, layout)
 }
 
 impl Memory {

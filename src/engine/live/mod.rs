@@ -19,11 +19,13 @@ mod reads;
 mod requests;
 mod safety;
 mod survey;
+mod tour;
 mod watch;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -37,8 +39,10 @@ use self::deltas::Aftermath;
 pub use self::loads::AdvanceClock;
 use self::loads::Resources;
 use self::memory::Note;
+pub use self::memory::preset_layout;
 use self::requests::Errands;
 use self::survey::Surveyor;
+use self::tour::{Director, Stopping};
 use self::watch::Watcher;
 use super::database::Database;
 use super::protocol::{Event, FilePath, Level, NodeId, Request};
@@ -62,16 +66,23 @@ pub struct Handle {
 
 /// Starts the engine. With `build_first` it begins by building everything.
 pub fn start(options: Options, build_first: bool, advance_clock: AdvanceClock) -> Result<Handle> {
-    let loader = Loader::new(Arc::new(options))?;
+    let options = Arc::new(options);
+    let loader = Loader::new(Arc::clone(&options))?;
     let warehouse = Arc::clone(&loader.globals().target().warehouse);
     spawn("warm-up", move || warehouse.warm_up());
     let ((requests, inbox), (outbox, events)) = (unbounded(), unbounded());
     let thread = spawn("engine", move || {
-        let board = Arc::new(Board::new(outbox));
-        let (notes, memory) =
-            memory::start(Store::of(&loader.globals().options.project_dir), &board);
-        Live::new(loader, board, notes, advance_clock).serve(&inbox, build_first);
-        let _ = memory.join();
+        let mut director = Director::new(options, outbox.clone());
+        let mut next = Some((loader, build_first));
+        while let Some((loader, build_first)) = next {
+            let board = Arc::new(Board::new(outbox.clone()));
+            let (notes, memory) =
+                memory::start(Store::of(&loader.globals().options.project_dir), &board);
+            let live = Live::new(loader, board, notes, advance_clock);
+            let stopping = live.serve(&inbox, build_first, &mut director);
+            let _ = memory.join();
+            next = director.move_on(stopping, &inbox).map(|loader| (loader, false));
+        }
     });
     Ok(Handle { requests, events, thread })
 }
@@ -91,10 +102,13 @@ struct Shared {
     writer: Arc<Mutex<()>>,
     /// Told whenever a job has ended.
     done: Sender<()>,
+    /// How many jobs have begun whose end the engine has yet to hear of.
+    jobs: Arc<AtomicUsize>,
 }
 
 impl Shared {
     fn spawn(&self, name: &str, work: impl FnOnce(&Self) + Send + 'static) {
+        self.jobs.fetch_add(1, Ordering::SeqCst);
         let shared = self.clone();
         spawn(name, move || {
             work(&shared);
@@ -165,6 +179,7 @@ impl Live {
             resources,
             writer,
             done,
+            jobs: Arc::default(),
         };
         let mut watcher = Watcher::new();
         watcher.data = data_files::folders(&shared.project);
@@ -189,15 +204,21 @@ impl Live {
         }
     }
 
-    fn serve(mut self, requests: &Receiver<Request>, build_first: bool) {
+    fn serve(
+        mut self,
+        requests: &Receiver<Request>,
+        build_first: bool,
+        director: &mut Director,
+    ) -> Stopping {
         let everything =
             Goal::Build { scope: super::protocol::Scope::Everything, full_refresh: false };
         self.begin(if build_first { everything } else { Goal::Survey });
         let ageing = tick(loads::AGEING);
-        loop {
+        while !director.is_moving() {
+            director.notice_rest(&self);
             select! {
                 recv(requests) -> request => match request {
-                    Ok(request) => self.answer(request),
+                    Ok(request) => self.answer(request, director),
                     Err(_) => break,
                 },
                 recv(self.watcher.changes()) -> first => {
@@ -221,6 +242,7 @@ impl Live {
         // Its baselines are files, which other jobs might otherwise keep past the process's end.
         deltas::forget(&self.shared);
         self.shared.database.warehouse.release();
+        Stopping { warehouse: self.shared.database.warehouse, jobs_done: self.jobs_done }
     }
 
     fn project_dir(&self) -> PathBuf {
@@ -331,6 +353,7 @@ impl Live {
     }
 
     fn job_ended(&mut self) {
+        self.shared.jobs.fetch_sub(1, Ordering::SeqCst);
         self.release_at = Some(Instant::now() + IDLE);
         let is_building = self.build.as_ref().is_some_and(|(_, unfinished)| unfinished.is_empty());
         if !is_building && self.shared.board.is_outdated(&self.shared.database) {

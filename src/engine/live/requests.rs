@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::build::Goal;
 use super::memory::Note;
+use super::tour::Director;
 use super::{Live, Shared, consent, files, overview, probes, reads};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::protocol::{
@@ -38,7 +39,7 @@ fn supersede(errand: &mut Cancel) -> Cancel {
 }
 
 impl Live {
-    pub(super) fn answer(&mut self, request: Request) {
+    pub(super) fn answer(&mut self, request: Request, director: &mut Director) {
         let Shared { project, board, .. } = self.shared.clone();
         match request {
             Request::Build { scope, full_refresh } => {
@@ -131,6 +132,7 @@ impl Live {
                 self.write_staging_model(resource, table)
             }
             Request::AdvanceDemo => self.advance_demo(),
+            Request::Tour(request) => director.answer(self, request),
             Request::Consent => {
                 self.has_consent = true;
                 if let Err(error) = consent::give(&project) {
@@ -192,9 +194,10 @@ fn export(
         let (text, rows) = source.tab_separated(&session, &arrangement)?;
         return Ok(Exported::Text { text, rows });
     };
+    let options = &shared.project.globals.options;
     let file = match Path::new(&path).strip_prefix("~").ok().zip(std::env::home_dir()) {
         Some((rest, home)) => home.join(rest),
-        None => shared.project.globals.options.project_dir.join(&path),
+        None => options.export_dir.as_ref().unwrap_or(&options.project_dir).join(&path),
     };
     if file.exists() && !replace {
         let to = Destination::File { path: path.clone(), replace: true };

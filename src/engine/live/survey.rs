@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use crossbeam_channel::{Sender, unbounded};
 
@@ -180,6 +181,7 @@ impl Surveyor {
     }
 
     pub fn describe(&self, shared: &Shared, nodes: Vec<NodeIndex>) {
+        shared.jobs.fetch_add(1, Ordering::SeqCst);
         let _ = self.0.send(Order {
             project: Arc::clone(&shared.project),
             database: shared.database.clone(),

@@ -5,6 +5,7 @@ mod assets;
 mod jobs;
 mod reader;
 mod timetable;
+mod tours;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ pub use self::assets::{Asset, Script};
 pub use self::jobs::{Action, CheckStep, Job, Patience, Step};
 use self::reader::Reader;
 pub use self::timetable::Timetable;
+pub use self::tours::{Move, Tour, TourStep};
 use super::ingest::section::Section;
 use super::{Globals, SourceFile};
 use crate::diagnostic::{Diagnostic, Result, Severity};
@@ -21,13 +23,16 @@ pub const FILE: &str = "dabble.yml";
 
 type ReadKey = fn(&Reader, Section<'_>, &mut DabbleYml) -> Result<()>;
 
-const KEYS: &[(&str, ReadKey)] = &[("assets", assets::read), ("jobs", jobs::read)];
+const KEYS: &[(&str, ReadKey)] =
+    &[("assets", assets::read), ("jobs", jobs::read), ("tours", tours::read)];
 
 /// What could be read of the file, along with what was wrong with it.
 #[derive(Default)]
 pub struct DabbleYml {
     pub assets: Vec<Arc<Asset>>,
     pub jobs: Vec<Arc<Job>>,
+    tours: Vec<Arc<Tour>>,
+    tour_problems: Vec<Diagnostic>,
     /// The values of the environment variables that it reads, any of which may be a secret.
     pub variables: Vec<String>,
     pub(super) problems: Vec<Diagnostic>,

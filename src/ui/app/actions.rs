@@ -68,6 +68,7 @@ impl App {
             Command::WriteStagingModel => self.write_staging_model(),
             Command::QueryTable => self.query_table(),
             Command::AdvanceDemo => self.send(Request::AdvanceDemo),
+            Command::Tour(cue) => self.cue(cue),
             Command::Cancel => self.send(Request::Cancel),
             Command::ReviewConsent => {
                 let Some(reason) = &self.consent else { return };

@@ -29,7 +29,11 @@ impl App {
                 .map(|it| self.holds(it))
                 .contains(&true),
             When::OnRecord => self.holds(When::ReadingRecord) || self.holds(When::OnValue),
+            When::Touring => self.takes_cues(),
+            When::OnScript => self.takes_cues() && self.tour.as_ref().is_some_and(|it| !it.is_away),
+            When::OffScript => self.takes_cues() && !self.holds(When::OnScript),
             _ if popup.is_some() => false,
+            When::BeforeATour => self.tour.is_none(),
             When::Working => true,
             When::Browsing => !editing,
             When::In(pane) => self.focus == pane,

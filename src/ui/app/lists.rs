@@ -16,7 +16,7 @@ use crate::ui::results::View;
 use crate::ui::theme::{Chooser, Tone};
 
 impl App {
-    fn pick(&mut self, title: &str, listing: Listing, choices: Vec<Choice>) {
+    pub(super) fn pick(&mut self, title: &str, listing: Listing, choices: Vec<Choice>) {
         self.layers.push(Layer::new(
             title,
             Content::Picker(Picker::new(choices), listing),
@@ -142,6 +142,7 @@ impl App {
                     false => self.tell("That does not apply right now"),
                 }
             }
+            Target::Tour(tour) => self.begin_tour(tour),
             Target::Query(sql) => self.new_scratch(sql),
             Target::Theme(name) => _ = self.themes.choose(name, Chooser::User),
         }

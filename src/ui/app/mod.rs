@@ -14,6 +14,8 @@ mod mouse;
 mod prompts;
 mod rows;
 mod selection;
+mod tour;
+mod tour_moves;
 mod trails;
 
 use std::time::{Duration, Instant};
@@ -38,6 +40,7 @@ use super::results::{Results, Trail};
 use super::settings::Settings;
 use super::tabs::Tab;
 use super::theme::{Chooser, Themes, Tone};
+use super::tour::Touring;
 use super::tree::Tree;
 use crate::diagnostic::Result;
 use crate::engine::protocol::{Event, FilePath, Level, NodeId, Request, Summary};
@@ -106,6 +109,7 @@ pub struct App {
     pub results: Results,
     pub loads: Loads,
     pub layers: Vec<Layer>,
+    pub tour: Option<Touring>,
     pub themes: Themes,
     pub settings: Settings,
     pub geometry: Geometry,
@@ -164,6 +168,7 @@ impl App {
             results: Results::default(),
             loads: Loads::default(),
             layers: Vec::new(),
+            tour: None,
             themes,
             settings,
             filter: None,
@@ -210,6 +215,14 @@ impl App {
         if !matches!(message, Message::Tick | Message::Alarm) {
             self.memory.touch(now);
         }
+        let is_by_hand = matches!(message, Message::Key(_) | Message::Mouse(_));
+        self.screen_for_tour(message).into_iter().for_each(|message| self.handle(message));
+        self.settle();
+        self.settle_tour(is_by_hand);
+        std::mem::take(&mut self.effects)
+    }
+
+    fn handle(&mut self, message: Message) {
         match message {
             Message::Key(key) => self.on_key(key),
             Message::Mouse(mouse) => self.on_mouse(mouse),
@@ -237,8 +250,6 @@ impl App {
             Message::Edited(text) => self.on_edited(text),
             Message::Leaving => self.remember(),
         }
-        self.settle();
-        std::mem::take(&mut self.effects)
     }
 
     /// Brings sizes and scrolling up to date, so that drawing has nothing left to decide.
@@ -276,7 +287,10 @@ impl App {
 
     fn lay_out(&mut self) {
         let rows = self.graph.wanted_rows();
-        self.geometry = Geometry::new(self.size, self.focus, self.zoomed, rows, self.splits);
+        let caption = self.tour.as_ref().map_or(0, |touring| touring.height(self.size));
+        let size = Size { height: self.size.height - caption, ..self.size };
+        self.geometry = Geometry::new(size, self.focus, self.zoomed, rows, self.splits);
+        self.geometry.insert_caption(caption);
         self.geometry.make_room_for_loads(self.loads.len());
     }
 

@@ -54,6 +54,7 @@ pub enum Command {
     WriteStagingModel,
     QueryTable,
     AdvanceDemo,
+    Tour(Cue),
     Cancel,
     ReviewConsent,
     Save,
@@ -107,6 +108,18 @@ pub enum Ask {
     Ex,
 }
 
+/// What the presenter of a tour asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cue {
+    Begin,
+    Next,
+    Back,
+    Leave,
+    Rejoin,
+    Reset,
+    End,
+}
+
 /// How much of a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -136,6 +149,12 @@ pub enum When {
     ReadingRecord,
     /// In the editor, a picker or a prompt.
     Typing,
+    /// A tour is being given, and its keys are not needed for typing.
+    Touring,
+    OnScript,
+    OffScript,
+    /// In any pane, with no tour under way.
+    BeforeATour,
     /// In any pane.
     Working,
     /// In any pane but the editor.

@@ -2,7 +2,7 @@
 
 use super::Command::{self, *};
 use super::When::{self, *};
-use super::{Ask as For, Binding, Group, Hint, Part, Reach};
+use super::{Ask as For, Binding, Cue, Group, Hint, Part, Reach};
 use crate::engine::protocol::History as Past;
 use crate::ui::cursor::Motion;
 use crate::ui::editor::document::Edit as Text;
@@ -50,6 +50,15 @@ pub static GROUPS: &[Group] = &[
         bind("staging-model", "N", WriteStagingModel, OnResource, "Write a staging model and its YAML for the table").hint(22, "stage"),
         bind("query-table", "Enter", QueryTable, OnChildTable, "Sources: query a child table").hint(5, "query"),
         bind("advance", "Z", AdvanceDemo, InDemo, "Move the demo's clock on a day, and load what is new").hint(27, "next day"),
+    ]},
+    Group { title: "Tour", in_palette: true, bindings: &[
+        bind("tour", "@", Tour(Cue::Begin), BeforeATour, "Start the project's tour").hint_if(InDemo, 26, "tour"),
+        bind("tour-next", "Space PgDn", Tour(Cue::Next), OnScript, "Tour: next step"),
+        bind("tour-back", "Backspace PgUp", Tour(Cue::Back), OnScript, "Tour: step back, undoing files and data"),
+        bind("tour-leave", "@", Tour(Cue::Leave), OnScript, "Tour: leave the script"),
+        bind("tour-rejoin", "@", Tour(Cue::Rejoin), OffScript, "Tour: rejoin the script where you left it"),
+        bind("tour-reset", "^", Tour(Cue::Reset), Touring, "Tour: reset to its first step"),
+        bind("tour-end", "Q", Tour(Cue::End), Touring, "Tour: end it, and go back to the project"),
     ]},
     Group { title: "Rows", in_palette: true, bindings: &[
         bind("record", "Enter", ShowRecord, OnValue, "Show the row as a record").hint(16, "record"),

@@ -3,7 +3,7 @@
 use super::entries::{self, Action, Entry};
 use super::grid::Grid;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::protocol::{Finding, Wish};
+use crate::engine::protocol::{Diff, Finding, Rows, Wish};
 use crate::ui::cursor::{Cursor, Motion};
 use crate::ui::project::Project;
 use crate::ui::prose::{self, Line};
@@ -34,8 +34,8 @@ impl Lens {
             return;
         }
         self.grid = match &finding {
-            Ok(Finding::Diff(_, rows)) if !rows.cells.is_empty() => {
-                Some(Grid::new(rows.clone(), self.grid.as_ref()))
+            Ok(Finding::Diff(diff, rows)) if !rows.cells.is_empty() => {
+                Some(Grid::new(changes_first(diff, rows).into(), self.grid.as_ref()))
             }
             _ => None,
         };
@@ -99,5 +99,24 @@ impl Lens {
             .collect();
         self.cursor.settle(self.entries.len(), height);
         self.grid.iter_mut().for_each(|grid| grid.settle(width, height, true));
+    }
+}
+
+/// Puts the columns that changed next to the key, where they are seen without scrolling.
+fn changes_first(diff: &Diff, rows: &Rows) -> Rows {
+    let has_changed = |at: usize| {
+        rows.cells.iter().any(|row| row[at].as_ref().is_some_and(|it| it.contains(Diff::ARROW)))
+    };
+    let mut order: Vec<_> = (0..rows.columns.len()).collect();
+    order[1..]
+        .sort_by_cached_key(|&at| (!diff.key.contains(&rows.columns[at].name), !has_changed(at)));
+    Rows {
+        columns: order.iter().map(|&at| rows.columns[at].clone()).collect(),
+        cells: rows
+            .cells
+            .iter()
+            .map(|row| order.iter().map(|&at| row[at].clone()).collect())
+            .collect(),
+        ..rows.clone()
     }
 }

@@ -11,7 +11,9 @@ mod lens;
 mod lists;
 mod loads;
 mod rows;
+mod tour;
 mod tree;
+mod welcome;
 
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
@@ -19,6 +21,7 @@ use ratatui::layout::Position;
 use ratatui::style::Style;
 
 use self::canvas::{Canvas, Spans};
+pub use self::welcome::draw as draw_welcome;
 use super::app::App;
 use super::geometry::Pane;
 use super::project::status_mark;
@@ -51,6 +54,7 @@ pub fn draw(app: &App, frame: &mut Frame) {
     for popup in &app.layers {
         caret = layer::draw(app, popup, buffer);
     }
+    tour::caption(app, buffer);
     if app.settings.ascii {
         ascii::restrict(buffer);
     }
