@@ -1,0 +1,37 @@
+//! `run-operation` of an operation that is built in.
+
+use serde_json::{Map, Value as Json};
+
+use super::{Engine, Verb};
+use crate::compile::{Message, NodeContext};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::lakehouse::operations::{self, Done};
+use crate::engine::run::Work;
+
+impl Engine {
+    /// `None` unless `name` is built in, and no macro of the project's takes its place.
+    pub(super) fn operate(
+        &self,
+        cx: &NodeContext,
+        name: &str,
+        arguments: &Map<String, Json>,
+    ) -> Option<Result<()>> {
+        let is_own = self.project.globals.is_overridden(name);
+        let operation = operations::parse(name, arguments).filter(|_| !is_own)?;
+        Some(operation.and_then(|operation| match operations::perform(cx, &operation)? {
+            Done::Told(text) => {
+                (cx.invocation().say)(Message::Info(text));
+                Ok(())
+            }
+            Done::Build(index) => {
+                let results = self.run_steps(Verb::Run, [index].into(), Work::Build)?;
+                match results.iter().find(|result| result.outcome.verdict.is_failure()) {
+                    Some(failed) => {
+                        Err(Diagnostic::error(format!("`{}` failed", failed.node.label())))
+                    }
+                    None => Ok(()),
+                }
+            }
+        }))
+    }
+}

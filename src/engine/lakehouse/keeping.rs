@@ -1,0 +1,155 @@
+//! When versions are kept: around each build of a table with `time_travel`, and before anything
+//! that cannot be rebuilt is lost.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::warn;
+use crate::compile::lakehouse::versions::Cause;
+use crate::compile::{Invocation, Message, NodeContext, Session};
+use crate::diagnostic::Result;
+use crate::engine::ledger;
+use crate::project::ingest::Disposition;
+use crate::project::{Materialization, Node, NodeIndex, Project};
+use crate::transform::lakehouse::keep::{self, Occasion};
+use crate::warehouse::{Relation, RelationKind};
+use crate::{ingest, sql};
+
+/// The node whose own table this is.
+pub(super) fn owner<'a>(project: &'a Project, table: &Relation) -> Option<&'a Arc<Node>> {
+    let key = table.key();
+    (project.nodes.iter())
+        .find(|it| (it.is_stored() || it.load().is_some()) && it.relation.key() == key)
+}
+
+/// A relation, and if a load fills it, its child tables.
+pub(super) fn family(
+    session: &Session,
+    root: &Relation,
+    node: Option<&Arc<Node>>,
+) -> Result<Vec<Relation>> {
+    let tables = node.map(|node| ingest::tables(session, node)).transpose()?;
+    Ok(tables.filter(|tables| !tables.is_empty()).unwrap_or_else(|| vec![root.clone()]))
+}
+
+/// Keeps a relation and its child tables as they are. False if there is none.
+pub(super) fn keep_family(
+    project: &Project,
+    session: &Session,
+    root: &Relation,
+    node: Option<&Arc<Node>>,
+    cause: Cause,
+    since: Option<i64>,
+) -> Result<bool> {
+    if session.kind_of(root)?.is_none() {
+        return Ok(false);
+    }
+    let mut occasion = Occasion::new(cause, node.and_then(|node| node.time_travel()));
+    occasion.stays_one_table = !project.globals.is_overridden("create_table_as")
+        && node.is_some_and(|node| {
+            !node.config.enforces_contract()
+                && (node.load().is_some()
+                    || project.globals.materialization(node.materialized(), false).is_none())
+        });
+    occasion.since = since.unwrap_or(occasion.now);
+    occasion.load_state =
+        node.map(|node| ingest::saved_state(session, node)).transpose()?.flatten();
+    for table in family(session, root, node)? {
+        if let Some(listed) = session.find(&table)? {
+            keep::keep(session, &listed, &occasion)?;
+        }
+        occasion.load_state = None;
+    }
+    Ok(true)
+}
+
+/// Keeps what is about to be lost, unless its node says to keep nothing. Says whether it did.
+pub(super) fn rescue(
+    project: &Project,
+    session: &Session,
+    root: &Relation,
+    cause: Cause,
+) -> Result<bool> {
+    let node = owner(project, root);
+    if node.and_then(|node| node.time_travel()).is_some_and(|time| time.is_zero()) {
+        return Ok(false);
+    }
+    let written_at = match node {
+        Some(node) if node.load().is_some() => {
+            let last = ingest::history(session, node, 1)?.pop();
+            last.map(|report| report.finished_at().as_microsecond())
+        }
+        _ => ledger::read(&project.globals, session)?.get(&root.key()).map(|it| it.built_at),
+    };
+    keep_family(project, session, root, node, cause, written_at.filter(|at| *at > 0))
+        .map_err(|error| error.note(format!("while keeping a copy of {root}, which is unchanged")))
+}
+
+/// Does `work`, and makes versions of the tables of `nodes` as they were before and are after.
+pub fn with_versions<T>(
+    cx: &NodeContext,
+    nodes: &[&Arc<Node>],
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let keep_all = |cause| {
+        nodes.iter().filter(|node| node.keeps_versions()).try_for_each(|node| {
+            keep_family(cx.project(), cx.session(), &node.relation, Some(node), cause, None)
+                .map(drop)
+        })
+    };
+    keep_all(Cause::Found)?;
+    let value = work()?;
+    // The work is done, and the next build will find its rows.
+    if let Err(error) = keep_all(Cause::Build) {
+        warn(cx, error.note("while keeping a version of what was written"));
+    }
+    Ok(value)
+}
+
+/// Keeps the tables that hold history and that this run will make from nothing.
+pub fn before_full_refresh(invocation: &Invocation, session: &Session) -> Result<()> {
+    let Invocation { project, flags, selected, .. } = invocation;
+    if !flags.full_refresh {
+        return Ok(());
+    }
+    // One that is refreshed in full by every run holds no history.
+    let loses_history = |index: &&NodeIndex| {
+        let node = &project.nodes[**index];
+        match node.load() {
+            _ if node.keeps_versions() => false,
+            Some(load) => {
+                load.full_refresh.is_none()
+                    && load.disposition != Disposition::Replace
+                    && ingest::refreshes(load, flags)
+            }
+            None => {
+                node.config.flag("full_refresh").is_none()
+                    && (node.materialization() == Materialization::Incremental
+                        || project.is_consumer(node))
+            }
+        }
+    };
+    let mut schemas = BTreeMap::new();
+    for node in selected.iter().filter(loses_history).map(|index| &project.nodes[*index]) {
+        if rescue(project, session, &node.relation, Cause::BeforeFullRefresh)? {
+            schemas.insert(node.relation.sibling("").key(), &node.relation);
+        }
+    }
+    schemas.into_values().try_for_each(|table| keep::sweep(session, table))
+}
+
+/// Keeps the tables that `drop table` statements name.
+pub(super) fn before_drops(cx: &NodeContext, statements: &str) -> Result<()> {
+    let (project, session) = (cx.project(), cx.session());
+    for name in sql::dropped_tables(statements) {
+        let (table, _) = project.find_table(&name.written)?;
+        if session.kind_of(&table)? == Some(RelationKind::Table)
+            && rescue(project, session, &table, Cause::BeforeDrop)?
+        {
+            let told = format!("kept a copy of {table}, which `undrop` brings back");
+            (cx.invocation().say)(Message::Info(told));
+            keep::sweep(session, &table)?;
+        }
+    }
+    Ok(())
+}

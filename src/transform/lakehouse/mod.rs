@@ -1,0 +1,16 @@
+//! Dynamic tables, materialized views, the consumers of streams, and the keeping of versions.
+
+mod consumer;
+mod dynamic;
+mod increment;
+mod inputs;
+pub mod keep;
+mod materialized_view;
+
+pub use self::consumer::consume;
+pub use self::dynamic::refresh;
+pub use self::materialized_view::build as build_materialized_view;
+
+fn counted(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,79 @@
+//! DuckDB records nothing of who wrote a row or when, and a trigger would keep other programs from
+//! using `merge`. So only the values themselves can tell that a table has merely grown.
+
+use super::{Lakehouse, first_text, names};
+use crate::sql;
+use crate::warehouse::{Column, Connection, Relation, SqlError, quote_identifier, quote_literal};
+
+pub struct DuckDb;
+
+impl Lakehouse for DuckDb {
+    fn position(&self) -> &'static str {
+        "rowid"
+    }
+
+    fn content_digest(&self, columns: &[Column]) -> String {
+        if columns.is_empty() { "0".to_owned() } else { format!("sum(hash({}))", names(columns)) }
+    }
+
+    fn storage_digest(&self, columns: &[Column]) -> String {
+        self.content_digest(columns)
+    }
+
+    fn zone(&self) -> &'static str {
+        "current_setting('TimeZone')"
+    }
+
+    fn view_query(
+        &self,
+        connection: &mut dyn Connection,
+        view: &Relation,
+    ) -> Result<Option<String>, SqlError> {
+        let query = format!(
+            "select sql from duckdb_views()
+            where lower(concat_ws('.', database_name, schema_name, view_name)) = lower({})",
+            quote_literal(&view.key())
+        );
+        Ok(first_text(connection, &query)?.and_then(|it| Some(sql::view_body(&it)?.to_owned())))
+    }
+
+    fn has_materialized_views(&self) -> bool {
+        false
+    }
+
+    fn optimize(
+        &self,
+        connection: &mut dyn Connection,
+        table: &Relation,
+        condition: Option<&str>,
+    ) -> Result<String, SqlError> {
+        connection.execute(&format!("analyze {table}"))?;
+        let compacted = match connection
+            .execute(&format!("checkpoint {}", quote_identifier(table.database())))
+        {
+            Ok(()) => "compacted the file",
+            Err(error) if error.message.contains("transactions") => {
+                "left compacting the file until other work has ended"
+            }
+            Err(error) => return Err(error),
+        };
+        let whole = condition.map(|_| "; `where` has no effect, as DuckDB has no partitions");
+        Ok(format!("renewed its statistics and {compacted}{}", whole.unwrap_or_default()))
+    }
+
+    fn set(
+        &self,
+        connection: &mut dyn Connection,
+        key: &str,
+        value: &str,
+    ) -> Result<bool, SqlError> {
+        match connection.execute(&format!(
+            "set session {} = {}",
+            quote_identifier(key),
+            quote_literal(value)
+        )) {
+            Err(error) if error.message.contains("cannot be set locally") => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+}

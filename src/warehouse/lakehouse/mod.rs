@@ -1,0 +1,110 @@
+//! How each engine spells what dynamic tables, streams, versions and physical config need.
+
+mod duckdb;
+mod postgres;
+mod trino;
+
+use super::{Column, Connection, Dialect, Relation, SqlError, quote_identifier};
+
+impl Dialect {
+    pub fn lakehouse(&self) -> &'static dyn Lakehouse {
+        match self.name {
+            "postgres" => &postgres::Postgres,
+            "trino" => &trino::Trino,
+            _ => &duckdb::DuckDb,
+        }
+    }
+}
+
+/// A digest is an aggregate whose values for two sets of rows add up, modulo 2^64, to its value for
+/// both.
+pub trait Lakehouse: Sync {
+    /// A number for each row of a stored table. Later rows tend to have higher ones; nothing but
+    /// speed depends on it.
+    fn position(&self) -> &'static str;
+
+    /// A digest of what rows hold in these columns.
+    fn content_digest(&self, columns: &[Column]) -> String;
+
+    /// The cheapest digest that differs after any write to these columns of a stored table.
+    fn storage_digest(&self, columns: &[Column]) -> String;
+
+    /// The session's time zone.
+    fn zone(&self) -> &'static str;
+
+    /// A view's query, unless it cannot stand in the view's place.
+    fn view_query(
+        &self,
+        connection: &mut dyn Connection,
+        view: &Relation,
+    ) -> Result<Option<String>, SqlError>;
+
+    /// A join condition under which NULL equals NULL.
+    fn same(&self, left: &str, right: &str) -> String {
+        format!("{left} is not distinct from {right}")
+    }
+
+    /// A value of any type as something that can be compared.
+    fn comparable(&self, value: &str) -> String {
+        value.to_owned()
+    }
+
+    fn has_materialized_views(&self) -> bool {
+        true
+    }
+
+    /// The statements that make one and fill it.
+    fn create_materialized_view(&self, view: &Relation, query: &str) -> String {
+        format!("create materialized view {view} as (\n{query}\n)")
+    }
+
+    /// The engine's own record of a table's past, if it keeps one.
+    fn snapshots(&self) -> Option<&dyn Snapshots> {
+        None
+    }
+
+    /// Compacts a table, or the parts of it that hold rows meeting a condition. Says what it did.
+    fn optimize(
+        &self,
+        connection: &mut dyn Connection,
+        table: &Relation,
+        condition: Option<&str>,
+    ) -> Result<String, SqlError>;
+
+    /// Applies one of a pool's settings to this connection. False if it would reach others too.
+    fn set(
+        &self,
+        connection: &mut dyn Connection,
+        key: &str,
+        value: &str,
+    ) -> Result<bool, SqlError>;
+}
+
+pub trait Snapshots {
+    /// A query for the id of the table's present snapshot.
+    fn current(&self, table: &Relation) -> String;
+
+    /// The table as it was, to stand in a `from` clause.
+    fn at_snapshot(&self, table: &Relation, id: i64) -> String;
+
+    /// The same, at an instant that SQL gives.
+    fn at_time(&self, table: &Relation, instant: &str) -> String;
+
+    fn roll_back(&self, table: &Relation, id: i64) -> String;
+
+    /// Stops the writes to a table that a dead client left running, and waits for them to end.
+    fn stop_writes(
+        &self,
+        connection: &mut dyn Connection,
+        table: &Relation,
+    ) -> Result<(), SqlError>;
+}
+
+fn names(columns: &[Column]) -> String {
+    columns.iter().map(|column| quote_identifier(&column.name)).collect::<Vec<_>>().join(", ")
+}
+
+fn first_text(connection: &mut dyn Connection, query: &str) -> Result<Option<String>, SqlError> {
+    let rows = connection.query(query, 1)?.rows;
+    Ok(rows.into_iter().flatten().next().and_then(super::Cell::into_text))
+}

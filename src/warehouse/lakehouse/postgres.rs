@@ -1,0 +1,81 @@
+//! PostgreSQL stamps each row with the transaction that wrote it, and an update writes a new row.
+
+use super::{Lakehouse, first_text, names};
+use crate::warehouse::{Column, Connection, Relation, SqlError, quote_literal};
+
+pub struct Postgres;
+
+/// `xmin` as a number. Going through text would take longer than most queries do.
+const WRITTEN_BY: &str = "((select age('3'::xid)::bigint) - age(xmin))";
+
+impl Lakehouse for Postgres {
+    fn position(&self) -> &'static str {
+        WRITTEN_BY
+    }
+
+    fn content_digest(&self, columns: &[Column]) -> String {
+        format!("sum(hashtextextended(row({})::text, 0))", names(columns))
+    }
+
+    fn storage_digest(&self, _: &[Column]) -> String {
+        format!("sum(hashint8extended({WRITTEN_BY}, tableoid::bigint))")
+    }
+
+    fn zone(&self) -> &'static str {
+        "current_setting('TimeZone')"
+    }
+
+    fn view_query(
+        &self,
+        connection: &mut dyn Connection,
+        view: &Relation,
+    ) -> Result<Option<String>, SqlError> {
+        // With no search path, every name comes out in full.
+        let query = format!(
+            "select rtrim(pg_get_viewdef({}::regclass), ';')
+            from set_config('search_path', '', true)",
+            quote_literal(&view.to_string())
+        );
+        first_text(connection, &query)
+    }
+
+    fn same(&self, left: &str, right: &str) -> String {
+        // Alone, the second half could only be joined by a nested loop.
+        format!("array[{left}] = array[{right}] and {left} is not distinct from {right}")
+    }
+
+    fn comparable(&self, value: &str) -> String {
+        format!("{value}::text")
+    }
+
+    fn optimize(
+        &self,
+        connection: &mut dyn Connection,
+        table: &Relation,
+        condition: Option<&str>,
+    ) -> Result<String, SqlError> {
+        let mut parts = table.to_string();
+        if let Some(condition) = condition {
+            let holders = format!(
+                "select string_agg(distinct tableoid::regclass::text, ', ') from {table}
+                where (\n{condition}\n)"
+            );
+            let Some(holders) = first_text(connection, &holders)? else {
+                return Ok("no rows meet the condition, so there was nothing to do".to_owned());
+            };
+            parts = holders;
+        }
+        connection.execute(&format!("vacuum (analyze) {parts}"))?;
+        Ok(format!("vacuumed and analyzed {}", if condition.is_some() { &parts } else { "it" }))
+    }
+
+    fn set(
+        &self,
+        connection: &mut dyn Connection,
+        key: &str,
+        value: &str,
+    ) -> Result<bool, SqlError> {
+        let [key, value] = [key, value].map(quote_literal);
+        connection.execute(&format!("select set_config({key}, {value}, false)")).map(|()| true)
+    }
+}
