@@ -138,6 +138,7 @@ pub fn call(
             let described = serde_json::from_value::<IndexMap<String, ColumnSpec>>(described);
             contract::empty_select(described.map_err(Diagnostic::error)?.values())?.into()
         }
+        "optimize_table" | "use_vcluster" => super::lakehouse::answer(running, method, args)?,
         "ensure_transaction" => session.begin_for_user().map(|()| Value::from(""))?,
         "get_column_schema_from_query" => {
             let query = args.text(0, "sql")?;

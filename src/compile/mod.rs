@@ -5,6 +5,7 @@ mod catalog;
 mod compiled;
 mod contract;
 pub mod external;
+pub mod lakehouse;
 mod loading;
 mod phase;
 mod session;
@@ -25,7 +26,7 @@ pub use self::session::Session;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::{Context, Phase, RelationValue};
 use crate::project::select::State;
-use crate::project::{Flags, Node, NodeIndex, Project, TimeWindow};
+use crate::project::{Flags, Materialization, Node, NodeIndex, Project, TimeWindow};
 use crate::template::{self, Args, Mode, Template, Value};
 use crate::warehouse::{Relation, Table};
 
@@ -48,6 +49,7 @@ pub struct Invocation {
     /// One value for the whole run, since packages write into it.
     graph: OnceLock<Value>,
     ephemerals: Mutex<HashMap<NodeIndex, Arc<Ephemeral>>>,
+    told: Mutex<BTreeSet<String>>,
 }
 
 /// Reads unselected nodes from where an earlier invocation built them.
@@ -67,7 +69,7 @@ impl Invocation {
     /// One that selects nothing and says nothing.
     pub fn new(project: Arc<Project>) -> Self {
         let flags = project.globals.options.flags.clone();
-        let (selected, on_load, graph, ephemerals) = Default::default();
+        let (selected, on_load, graph, ephemerals, told) = Default::default();
         Self {
             project,
             flags,
@@ -78,7 +80,13 @@ impl Invocation {
             run_id: None,
             graph,
             ephemerals,
+            told,
         }
+    }
+
+    /// For what is worth saying once in a run.
+    fn is_first_to_tell(&self, topic: String) -> bool {
+        self.told.lock().insert(topic)
     }
 
     /// Whether this run builds a node that is stored under that name.
@@ -190,6 +198,11 @@ impl NodeContext {
         self.running.relation_of(node)
     }
 
+    /// Has each stream give the rows of a table from now on, whatever else is pending.
+    pub fn read_streams_from(&self, tables: HashMap<NodeIndex, Relation>) {
+        *self.running.streams.lock() = tables;
+    }
+
     pub fn compile(&self) -> Result<Arc<Compiled>> {
         self.compile_with(Vec::new())
     }
@@ -235,6 +248,9 @@ impl NodeContext {
             .hint("build it to see its rows"));
         }
         match (node.generic_test(), code.or(node.code.as_ref())) {
+            _ if node.materialization() == Materialization::Clone => {
+                lakehouse::versions::clone_sql(self).map(Fragment::generated)
+            }
             (Some(test), _) => {
                 let subject =
                     self.relation_of(self.project().resolve(&test.subject, node.package())?)?;
@@ -263,6 +279,10 @@ impl NodeContext {
             return Ok(());
         }
         let (node, cache) = (&self.project().nodes[index], &self.invocation().ephemerals);
+        if node.is_stream() {
+            ctes.push((phase::cte_name(node), Fragment::generated(self.running.changes(index)?)));
+            return Ok(());
+        }
         let known =
             cache.lock().get(&index).cloned().filter(|_| self.running.overrides.batch.is_none());
         let ephemeral = match known {

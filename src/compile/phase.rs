@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value as Json;
 
+use super::lakehouse::stream;
 use super::{Compiled, Invocation, Message, Overrides, Session, contract, external};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::{self, Context, Phase, RelationValue};
@@ -20,6 +21,8 @@ pub struct Running {
     pub session: Arc<Session>,
     pub node: Arc<Node>,
     pub overrides: Overrides,
+    /// The table of each stream's changes, while the node is consuming them.
+    pub streams: Mutex<HashMap<NodeIndex, Relation>>,
     /// The overriding names, which templates may add to.
     names: RwLock<HashMap<String, Value>>,
     model: OnceLock<Value>,
@@ -38,8 +41,11 @@ struct Progress {
 pub fn cte_name(node: &Node) -> String {
     // The shortest limit of any engine.
     const LONGEST: usize = 63;
-    let name =
-        shorten(&format!("__dbt__cte__{}", node.relation.identifier()), LONGEST).into_owned();
+    let name = match node.is_stream() {
+        true => format!("__stream__{}", node.label().replace('.', "__")),
+        false => format!("__dbt__cte__{}", node.relation.identifier()),
+    };
+    let name = shorten(&name, LONGEST).into_owned();
     if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         name
     } else {
@@ -62,6 +68,7 @@ impl Running {
             session,
             node,
             overrides,
+            streams: Mutex::default(),
             names,
             model: OnceLock::new(),
             progress: Mutex::default(),
@@ -135,7 +142,27 @@ impl Running {
             ))
             .hint(format!("add this line at the top: -- depends_on: {{{{ {reference} }}}}")));
         }
+        if project.nodes[target].is_stream() {
+            return Ok(self.stream_in_template(target).into());
+        }
         self.relation_of(target).map(Value::from)
+    }
+
+    /// A stream that is not being consumed is inlined, as an ephemeral model is.
+    fn stream_in_template(&self, stream: NodeIndex) -> RelationValue {
+        if let Some(table) = self.streams.lock().get(&stream) {
+            return RelationValue::new(table.clone(), None);
+        }
+        self.progress.lock().ephemeral_parents.push(stream);
+        RelationValue::cte(&cte_name(&self.invocation.project.nodes[stream]))
+    }
+
+    /// The query for what a stream gives this node.
+    pub fn changes(&self, stream: NodeIndex) -> Result<String> {
+        match self.streams.lock().get(&stream) {
+            Some(table) => Ok(format!("select * from {table}")),
+            None => stream::pending(&self.invocation.project, &self.session, stream, &self.node),
+        }
     }
 
     pub fn relation_of(&self, index: NodeIndex) -> Result<RelationValue> {
@@ -153,6 +180,9 @@ impl Running {
             value.relation = earlier;
         }
         value.external = node.field("external_sql").as_str().map(str::to_owned);
+        if node.is_stream() {
+            value.external = Some(format!("({}) as changes", self.changes(index)?));
+        }
 
         let limits_input = self.node.resource.is_referable();
         let windows =

@@ -202,6 +202,11 @@ impl Session {
         Ok(self.find(relation)?.map(|listed| listed.kind))
     }
 
+    /// Keeps the next node from taking over the connection, whose settings have been changed.
+    pub(super) fn spoil(&self) {
+        self.inner.lock().ran_user_statements = true;
+    }
+
     pub fn refused_a_write(&self) -> bool {
         self.inner.lock().refused_a_write
     }

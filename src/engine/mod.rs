@@ -7,6 +7,7 @@ mod database;
 pub mod headless;
 pub mod history;
 pub mod jobs;
+mod lakehouse;
 mod ledger;
 pub mod live;
 pub mod protocol;

@@ -1,5 +1,6 @@
 //! What clients ask of the engine and what it tells them: plain data, with no behaviour behind it.
 
+mod lakehouse;
 mod loads;
 mod probe;
 mod tour;
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::lakehouse::Operation;
 pub use self::loads::{
     ChangeKind, Freshness, History, LoadNews, LoadProgress, LoadReport, LoadedTable, ResourceState,
     SchemaChange, Stage,

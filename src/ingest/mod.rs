@@ -27,7 +27,8 @@ pub use self::report::Report;
 use self::site::Site;
 pub use self::staging::write_staging_model;
 pub use self::status::{
-    Status, explain_missing, history, holds_history, last_live_load, schema_history, status, tables,
+    Status, explain_missing, history, holds_history, last_live_load, restore_state, saved_state,
+    schema_history, status, tables,
 };
 use crate::compile::{LoadEvent, NodeContext};
 use crate::diagnostic::{Diagnostic, Result};

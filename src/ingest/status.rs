@@ -56,6 +56,20 @@ pub fn tables(session: &Session, node: &Node) -> Result<Vec<Relation>> {
     Ok(schema.tables.keys().map(|name| site.table(name)).collect())
 }
 
+/// A resource's cursors and all else that speaks for its present rows, to be kept with them.
+pub fn saved_state(session: &Session, node: &Node) -> Result<Option<String>> {
+    let state = Site::of(session, node).map(State::read).transpose()?;
+    Ok(state.map(|state| serde_json::json!(state).to_string()))
+}
+
+/// Puts back what [`saved_state`] gave. Load ids go on rising.
+pub fn restore_state(session: &Session, node: &Node, saved: Option<&str>) -> Result<()> {
+    let Some((site, saved)) = Site::of(session, node).zip(saved) else { return Ok(()) };
+    let mut state: State = serde_json::from_str(saved).map_err(Diagnostic::error)?;
+    state.last_load = State::read(site)?.last_load + 1;
+    state.write(site)
+}
+
 /// Whether a resource's table holds rows that were not put there by replacing it from local files.
 pub fn holds_history(session: &Session, node: &Node) -> Result<bool> {
     let Some(site) = Site::of(session, node) else { return Ok(false) };

@@ -22,13 +22,24 @@ pub enum Materialization<'a> {
     Incremental,
     Snapshot,
     External,
+    DynamicTable,
+    MaterializedView,
+    Clone,
     /// Defined by a `{% materialization %}` block.
     Custom(&'a str),
 }
 
 impl<'a> Materialization<'a> {
-    pub const BUILT_IN: [&'static str; 5] =
-        ["view", "table", "ephemeral", "incremental", "external"];
+    pub const BUILT_IN: [&'static str; 8] = [
+        "view",
+        "table",
+        "ephemeral",
+        "incremental",
+        "external",
+        "dynamic_table",
+        "materialized_view",
+        "clone",
+    ];
 
     pub fn parse(name: &'a str) -> Self {
         match name {
@@ -39,13 +50,16 @@ impl<'a> Materialization<'a> {
             "incremental" => Self::Incremental,
             "snapshot" => Self::Snapshot,
             "external" => Self::External,
+            "dynamic_table" => Self::DynamicTable,
+            "materialized_view" => Self::MaterializedView,
+            "clone" => Self::Clone,
             other => Self::Custom(other),
         }
     }
 
     /// Whether what it stores follows from the project's files and its inputs alone.
     pub fn is_rebuildable(self) -> bool {
-        matches!(self, Self::View | Self::Table | Self::Seed | Self::Ephemeral | Self::External)
+        !matches!(self, Self::Incremental | Self::Snapshot | Self::Clone | Self::Custom(_))
     }
 }
 

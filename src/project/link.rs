@@ -165,6 +165,9 @@ pub fn link(
     project.graph = graph;
     cycles.iter().for_each(|cycle| project.report_cycle(cycle));
     project.check_relations();
+    for (index, problem) in project.lakehouse_problems() {
+        project.report(index, problem);
+    }
     project
 }
 

@@ -167,6 +167,7 @@ impl Loader {
         nodes.extend(hooks.map(Arc::new));
         nodes.extend(self.assets.load(&self.globals, &files, &dabble_yml.assets));
         loads::attach(&self.globals, &mut nodes, &mut problems);
+        super::lakehouse::attach(&self.globals, &mut nodes);
 
         // A file that could not be read may hold the nodes that a path is meant for.
         if !problems.iter().any(Diagnostic::is_error) {

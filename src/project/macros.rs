@@ -14,7 +14,8 @@ use crate::warehouse::Dialect;
 /// The namespace of the built-in macros.
 pub const BUILT_IN: &str = "dbt";
 
-const BUILT_IN_FILES: [(&str, &str); 5] = [
+const BUILT_IN_FILES: [(&str, &str); 6] = [
+    ("<built-in>/lakehouse.sql", include_str!("builtins/lakehouse.sql")),
     ("<built-in>/tests.sql", include_str!("builtins/tests.sql")),
     ("<built-in>/cross_database.sql", include_str!("builtins/cross_database.sql")),
     ("<built-in>/relations.sql", include_str!("builtins/relations.sql")),

@@ -11,6 +11,7 @@ mod graph;
 pub mod ingest;
 mod installed;
 mod keys;
+pub mod lakehouse;
 mod link;
 mod loader;
 mod loads;

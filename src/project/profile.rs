@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value as Json, json};
 
 use super::context::Context;
+use super::lakehouse::Pools;
 use super::options::Options;
 use crate::diagnostic::{Diagnostic, Location, Result, without_secrets};
 use crate::formats::text;
@@ -21,6 +22,7 @@ pub struct Target {
     /// The `profiles.yml` that it came from, if any.
     pub file: Option<PathBuf>,
     pub threads: usize,
+    pub pools: Pools,
     pub warehouse: Arc<dyn Warehouse>,
     /// Its keys as written, secrets included.
     pub output: Map<String, Json>,
@@ -84,7 +86,8 @@ impl Target {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = options.threads.or(configured).unwrap_or_else(cores).max(1);
         let warehouse = warehouse::configure(&output)?;
-        Ok(Self { name, profile: profile.to_owned(), file, threads, warehouse, output })
+        let pools = Pools::of(&output)?;
+        Ok(Self { name, profile: profile.to_owned(), file, threads, pools, warehouse, output })
     }
 
     /// What templates see as `target`: not `secrets`, nor the value of any secret variable.

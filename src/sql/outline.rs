@@ -42,14 +42,14 @@ pub struct Input {
 }
 
 /// A token, or a bracket and all that it holds.
-struct Piece<'a> {
-    first: Token<'a>,
-    span: Range<usize>,
-    inside: Option<&'a [Token<'a>]>,
+pub(super) struct Piece<'a> {
+    pub first: Token<'a>,
+    pub span: Range<usize>,
+    pub inside: Option<&'a [Token<'a>]>,
 }
 
 impl Piece<'_> {
-    fn is_any(&self, keywords: &[&str]) -> bool {
+    pub fn is_any(&self, keywords: &[&str]) -> bool {
         self.first.is_any(keywords)
     }
 
@@ -60,7 +60,7 @@ impl Piece<'_> {
     }
 }
 
-fn pieces<'a>(mut tokens: &'a [Token<'a>]) -> Vec<Piece<'a>> {
+pub(super) fn pieces<'a>(mut tokens: &'a [Token<'a>]) -> Vec<Piece<'a>> {
     let mut pieces = Vec::new();
     while let Some(&first) = tokens.first() {
         let mut depth = 0;

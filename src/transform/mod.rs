@@ -4,6 +4,7 @@ mod custom;
 mod external;
 mod freshness;
 mod incremental;
+pub mod lakehouse;
 mod microbatch;
 mod python;
 mod script;
@@ -116,14 +117,21 @@ fn materialize(cx: &NodeContext) -> Result<Outcome> {
 
 fn built_in(cx: &NodeContext, materialization: Materialization<'_>) -> Result<Outcome> {
     let node = cx.node();
+    if cx.project().is_consumer(node) {
+        return lakehouse::consume(cx);
+    }
     match materialization {
         Materialization::View => store::build_plain(cx, RelationKind::View).map(Outcome::built),
-        Materialization::Table => store::build_plain(cx, RelationKind::Table).map(Outcome::built),
+        Materialization::Table | Materialization::Clone => {
+            store::build_plain(cx, RelationKind::Table).map(Outcome::built)
+        }
         Materialization::Seed => seed::load(cx),
         Materialization::Incremental if node.is_microbatch() => microbatch::build(cx, None, &[]),
         Materialization::Incremental => incremental::build(cx),
         Materialization::Snapshot => snapshot::take(cx),
         Materialization::External => external::build(cx),
+        Materialization::DynamicTable => lakehouse::refresh(cx),
+        Materialization::MaterializedView => lakehouse::build_materialized_view(cx),
         Materialization::Ephemeral => cx.compile().map(|_| Outcome::of(Verdict::NoOp)),
         Materialization::Custom(name) => {
             Err(Diagnostic::error(format!("there is no materialization named `{name}`"))

@@ -4,6 +4,7 @@ pub mod batch;
 mod cancel;
 mod dialect;
 mod duckdb;
+pub mod lakehouse;
 mod loading;
 mod loan;
 mod parcel;

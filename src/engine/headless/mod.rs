@@ -3,6 +3,7 @@
 mod artifacts;
 mod clean;
 mod debugging;
+mod operations;
 mod queries;
 mod retry;
 mod steps;
@@ -20,7 +21,7 @@ pub use self::retry::Retry;
 use super::database::Database;
 use super::history::RunId;
 use super::run::{NodeResult, Run, Work, backfill};
-use super::{Progress, Report, spawn};
+use super::{Progress, Report, lakehouse, spawn};
 use crate::compile::{Deferral, Invocation, LoadWatcher, Message};
 use crate::diagnostic::{Diagnostic, Result, WarningName};
 use crate::ingest;
@@ -253,9 +254,17 @@ impl Engine {
     fn run_steps(
         &self,
         verb: Verb,
-        steps: BTreeSet<NodeIndex>,
+        mut steps: BTreeSet<NodeIndex>,
         work: Work,
     ) -> Result<Vec<NodeResult>> {
+        if matches!(work, Work::Build | Work::Resume(_)) {
+            lakehouse::add_materialized_views(
+                &self.project,
+                &self.database,
+                &self.cancel,
+                &mut steps,
+            )?;
+        }
         let (database, cancel, report) =
             (self.database.clone(), self.cancel.clone(), self.report.clone());
         let run = Run {

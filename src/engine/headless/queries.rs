@@ -8,6 +8,7 @@ use serde_json::{Map, Value as Json, json};
 use super::{Engine, artifacts};
 use crate::compile::{NodeContext, Overrides};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::lakehouse;
 use crate::engine::protocol::SCRATCH;
 use crate::project::select::{Indirect, Selection};
 use crate::project::{Node, Resource};
@@ -41,10 +42,12 @@ impl Engine {
     ) -> Result<()> {
         let cx = self.inline(sql)?;
         let sql = &inspect::exactly(cx.session(), &cx.compile()?.sql);
-        cx.session()
-            .stream(sql, receive)
-            .and_then(|()| cx.session().commit())
-            .map_err(|error| cx.explain(sql, error))
+        lakehouse::around_statements(&cx, sql, || {
+            cx.session()
+                .stream(sql, receive)
+                .and_then(|()| cx.session().commit())
+                .map_err(|error| cx.explain(sql, error))
+        })
     }
 
     pub fn show_inline(&self, sql: &str, limit: usize) -> Result<Table> {
@@ -82,9 +85,12 @@ impl Engine {
         let in_any_package =
             || Some(cx.context.bind(self.project.globals.macros.named(name).first()?));
         let callable = cx.context.callable(name).or_else(|error| in_any_package().ok_or(error));
-        let outcome = callable
-            .and_then(|callable| template::call(&callable, &[], &named))
-            .and_then(|_| Ok(cx.session().commit()?));
+        let outcome = self.operate(&cx, name, arguments).unwrap_or_else(|| {
+            template::call(&callable?, &[], &named)?;
+            cx.session().commit()?;
+            lakehouse::refresh_materialized_views(&cx);
+            Ok(())
+        });
 
         let id = if name.contains('.') {
             format!("macro.{name}")

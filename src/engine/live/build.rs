@@ -13,7 +13,7 @@ use crate::diagnostic::Result;
 use crate::engine::history::{Ending, Head, Journal, RunId, RunStatus, Trigger};
 use crate::engine::protocol::{Event, Level, NodeId, NodeState, Scope, Status};
 use crate::engine::run::{NodeResult, Run, Work};
-use crate::engine::{Progress, summarize};
+use crate::engine::{Progress, lakehouse, summarize};
 use crate::project::{Node, NodeIndex, Project};
 use crate::transform::Verdict;
 use crate::warehouse::Cancel;
@@ -86,6 +86,7 @@ impl Job {
             let (label, mut steps) = select(project, scope)?;
             steps.retain(|index| wanted(&project.nodes[*index]));
             safety::add_missing_parents(project, &session, &mut steps)?;
+            lakehouse::add_materialized_views(project, &shared.database, &self.cancel, &mut steps)?;
             Ok((format!("{verb} {label}"), SavePlan { steps, ..SavePlan::default() }))
         };
         let (cause, plan) = match &self.goal {

@@ -213,8 +213,10 @@ fn run_statements(
     }
     // A typo in the first word is no reason to ask for leave to write.
     reader.parse(&compiled)?;
-    let mut table = cx.run(&compiled.sql, HELD_ROWS + 1)?;
-    reader.session.commit()?;
+    let mut table = crate::engine::lakehouse::around_statements(&cx, &compiled.sql, || {
+        let table = cx.run(&compiled.sql, HELD_ROWS + 1)?;
+        Ok(reader.session.commit().map(|()| table)?)
+    })?;
     if table.rows.len() > HELD_ROWS {
         table.rows.truncate(HELD_ROWS);
         let text = format!("only the first {HELD_ROWS} rows are kept; run the query on its own");

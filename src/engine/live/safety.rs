@@ -128,6 +128,12 @@ fn holds_history(
     if !node.is_stored() {
         return Ok(None);
     }
+    if project.is_consumer(node) {
+        return Ok(Some("a save never consumes a stream".to_owned()));
+    }
+    if node.materialization() == Materialization::Clone {
+        return Ok(Some("a save never takes a clone".to_owned()));
+    }
     if node.resource == Resource::Snapshot || node.materialization() == Materialization::Incremental
     {
         let what =

@@ -1,6 +1,6 @@
 //! Runs a plan on a few threads. A failure skips only what waits for it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::thread;
 
@@ -10,6 +10,7 @@ use super::plan::Plan;
 use super::{NodeResult, Run, Stopwatch, Work};
 use crate::compile::{NodeContext, Overrides, Session};
 use crate::diagnostic::Diagnostic;
+use crate::engine::lakehouse::pools::Assignment;
 use crate::engine::{Progress, thread_builder};
 use crate::project::NodeIndex;
 use crate::transform::{self, Outcome, Verdict};
@@ -17,6 +18,7 @@ use crate::transform::{self, Outcome, Verdict};
 struct Executor<'a> {
     run: &'a Run,
     plan: &'a Plan,
+    pools: Assignment<'a>,
     queue: Mutex<Queue>,
     changed: Condvar,
     /// In a run with commands: each takes it for itself, and the other steps share it.
@@ -31,6 +33,8 @@ struct Queue {
     /// By rank.
     ready: BTreeSet<(usize, NodeIndex)>,
     in_progress: usize,
+    /// How many of those are in each pool.
+    in_pools: BTreeMap<String, usize>,
     /// Set once no further step is to start.
     halted: bool,
     results: Vec<NodeResult>,
@@ -42,20 +46,22 @@ pub fn execute(run: &Run, plan: &Plan, may_start: bool) -> Vec<NodeResult> {
     let mut waiting_for = vec![0; count];
     plan.followers.iter().flatten().for_each(|follower| waiting_for[*follower] += 1);
     let roots = (0..count).filter(|index| waiting_for[*index] == 0).collect();
-    let (ready, in_progress, results) = Default::default();
+    let (ready, in_progress, in_pools, results) = Default::default();
     let mut queue = Queue {
         waiting_for,
         doomed_by: vec![None; count],
         ready,
         in_progress,
+        in_pools,
         halted: !may_start,
         results,
     };
     queue.unblock(plan, roots);
 
     let database = run.has_commands().then(RwLock::default);
+    let pools = Assignment::of(&run.invocation.project);
     let executor =
-        Executor { run, plan, queue: Mutex::new(queue), changed: Condvar::new(), database };
+        Executor { run, plan, pools, queue: Mutex::new(queue), changed: Condvar::new(), database };
     let workers =
         run.invocation.project.globals.target().threads.min(run.invocation.selected.len());
     thread::scope(|scope| {
@@ -107,7 +113,7 @@ enum Task {
 impl Executor<'_> {
     fn work(&self) {
         let mut session = None;
-        while let Some(task) = self.next() {
+        while let Some((task, pool)) = self.next() {
             let results = match task {
                 Task::Perform(mut steps) => {
                     let is_spared =
@@ -137,23 +143,35 @@ impl Executor<'_> {
                 queue.results.push(result);
             }
             queue.in_progress -= 1;
+            pool.and_then(|pool| queue.in_pools.get_mut(pool)).into_iter().for_each(|it| *it -= 1);
             self.changed.notify_all();
         }
     }
 
-    /// Waits for a task. There is none once every step is done.
-    fn next(&self) -> Option<Task> {
-        let project = &self.run.invocation.project;
+    /// Waits for a task, and gives it with its pool. There is none once every step is done.
+    fn next(&self) -> Option<(Task, Option<&str>)> {
+        let nodes = &self.run.invocation.project.nodes;
+        let first = |queue: &Queue| {
+            let mut ready = queue.ready.iter().copied();
+            ready.find(|(_, step)| self.pools.has_room(&nodes[*step], &queue.in_pools))
+        };
         let mut queue = self.queue.lock();
         self.changed
-            .wait_while(&mut queue, |queue| queue.ready.is_empty() && queue.in_progress > 0);
-        let (_, step) = queue.ready.pop_first()?;
+            .wait_while(&mut queue, |queue| first(queue).is_none() && queue.in_progress > 0);
+        let (_, step) = first(&queue).inspect(|first| _ = queue.ready.remove(first))?;
         queue.in_progress += 1;
+        let pool = self.pools.pool(&nodes[step]).map(|(name, _)| name);
+        pool.into_iter().for_each(|pool| *queue.in_pools.entry(pool.to_owned()).or_default() += 1);
+        Some((self.task(step, &mut queue), pool))
+    }
+
+    fn task(&self, step: NodeIndex, queue: &mut Queue) -> Task {
+        let project = &self.run.invocation.project;
         if let Some(failure) = queue.doomed_by[step] {
-            return Some(Task::Skip(step, format!("{} failed", project.nodes[failure].label())));
+            return Task::Skip(step, format!("{} failed", project.nodes[failure].label()));
         }
         if queue.halted || self.run.cancel.is_cancelled() {
-            return Some(Task::Skip(step, "the run stopped at a failure".to_owned()));
+            return Task::Skip(step, "the run stopped at a failure".to_owned());
         }
         let mut steps = vec![step];
         if let Some(subject) = self.screened_subject(step) {
@@ -165,7 +183,7 @@ impl Executor<'_> {
                 siblings.filter(|test| queue.ready.remove(&(self.plan.rank[*test], *test))),
             );
         }
-        Some(Task::Perform(steps))
+        Task::Perform(steps)
     }
 
     /// The node that a step tests, if the test can share a scan with others.
@@ -197,8 +215,9 @@ impl Executor<'_> {
         let (run, watch) = (self.run, Stopwatch::start());
         let nodes = &run.invocation.project.nodes;
         steps.iter().for_each(|step| (run.report)(Progress::Started(&nodes[*step])));
+        let opened = kept.take().map_or_else(|| run.database.open(&run.cancel, run.guarded), Ok);
         let session =
-            match kept.take().map_or_else(|| run.database.open(&run.cancel, run.guarded), Ok) {
+            match opened.and_then(|it| self.pools.enter(&run.invocation, it, &nodes[steps[0]])) {
                 Ok(session) => session,
                 Err(error) => {
                     return steps

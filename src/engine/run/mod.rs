@@ -17,12 +17,13 @@ use jiff::Timestamp;
 use self::plan::Plan;
 pub use self::result::{NodeResult, summarize};
 use super::database::Database;
+use super::lakehouse::keeping;
 use super::ledger::{self, Record};
 use super::{Progress, Report};
 use crate::compile::{Invocation, Message, NodeContext, Session};
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::project::select::State;
-use crate::project::{Flags, Node, NodeIndex, Resource, TimeWindow};
+use crate::project::{Flags, Materialization, Node, NodeIndex, Resource, TimeWindow};
 use crate::transform::{self, Outcome, Verdict};
 use crate::warehouse::Cancel;
 
@@ -120,12 +121,16 @@ impl Run {
             // If this fails, so will the nodes in it, each with the reason.
             let _ = session.with(|connection| connection.create_schema(&node.relation));
         }
+        if matches!(self.work, Work::Build | Work::Resume(_) | Work::CloneFrom(_)) {
+            keeping::before_full_refresh(&self.invocation, session)?;
+        }
         // Noted beforehand, so that not even a crash can leave history marked as safe to replace.
-        let holding_history = self
-            .stored()
-            .filter(|node| node.is_stored() && !node.materialization().is_rebuildable());
+        let project = &self.invocation.project;
+        let holding_history = self.stored().filter(|node| {
+            node.is_stored() && !Materialization::parse(project.built_as(node)).is_rebuildable()
+        });
         let claim = |node: &Node| Record {
-            materialized: node.materialized().to_owned(),
+            materialized: project.built_as(node).to_owned(),
             fingerprint: String::new(),
             built_at: 0,
         };
@@ -139,7 +144,7 @@ impl Run {
         let Invocation { project, flags, .. } = &*self.invocation;
         let is_whole = !flags.empty && flags.sample.is_none();
         let record = |result: &NodeResult| Record {
-            materialized: result.node.materialized().to_owned(),
+            materialized: project.built_as(&result.node).to_owned(),
             fingerprint: if is_whole {
                 project.fingerprint(result.index).to_owned()
             } else {
@@ -147,8 +152,11 @@ impl Run {
             },
             built_at: (result.started_at + result.elapsed).as_microsecond(),
         };
-        let is_spared =
-            |result: &NodeResult| self.spare.is_some() && result.outcome.verdict == Verdict::NoOp;
+        // A refresh with nothing to do has found its table current.
+        let is_spared = |result: &NodeResult| {
+            (self.spare.is_some() || result.outcome.details.get("refresh").is_some())
+                && result.outcome.verdict == Verdict::NoOp
+        };
         let is_built = |result: &&NodeResult| {
             (result.outcome.verdict == Verdict::Success || is_spared(result))
                 && matches!(self.work, Work::Build | Work::Resume(_))
@@ -179,9 +187,13 @@ impl Run {
         match &self.work {
             Work::Resume(batches) if batches.contains_key(&index) => {
                 let Batches { succeeded, failed } = batches[&index].clone();
-                transform::build_batches(cx, Some(failed), &succeeded)
+                keeping::with_versions(cx, &[cx.node()], || {
+                    transform::build_batches(cx, Some(failed), &succeeded)
+                })
             }
-            Work::Build | Work::Resume(_) => load::build(index, cx),
+            Work::Build | Work::Resume(_) => {
+                keeping::with_versions(cx, &[cx.node()], || load::build(index, cx))
+            }
             Work::Compile => cx.compile().map(|_| Outcome::default()),
             Work::CloneFrom(state) => transform::clone_from(cx, state.relation(cx.node())),
             Work::CheckFreshness => load::check_freshness(cx),

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::{Span, SpanRelativeTo};
 use parking_lot::Mutex;
 
 use crate::diagnostic::{Diagnostic, Result};
@@ -112,9 +111,7 @@ fn name(section: Section<'_>) -> Result<String> {
 
 /// Reads `500ms`, `10s`, `20m`, `1h 30m` or `1d`.
 pub fn duration(section: Section<'_>) -> Result<Duration> {
-    let span = section.text()?.trim().parse::<Span>().ok();
-    span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
-        .and_then(|signed| Duration::try_from(signed).ok())
+    crate::project::lakehouse::length_of_time(&section.text()?)
         .filter(|duration| *duration <= LONGEST_DURATION)
         .ok_or_else(|| section.must_be("a length of time up to a year, such as 10s, 20m, 2h or 1d"))
 }

@@ -60,6 +60,8 @@ pub struct Load {
     pub incremental: Option<Incremental>,
     /// Overrides `--full-refresh`.
     pub full_refresh: Option<bool>,
+    /// For how long earlier versions of its tables are kept.
+    pub time_travel: Option<std::time::Duration>,
     /// dbt's `warn_after` and `error_after`.
     pub freshness: Json,
     /// Differs whenever the settings do.

@@ -56,6 +56,7 @@ fn check(node: &Node) -> Result<()> {
             ));
         }
     }
+    crate::project::lakehouse::check(node)?;
     match node.resource {
         Resource::Model => model(node),
         Resource::Snapshot => snapshot(node),

@@ -30,6 +30,7 @@ const RESOURCE_KEYS: &[&str] = &[
     "incremental",
     "selected",
     "full_refresh",
+    "time_travel",
     "freshness",
 ];
 
@@ -203,6 +204,7 @@ impl Reader<'_> {
             contract: section.read("schema_contract", hints::contract)?.unwrap_or_default(),
             max_nesting: nesting.unwrap_or(1000).into(),
             full_refresh: section.read("full_refresh", Section::flag)?,
+            time_travel: section.read("time_travel", crate::project::lakehouse::read_retention)?,
             freshness: section.read("freshness", freshness)?.unwrap_or_default(),
             digest: md5(&Json::from(settings).to_string()),
             name,
