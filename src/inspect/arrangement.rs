@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::warehouse::{Column, quote_identifier, quote_literal};
+use crate::warehouse::{Column, Reading, quote_identifier, quote_literal, table_of};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Arrangement {
@@ -28,40 +28,50 @@ pub enum Filter {
 }
 
 impl Arrangement {
-    /// A query for the arranged rows of `query`. A sort by a column that has gone is ignored.
-    pub(super) fn apply(&self, query: &str, columns: &[Column]) -> String {
-        let mut sql = format!("select * from (\n{query}\n)");
+    /// A query for the arranged rows of `query`.
+    pub(super) fn apply(
+        &self,
+        reading: &'static dyn Reading,
+        query: &str,
+        columns: &[Column],
+    ) -> String {
+        let mut sql = format!("select * from {}", table_of(query, columns));
         for (at, filter) in self.filters.iter().enumerate() {
             let keyword = if at == 0 { "where" } else { "and" };
-            sql += &format!(" {keyword} ({}\n)", filter.condition(columns));
+            sql += &format!(" {keyword} ({}\n)", filter.condition(reading, columns));
         }
-        if let Some(Sort { column, descending }) = &self.sort
-            && columns.iter().any(|it| it.name == *column)
-        {
-            let direction = if *descending { "desc" } else { "asc" };
-            sql += &format!(" order by {} {direction} nulls last", quote_identifier(column));
+        if let Some((column, descending)) = self.sorted(columns) {
+            let direction = if descending { "desc" } else { "asc" };
+            sql += &format!(" order by {} {direction} nulls last", reading.ordered(column).0);
         }
         sql
     }
-}
 
-/// A column's values as the warehouse prints them, which is exact for every type.
-pub(super) fn as_text(column: &str) -> String {
-    format!("cast({} as varchar)", quote_identifier(column))
+    /// The column to sort by, and whether downwards. A sort by one that has gone is ignored.
+    pub(super) fn sorted<'a>(&self, columns: &'a [Column]) -> Option<(&'a Column, bool)> {
+        let Sort { column, descending } = self.sort.as_ref()?;
+        Some((columns.iter().find(|it| it.name == *column)?, *descending))
+    }
 }
 
 impl Filter {
-    fn condition(&self, columns: &[Column]) -> String {
+    fn condition(&self, reading: &'static dyn Reading, columns: &[Column]) -> String {
         match self {
             Self::Where(condition) => condition.clone(),
-            Self::Equals { column, value: None } => format!("{} is null", quote_identifier(column)),
-            Self::Equals { column, value: Some(value) } => {
-                format!("{} = {}", as_text(column), quote_literal(value))
+            Self::Equals { column, value } => {
+                let known = columns.iter().find(|it| it.is_named(column));
+                let known = columns.iter().find(|it| it.name == *column).or(known);
+                // Of a column that has gone, the warehouse will say so.
+                known.zip(value.as_ref()).map_or_else(
+                    || format!("{} is null", quote_identifier(column)),
+                    |(column, value)| reading.shows(column, value),
+                )
             }
             Self::Contains(text) => {
                 let text = quote_literal(text);
-                let holds =
-                    |it: &Column| format!("contains(lower({}), lower({text}))", as_text(&it.name));
+                let holds = |column: &Column| {
+                    format!("strpos(lower({}), lower({text})) > 0", reading.column_text(column))
+                };
                 columns.iter().map(holds).collect::<Vec<_>>().join(" or ")
             }
         }

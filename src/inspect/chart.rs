@@ -85,34 +85,33 @@ impl Chart {
         let is_measure = |column: &&Column| *column != x && !is_identifier(column);
         let y = turn(&numbers.iter().copied().filter(is_measure).collect::<Vec<_>>(), wish.y);
 
-        let (rows, x_name) = (format!("(\n{query}\n)"), quote_identifier(&x.name));
-        let value = y.map_or("1".to_owned(), |y| format!("{}::double", quote_identifier(&y.name)));
-        let place =
-            if x.is_time() { format!("epoch({x_name})") } else { format!("{x_name}::double") };
+        let (reading, rows) = (session.dialect.reading, format!("(\n{query}\n) as charted"));
+        let position = |it: &Column| reading.position(&quote_identifier(&it.name), &it.sql_type());
+        let (value, place) = (y.map_or("1".to_owned(), position), position(x));
         let split = if form == Form::Bar { None } else { few_valued(session, &rows, &labels)? };
-        let name = split.map_or("''".to_owned(), |column| {
-            format!("{}::varchar", quote_identifier(&column.name))
-        });
-        let (most, drawn) = match form {
+        let name = split.map_or("''".to_owned(), |column| reading.column_text(column));
+        let (most, points, order) = match form {
             Form::Bar => (
                 MOST_BARS,
                 format!(
-                    "select {x_name}::varchar, 0, sum({value}), count(*) from {rows} group by 1 order by 3 desc, 1"
+                    "{}, 0, sum({value}), count(*) from {rows} group by 1",
+                    reading.column_text(x)
                 ),
+                "y desc nulls last, name".to_owned(),
             ),
             Form::Line => (
                 MOST_POINTS,
-                format!(
-                    "select {name}, {place}, sum({value}), count(*) from {rows} group by 1, 2 order by hash({name}, {place})"
-                ),
+                format!("{name}, {place}, sum({value}), count(*) from {rows} group by 1, 2"),
+                reading.scramble("name, x"),
             ),
             Form::Scatter => (
                 MOST_POINTS,
-                format!(
-                    "select distinct {name}, {place}, {value}, 1 from {rows} order by hash({name}, {place}, {value})"
-                ),
+                format!("distinct {name}, {place}, {value}, 1 from {rows}"),
+                reading.scramble("name, x, y"),
             ),
         };
+        let drawn =
+            format!("select * from (select {points}) as points (name, x, y, n) order by {order}");
         let mut found = session.run(&format!("{drawn} limit {}", most + 1), most + 1)?.rows;
         let note = (found.len() > most).then(|| {
             if form == Form::Bar {
@@ -150,8 +149,8 @@ fn few_valued<'a>(
         return Ok(None);
     };
     let values = format!(
-        "select count(*) from (select distinct {} from {rows})",
-        quote_identifier(&first.name)
+        "select count(*) from (select distinct {} from {rows}) as each_value",
+        session.dialect.reading.ordered(first).0
     );
     Ok(session
         .run(&values, 1)?

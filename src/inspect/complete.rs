@@ -1,13 +1,14 @@
 //! What could be typed at a place in a draft.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
-use std::sync::OnceLock;
+
+use parking_lot::Mutex;
 
 use super::{Draft, Reader};
 use crate::project::{Node, Resource, config};
 use crate::sql::{self, Input, Outline, jinja};
-use crate::warehouse::{Cell, Column, quote_identifier};
+use crate::warehouse::{Column, quote_identifier};
 
 const KEYWORDS: &str = "select from where group order by having qualify limit join left right full \
     inner cross using union all distinct with case when then else end and not null between like \
@@ -124,8 +125,8 @@ impl Draft<'_> {
     fn yaml_names(&self, start: usize, reader: impl FnOnce() -> Option<Reader>) -> Vec<Candidate> {
         let mut named = self.text[..start].lines().rev().filter_map(|it| it.split_once("name:"));
         let node = named.find_map(|(_, name)| self.referable().find(|it| *it.name == *name.trim()));
-        let columns =
-            node.and_then(|node| self.columns(&reader()?, &format!("from {}", call(node))));
+        let columns = node
+            .and_then(|node| self.columns(&reader()?, &format!("select * from {}", call(node))));
         let columns = columns.into_iter().flatten().map(|it| plain(it.name, "column"));
         let nodes = self.referable().map(|node| plain(&*node.name, node.materialized()));
         if self.text[..start].trim_end().ends_with("name:") {
@@ -167,21 +168,23 @@ impl Draft<'_> {
             return columns.collect();
         }
         // The columns come before the `from` that brings them, so they may be typed first.
-        let likely = (self.saved_parents().filter(|_| outline.inputs.is_empty()))
-            .filter_map(|parent| self.columns(reader.as_ref()?, &format!("from {}", call(parent))));
+        let likely =
+            (self.saved_parents().filter(|_| outline.inputs.is_empty())).filter_map(|parent| {
+                self.columns(reader.as_ref()?, &format!("select * from {}", call(parent)))
+            });
         let columns = columns.chain(likely.flatten().map(column));
         let inputs = outline.inputs.iter().map(|input| (&input.name, "table"));
         let local = (inputs.chain(outline.aliases.iter().map(|alias| (alias, "alias"))))
             .filter(|(span, _)| name(span).chars().all(sql::is_word))
             .filter(|(span, _)| !(span.start..=span.end).contains(&at))
             .map(|(span, kind)| plain(name(span), kind));
-        let functions = reader.iter().flat_map(functions).cloned();
+        let functions = reader.iter().flat_map(functions);
         columns.chain(local).chain(words(KEYWORDS, "")).chain(functions).collect()
     }
 
     /// Binds the input alone, or else behind the common table expressions that come before it.
     fn input_columns(&self, reader: &Reader, outline: &Outline, it: &Input) -> Option<Vec<Column>> {
-        let query = format!("\nselect * from {}", &self.text[it.relation.clone()]);
+        let query = format!("\nselect * from {} as input", &self.text[it.relation.clone()]);
         let earlier = outline.ctes.iter().rfind(|cte| cte.end <= it.relation.start);
         let prefix = earlier.filter(|_| !self.text[it.relation.start..].starts_with("{{"));
         let prefix = prefix.map_or("", |cte| &self.text[outline.statement.start..cte.end]);
@@ -202,19 +205,20 @@ fn call(node: &Node) -> String {
     }
 }
 
-fn functions(reader: &Reader) -> &'static [Candidate] {
-    const ALL: &str = "
-        select function_name, coalesce(max(array_to_string(parameters, ', ')), '')
-        from duckdb_functions() where regexp_matches(function_name, '^[a-z]')
-        group by 1 order by length(function_name), 1";
-    static FUNCTIONS: OnceLock<Vec<Candidate>> = OnceLock::new();
-    if FUNCTIONS.get().is_none()
-        && let Ok(table) = reader.session.run(ALL, usize::MAX)
-    {
-        let function = |row: &Vec<Cell>| plain(row[0].to_string(), format!("({})", row[1]));
-        // Functions that the parser knows, and the catalog does not.
-        let special = words("coalesce try_cast", "(…)");
-        FUNCTIONS.get_or_init(|| special.chain(table.rows.iter().map(function)).collect());
+fn functions(reader: &Reader) -> Vec<Candidate> {
+    static BY_ENGINE: Mutex<BTreeMap<&str, Vec<Candidate>>> = Mutex::new(BTreeMap::new());
+    let (session, dialect) = (&reader.session, reader.session.dialect);
+    if let Some(known) = BY_ENGINE.lock().get(dialect.name) {
+        return known.clone();
     }
-    FUNCTIONS.get().map_or(&[], Vec::as_slice)
+    let Ok(mut all) = session.with(|connection| dialect.reading.functions(connection)) else {
+        return Vec::new();
+    };
+    all.retain(|(name, _)| name.starts_with(|first: char| first.is_ascii_lowercase()));
+    all.sort_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
+    let function = |(name, parameters)| plain(name, format!("({parameters})"));
+    // Parsers know `coalesce`, and catalogs do not.
+    let all: Vec<_> = words("coalesce", "(…)").chain(all.into_iter().map(function)).collect();
+    BY_ENGINE.lock().insert(dialect.name, all.clone());
+    all
 }

@@ -10,7 +10,7 @@ use super::{Reader, Source};
 use crate::compile::Session;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{NodeIndex, Project, Resource};
-use crate::warehouse::{Cell, Column, quote_identifier};
+use crate::warehouse::{Cell, Column, Reading, SqlType, embedded, quote_identifier, table_of};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diff {
@@ -88,7 +88,11 @@ impl Diff {
 
     /// Compares the rows of two queries. Unless both have every column of `key`, there is no key.
     pub fn of(session: &Session, old: &str, new: &str, key: &[String]) -> Result<Self> {
-        let describe = |query| Syntax(session).describe_as_table(query);
+        let reading = session.dialect.reading;
+        let describe = |query| -> Result<Vec<_>> {
+            let stored = |it: Column| Column { data_type: reading.stored_type(&it), ..it };
+            Ok(Syntax(session).describe_as_table(query)?.into_iter().map(stored).collect())
+        };
         let (before, after) = (describe(old)?, describe(new)?);
         let find = |columns: &[Column], name: &str| {
             columns.iter().find(|column| column.is_named(name)).cloned()
@@ -103,8 +107,9 @@ impl Diff {
             .collect();
         let positions = positions.unwrap_or_default();
 
-        let sides = [comparable(old, -1, &shared), comparable(new, 1, &shared)];
-        let delta = delta(&sides);
+        let sides = [(table_of(old, &before), -1), (table_of(new, &after), 1)]
+            .map(|(rows, side)| comparable(reading, &rows, side, &shared));
+        let delta = delta(&sides, shared.len());
         let [added, removed, changed] =
             match count_by_joining(session, &sides, shared.len(), &positions)? {
                 Some(counts) => counts,
@@ -128,7 +133,7 @@ impl Diff {
                 .cloned()
                 .collect(),
             key: positions.iter().map(|at| shared[*at].1.name.clone()).collect(),
-            query: listing(&delta, &shared, &positions),
+            query: listing(reading, &delta, &shared, &positions),
             is_reordered: !before
                 .iter()
                 .map(|column| &column.name)
@@ -171,29 +176,45 @@ impl fmt::Display for Diff {
     }
 }
 
+/// The type in which the two versions of a column are compared, unless that is as text.
+fn common_type(reading: &dyn Reading, (old, new): &(Column, Column)) -> Option<SqlType> {
+    let of = if matches!(old.sql_type(), SqlType::Real | SqlType::Double) { old } else { new };
+    let are_comparable = old.data_type == new.data_type || old.is_numeric() && new.is_numeric();
+    // SQL takes a month for 30 days, and under a collation `a` for `A`.
+    let is_exact =
+        of.sql_type() != SqlType::Text && !of.data_type.to_lowercase().contains("interval");
+    Some(of.sql_type()).filter(|of| are_comparable && is_exact && reading.is_ordered(of))
+}
+
 /// A version's rows as its `side`, and its shared columns as `c0`, `c1`, ...
-fn comparable(query: &str, side: i8, shared: &[(Column, Column)]) -> String {
-    let value = |(at, (old, new)): (usize, &(Column, Column))| {
-        let are_comparable = old.data_type == new.data_type || old.is_numeric() && new.is_numeric();
-        // SQL takes a month for 30 days, and under a collation `a` for `A`.
-        let is_exact =
-            are_comparable && new.data_type != "VARCHAR" && !new.data_type.contains("INTERVAL");
-        let exactly = if is_exact { "" } else { "::varchar collate \"binary\"" };
-        format!("{}{exactly} as c{at}, ", quote_identifier(&new.name))
+fn comparable(reading: &dyn Reading, rows: &str, side: i8, shared: &[(Column, Column)]) -> String {
+    let value = |(at, versions): (usize, &(Column, Column))| {
+        let column = if side < 0 { &versions.0 } else { &versions.1 };
+        let name = quote_identifier(&column.name);
+        match common_type(reading, versions) {
+            Some(_) => format!(", {name} as c{at}"),
+            None => format!(", {} as c{at}", reading.exact_text(&name, &column.sql_type())),
+        }
     };
     // With no column in common, no row is like another.
     let values = if shared.is_empty() {
-        "side as c0, ".to_owned()
+        format!(", {side} as c0")
     } else {
         shared.iter().enumerate().map(value).collect()
     };
-    format!("select {side} as side, {values}from (\n{query}\n)")
+    format!("select {side} as side{values} from {rows}")
+}
+
+fn names(positions: impl IntoIterator<Item = usize>) -> String {
+    positions.into_iter().map(|at| format!("c{at}")).collect::<Vec<_>>().join(", ")
 }
 
 /// A query for each distinct row, and the `copies` of it gained or lost.
-fn delta([old, new]: &[String; 2]) -> String {
+fn delta([old, new]: &[String; 2], width: usize) -> String {
+    let all = names(0..width.max(1));
     format!(
-        "select * exclude (side), sum(side)::bigint as copies from ({old} union all {new}) group by all having copies <> 0"
+        "select {all}, cast(sum(side) as bigint) as copies from ({old} union all {new}) as sides
+        group by {all} having sum(side) <> 0"
     )
 }
 
@@ -203,85 +224,93 @@ fn counts<const N: usize>(session: &Session, sql: &str) -> Result<[u64; N]> {
 }
 
 /// The rows added, removed and changed, in half the time of [`count_by_cancelling`]. `None` unless
-/// the key matches each row with one at most.
+/// the key matches each row with one at most, and the engine joins NULL to NULL quickly.
 fn count_by_joining(
     session: &Session,
-    [old, new]: &[String; 2],
+    sides: &[String; 2],
     width: usize,
     key: &[usize],
 ) -> Result<Option<[u64; 3]>> {
-    if key.is_empty() {
+    if key.is_empty() || !session.dialect.reading.is_duckdb() {
         return Ok(None);
     }
     let same = |at: usize| format!("old.c{at} is not distinct from new.c{at}");
     let on = key.iter().copied().map(same).collect::<Vec<_>>().join(" and ");
     let alike = (0..width).map(same).collect::<Vec<_>>().join(" and ");
-    // The limit is reached only by a key that multiplies rows, which could do so without end.
-    let sql = format!(
-        "with dabble_new as materialized ({new}),
-        dabble_sizes as materialized (select (select count(*) from ({old})) as had, (select count(*) from dabble_new) as has)
-        select (select had from dabble_sizes), (select has from dabble_sizes), count(was), count(now), count(was + now), count(was + now) filter (not alike)
-        from (
-            select old.side as was, new.side as now, {alike} as alike from ({old}) as old full join dabble_new as new on {on}
-            limit (select had + has + 1 from dabble_sizes)
-        )"
-    );
+    let sql = embedded::join_counts(sides, &on, &alike);
     let [had, has, olds, news, pairs, changed] = counts(session, &sql)?;
     Ok(((olds, news) == (had, has)).then(|| [has - pairs, had - pairs, changed]))
 }
 
 fn count_by_cancelling(session: &Session, delta: &str, key: &[usize]) -> Result<[u64; 3]> {
-    let keys: String = key.iter().map(|at| format!("c{at}, ")).collect();
-    let paired = if key.is_empty() { "0" } else { "least(gained, lost)" };
+    let (paired, keys) = match key {
+        [] => ("0", "()".to_owned()),
+        _ => ("least(gained, lost)", names(key.iter().copied())),
+    };
+    let total = |rows: &str| format!("cast(sum({rows}) as bigint)");
+    let totals = [&format!("gained - {paired}"), &format!("lost - {paired}"), paired].map(total);
     let sql = format!(
-        "select sum(gained - {paired}), sum(lost - {paired}), sum({paired}) from (
+        "select {} from (
             select sum(greatest(copies, 0)) as gained, sum(greatest(-copies, 0)) as lost
-            from ({delta}) group by {keys}()
-        )"
+            from ({delta}) as delta group by {keys}
+        ) as each_key",
+        totals.join(", ")
     );
     counts(session, &sql)
 }
 
-fn listing(delta: &str, shared: &[(Column, Column)], key: &[usize]) -> String {
-    let (sign, arrow) = (Diff::SIGN, Diff::ARROW);
-    let keys: Vec<_> = key.iter().map(|at| format!("c{at}")).collect();
-    let all: Vec<_> = (0..shared.len().max(1)).map(|at| format!("c{at}")).collect();
-    let same: Vec<_> =
-        keys.iter().map(|key| format!("old.{key} is not distinct from new.{key}")).collect();
-    let pairing = if key.is_empty() {
-        "false".to_owned()
-    } else {
-        format!("{} and old.nth = new.nth", same.join(" and "))
-    };
-    let partition: String = keys.iter().map(|key| format!(", {key}")).collect();
-    let cell = |(at, (_, column)): (usize, &(Column, Column))| {
-        let name = quote_identifier(&column.name);
-        // What cannot show a change keeps its type, and sorts as it should.
-        if key.is_empty() || key.contains(&at) {
-            return format!(", coalesce(new.c{at}, old.c{at}) as {name}");
+/// The nth old row of a key and its nth new row are a pair, which the new one stands for.
+fn listing(
+    reading: &dyn Reading,
+    delta: &str,
+    shared: &[(Column, Column)],
+    key: &[usize],
+) -> String {
+    let (sign, arrow, width) = (Diff::SIGN, Diff::ARROW, shared.len().max(1));
+    let (all, keys) =
+        (names(0..width), key.iter().map(|at| format!(", c{at}")).collect::<String>());
+    // What cannot show a change keeps its type, and sorts as it should.
+    let can_change = |at: &usize| !key.is_empty() && !key.contains(at);
+    let earlier = |at| format!(", first_value(c{at}) over pair as was{at}");
+    let earlier: String = (0..width).filter(can_change).map(earlier).collect();
+    let cell = |(at, versions): (usize, &(Column, Column))| {
+        let name = quote_identifier(&versions.1.name);
+        if !can_change(&at) {
+            return format!(", c{at} as {name}");
         }
-        let [old, new] = ["old", "new"].map(|side| format!("{side}.c{at}::varchar"));
+        let of = common_type(reading, versions).unwrap_or(SqlType::Text);
+        let [old, new] = ["was", "c"].map(|version| reading.text(&format!("{version}{at}"), &of));
         let [from, to] = [&old, &new].map(|text| {
-            format!("if({text} in ('', 'NULL') or {text} <> trim({text}), '''' || {text} || '''', coalesce({text}, 'NULL'))")
+            format!(
+                "case when {text} in ('', 'NULL') or {text} <> trim({text})
+                then '''' || {text} || '''' else coalesce({text}, 'NULL') end"
+            )
         });
         format!(
-            ", case when old.nth is null then {new} when new.nth is null or old.c{at} is not distinct from new.c{at} then {old}
+            ", case when was{at} is not distinct from c{at} then {old}
             else {from} || '{arrow}' || {to} end as {name}"
         )
     };
-    let order = if key.is_empty() { &all } else { &keys }
-        .iter()
-        .map(|column| format!("coalesce(new.{column}, old.{column})"));
+    let order: Vec<_> = if key.is_empty() { (0..width).collect() } else { key.to_vec() };
+    let order: String = order.iter().map(|at| format!("paired.c{at}, ")).collect();
     format!(
-        "with each_copy as materialized (
-            select *, row_number() over (partition by copies > 0{partition} order by {}) as nth
-            from (select *, unnest(range(abs(copies))) from ({delta}))
-        )
-        select case when old.nth is null then '+' when new.nth is null then '-' else '~' end as \"{sign}\"{}
-        from (from each_copy where copies < 0) as old full join (from each_copy where copies > 0) as new on {pairing}
-        order by {}, 1 desc",
-        all.join(", "),
+        "select case when members = 2 then '~' when is_new then '+' else '-' end as \"{sign}\"{}
+        from (
+            select {all}, is_new, count(*) over pair as members{earlier}
+            from (
+                select {all}, copies > 0 as is_new,
+                    row_number() over (partition by copies > 0{keys} order by {all}) as nth
+                from ({delta}) as delta cross join {}
+            ) as each_copy
+            window pair as (
+                partition by nth{} order by is_new
+                rows between unbounded preceding and unbounded following
+            )
+        ) as paired
+        where is_new or members = 1
+        order by {order}members desc, is_new",
         shared.iter().enumerate().map(cell).collect::<String>(),
-        order.collect::<Vec<_>>().join(", "),
+        reading.repeat("abs(copies)"),
+        if key.is_empty() { ", is_new" } else { &keys },
     )
 }

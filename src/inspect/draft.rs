@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde_json::Value as Json;
-
 use super::Source;
 use super::lineage::Lineage;
 use crate::compile::{Compiled, Invocation, NodeContext, Overrides, Session};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::yaml;
 use crate::project::{Node, NodeIndex, Project};
-use crate::warehouse::{SqlError, quote_literal};
+use crate::warehouse::embedded;
 use crate::{sql, template};
 
 /// A project and a connection, on which to compile and read.
@@ -52,7 +50,8 @@ impl Reader {
     /// is no query, and so can only be run.
     pub fn query(&self, compiled: &Arc<Compiled>) -> Result<Option<Source>> {
         let spans = sql::statement_spans(&compiled.sql);
-        if !spans.iter().all(|span| sql::is_subquery(&compiled.sql[span.clone()])) {
+        let nests = |it: &str| sql::is_subquery(it) && self.session.dialect.reading.nests(it);
+        if !spans.iter().all(|span| nests(&compiled.sql[span.clone()])) {
             return Ok(None);
         }
         let mut sources = spans.into_iter().map(|it| Source::compiled(&self.session, compiled, it));
@@ -65,16 +64,14 @@ impl Reader {
         rows.ok_or_else(|| Diagnostic::error(format!("the SQL of {} is not a query", node.label())))
     }
 
-    /// Has the warehouse parse statements that may write, without binding or running them.
+    /// Has the warehouse parse statements that may write, without binding or running them. Only
+    /// DuckDB can.
     pub fn parse(&self, compiled: &Compiled) -> Result<()> {
-        let ask = format!("select json_serialize_sql({})", quote_literal(&compiled.sql));
-        let answer = self.session.run(&ask, 1)?.rows.concat().pop();
-        let answer: Json = answer.and_then(|it| it.to_string().parse().ok()).unwrap_or_default();
-        let Some(message) = answer["error_message"].as_str() else { return Ok(()) };
-        let position = answer["position"].as_str().and_then(|position| position.parse().ok());
-        let error = SqlError { message: message.to_owned(), hint: None, position };
-        let is_syntax = answer["error_type"] == "parser";
-        if is_syntax { Err(compiled.explain(&compiled.sql, error)) } else { Ok(()) }
+        if !self.session.dialect.reading.is_duckdb() {
+            return Ok(());
+        }
+        let error = self.session.with(|it| embedded::syntax_error(it, &compiled.sql))?;
+        error.map_or(Ok(()), |error| Err(compiled.explain(&compiled.sql, error)))
     }
 }
 

@@ -5,12 +5,13 @@ use std::io::{BufWriter, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use super::arrangement::{Arrangement, as_text};
+use super::arrangement::Arrangement;
 use super::source::{Row, Source, texts};
 use crate::compile::Session;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::export::{Format, Layout, Workbook};
-use crate::warehouse::{Column, quote_identifier};
+use crate::warehouse::embedded::{self, FileFormat};
+use crate::warehouse::transfer;
 
 /// Terminals drop what is much longer, in bytes.
 const LARGEST_COPY: usize = 700_000;
@@ -23,12 +24,10 @@ impl Source {
         fs::create_dir_all(folder).map_err(failed)?;
         let workspace = tempfile::tempdir_in(folder).map_err(failed)?;
         let draft = workspace.path().join("rows");
-        let copy = |expression: fn(&Column) -> String, options| {
-            self.copy(session, &self.select(arrangement, "", expression), &draft, options)
-        };
+        let write = |format| self.on(session, |it| self.write(it, arrangement, &draft, format));
         let rows = match format {
-            Format::Json => copy(for_json, "format json, array true")?,
-            Format::Parquet => copy(for_parquet, "format parquet")?,
+            Format::Json => write(FileFormat::Json)?,
+            Format::Parquet => write(FileFormat::Parquet)?,
             Format::Xlsx => {
                 let mut book = Workbook::new(&self.columns)?;
                 let rows = self.each_row(session, arrangement, |row| book.add(&row))?;
@@ -43,6 +42,30 @@ impl Source {
             }
         };
         fs::rename(draft, path).map(|()| rows).map_err(failed)
+    }
+
+    /// DuckDB writes these formats, so another engine's rows pass through a database beside `file`.
+    fn write(
+        &self,
+        session: &Session,
+        arrangement: &Arrangement,
+        file: &Path,
+        format: FileFormat,
+    ) -> Result<u64> {
+        if session.dialect.reading.is_duckdb() {
+            let query = self.select(session, arrangement, "", |column| format.value(column));
+            return self.copy(session, &query, file, format);
+        }
+        let query = match self.must_run_bare(session, arrangement) {
+            true => self.sql().to_owned(),
+            false => self.arranged(session, arrangement),
+        };
+        session.admit(&query)?;
+        let (mut own, table) = embedded::relay(file)?;
+        session.read_only(|from| transfer::copy(from, &query, &mut *own, &table))?;
+        let own = Session::new(own, &Default::default(), &session.cancel, true);
+        let spooled = Self::new(&own, format!("select * from {table}"))?;
+        spooled.write(&own, &Arrangement::default(), file, format)
     }
 
     /// The rows as a spreadsheet takes them from the clipboard, and their number.
@@ -68,34 +91,20 @@ impl Source {
         arrangement: &Arrangement,
         mut take: impl FnMut(Row) -> Result<()>,
     ) -> Result<u64> {
-        let (query, mut rows, mut outcome) = (self.select_text(arrangement, ""), 0, Ok(()));
-        let streamed = session.stream(&query, &mut |batch| {
-            rows += batch.rows.len() as u64;
-            outcome = batch.rows.into_iter().map(texts).try_for_each(&mut take);
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        streamed.map_err(|error| self.explain(&query, error))?;
+        let (mut rows, mut outcome) = (0, Ok(()));
+        self.on(session, |session| {
+            let query = match self.must_run_bare(session, arrangement) {
+                true => self.sql().to_owned(),
+                false => self.select_text(session, arrangement, ""),
+            };
+            let streamed = session.stream(&query, &mut |batch| {
+                rows += batch.rows.len() as u64;
+                outcome = batch.rows.into_iter().map(texts).try_for_each(&mut take);
+                if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
+            streamed.map_err(|error| self.explain(&query, error))
+        })?;
         // An interrupted stream may simply end.
         session.cancel.check().and(outcome).map(|()| rows)
-    }
-}
-
-/// JSON has no NaN or infinity, so those become text.
-fn for_json(column: &Column) -> String {
-    let (name, text) = (quote_identifier(&column.name), as_text(&column.name));
-    match &*column.data_type {
-        "DOUBLE" | "FLOAT" => {
-            format!("if(isfinite({name}), cast({text} as json), to_json({text}))")
-        }
-        _ => name,
-    }
-}
-
-/// Left alone, the widest integers would be rounded to doubles.
-fn for_parquet(column: &Column) -> String {
-    let name = quote_identifier(&column.name);
-    match &*column.data_type {
-        "HUGEINT" | "UHUGEINT" => format!("cast({name} as decimal(38, 0))"),
-        _ => name,
     }
 }

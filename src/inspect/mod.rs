@@ -10,6 +10,7 @@ pub mod diff;
 mod draft;
 mod export;
 pub mod lineage;
+mod paging;
 pub mod plan;
 pub mod profile;
 pub mod rename;

@@ -4,21 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::Value as Json;
-use tempfile::TempDir;
 
-use super::arrangement::{Arrangement, Filter, as_text};
+use super::arrangement::{Arrangement, Filter};
+use super::paging::{self, Paging};
+use super::syntax::stand_in;
 use crate::compile::{Compiled, Session};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::sql;
-use crate::warehouse::{Cell, Column, SqlError, Table, quote_identifier, quote_literal};
-
-/// The steps of a plan that give the same rows in the same order each time.
-#[rustfmt::skip]
-const REPEATABLE: [&str; 10] = [
-    "SEQ_SCAN", "TABLE_SCAN", "PROJECTION", "FILTER", "STREAMING_LIMIT", "LIMIT", "RANGE",
-    "GENERATE_SERIES", "READ_PARQUET", "PARQUET_SCAN",
-];
+use crate::warehouse::embedded::{self, FileFormat};
+use crate::warehouse::{Cell, Column, SqlError, Table, numbered, quote_identifier, quote_literal};
 
 /// Each value as the warehouse prints it; `None` is NULL.
 pub type Row = Vec<Option<String>>;
@@ -28,16 +22,11 @@ pub struct Source {
     sql: String,
     /// What `sql` is a part of, and where in it.
     origin: Option<(Arc<Compiled>, usize)>,
+    /// The rows are in `sql` itself, which DuckDB reads whatever the target is.
+    is_held: bool,
     total: Mutex<Option<(Vec<Filter>, u64)>>,
     /// How pages after the first are read, for the arrangement that last needed any.
     paging: Mutex<Option<(Arrangement, Paging)>>,
-}
-
-enum Paging {
-    /// By running the query again.
-    Direct,
-    /// From a copy on disk, since a join or a grouping may order its rows anew on each run.
-    Spooled { _folder: TempDir, query: String },
 }
 
 impl Source {
@@ -55,11 +44,22 @@ impl Source {
         Self::described(session, compiled.sql[span].to_owned(), origin)
     }
 
+    /// A query that begins as the compiled SQL does.
+    pub(super) fn within(session: &Session, compiled: &Arc<Compiled>, sql: String) -> Result<Self> {
+        Self::described(session, sql, Some((Arc::clone(compiled), 0)))
+    }
+
     /// The rows of a statement that must not, or cannot, be run again.
     pub fn holding(session: &Session, table: Table) -> Result<Self> {
+        let own = stand_in(session)?;
+        let session = own.as_deref().unwrap_or(session);
         let value = |(cell, column): (Cell, &Column)| {
             let text = cell.into_text().map_or("null".to_owned(), |text| quote_literal(&text));
-            let data_type = if column.is_numeric() { &column.data_type } else { "varchar" };
+            let data_type = match own {
+                _ if !column.is_numeric() => "varchar",
+                None => &column.data_type,
+                Some(_) => &(session.dialect.type_name)(&column.sql_type()),
+            };
             format!("cast({text} as {data_type})")
         };
         let tuple = |row: Vec<Cell>| {
@@ -69,7 +69,14 @@ impl Source {
         let rows = std::iter::once(vec![Cell::Null; table.columns.len()]).chain(table.rows);
         let rows = rows.map(tuple).collect::<Vec<_>>().join("), (");
         let names: Vec<_> = table.columns.iter().map(|it| quote_identifier(&it.name)).collect();
-        Self::new(session, format!("from (values ({rows})) held({}) offset 1", names.join(", ")))
+        let query = format!("select * from (values ({rows})) held({}) offset 1", names.join(", "));
+        Ok(Self { is_held: true, ..Self::new(session, query)? })
+    }
+
+    /// Does `work` on the session that can read these rows: `session` itself, unless they are held.
+    pub fn on<T>(&self, session: &Session, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
+        let own = if self.is_held { stand_in(session)? } else { None };
+        work(own.as_deref().unwrap_or(session))
     }
 
     fn described(
@@ -77,18 +84,18 @@ impl Source {
         sql: String,
         origin: Option<(Arc<Compiled>, usize)>,
     ) -> Result<Self> {
+        const END: &str = "\n) as given";
         let (columns, total, paging) = Default::default();
-        let mut source = Self { columns, sql, origin, total, paging };
-        let statement = format!("describe select * from (\n{}\n)", source.sql);
-        let described = session.run(&statement, usize::MAX);
-        let column =
-            |it: &Vec<Cell>| Column { name: it[0].to_string(), data_type: it[1].to_string() };
-        source.columns = match described {
-            Ok(table) => table.rows.iter().map(column).collect(),
+        let mut source = Self { columns, sql, origin, is_held: false, total, paging };
+        let statement = format!("select * from (\n{}{END}", source.sql);
+        session.admit(&statement)?;
+        let end = statement.len() - END.len();
+        source.columns = match session.read_only(|connection| connection.describe(&statement)) {
+            Ok(columns) => numbered(columns),
             // Running off the end of the user's SQL, the parser stops at a bracket of ours.
-            Err(error) if error.position == Some(statement.len() - 1) => {
+            Err(error) if error.position == Some(end + 1) => {
                 let message = "syntax error: the query ends too early".to_owned();
-                let position = Some(statement.len() - 3);
+                let position = Some(end - 1);
                 return Err(source.explain(&statement, SqlError { message, position, ..error }));
             }
             Err(error) => return Err(source.explain(&statement, error)),
@@ -101,8 +108,19 @@ impl Source {
     }
 
     /// A query for the rows that the filters keep, in any order.
-    pub fn filtered(&self, arrangement: &Arrangement) -> String {
-        Arrangement { sort: None, ..arrangement.clone() }.apply(&self.sql, &self.columns)
+    pub fn filtered(&self, session: &Session, arrangement: &Arrangement) -> String {
+        self.arranged(session, &Arrangement { sort: None, ..arrangement.clone() })
+    }
+
+    pub(super) fn arranged(&self, session: &Session, arrangement: &Arrangement) -> String {
+        arrangement.apply(session.dialect.reading, &self.sql, &self.columns)
+    }
+
+    /// Whether the query would lose its order within any other.
+    pub(super) fn must_run_bare(&self, session: &Session, arrangement: &Arrangement) -> bool {
+        !session.dialect.reading.keeps_order()
+            && arrangement.filters.is_empty()
+            && paging::has_own_order(self, arrangement)
     }
 
     pub(super) fn explain(&self, statement: &str, error: SqlError) -> Diagnostic {
@@ -120,20 +138,31 @@ impl Source {
     /// A query for one expression of each column, over the arranged rows that `window` keeps.
     pub(super) fn select(
         &self,
+        session: &Session,
         arrangement: &Arrangement,
         window: &str,
         expression: impl Fn(&Column) -> String,
     ) -> String {
         let named = |it: &Column| format!("{} as {}", expression(it), quote_identifier(&it.name));
         let list = self.columns.iter().map(named).collect::<Vec<_>>().join(", ");
-        format!("select {list} from ({} {window})", arrangement.apply(&self.sql, &self.columns))
+        format!("select {list} from ({} {window}) as arranged", self.arranged(session, arrangement))
     }
 
-    pub(super) fn select_text(&self, arrangement: &Arrangement, window: &str) -> String {
-        self.select(arrangement, window, |column| as_text(&column.name))
+    /// The warehouse prints the values, unless a query around the sorted one would undo its order.
+    pub(super) fn select_text(
+        &self,
+        session: &Session,
+        arrangement: &Arrangement,
+        window: &str,
+    ) -> String {
+        let reading = session.dialect.reading;
+        match reading.keeps_order() {
+            true => self.select(session, arrangement, window, |it| reading.column_text(it)),
+            false => format!("{} {window}", self.arranged(session, arrangement)),
+        }
     }
 
-    fn run(&self, session: &Session, statement: &str) -> Result<Table> {
+    pub(super) fn run(&self, session: &Session, statement: &str) -> Result<Table> {
         session.run(statement, usize::MAX).map_err(|error| self.explain(statement, error))
     }
 
@@ -146,35 +175,19 @@ impl Source {
     ) -> Result<Vec<Row>> {
         let mut paging = self.paging.lock();
         paging.take_if(|(known, _)| known != arrangement);
-        if offset > 0 && paging.is_none() {
-            *paging = Some((arrangement.clone(), self.plan_paging(session, arrangement)?));
-        }
-        let window = format!("limit {limit} offset {offset}");
-        let statement = match &*paging {
-            Some((_, Paging::Spooled { query, .. })) => format!("{query} {window}"),
-            _ => self.select_text(arrangement, &window),
-        };
-        let rows: Vec<_> = self.run(session, &statement)?.rows.into_iter().map(texts).collect();
+        let rows = self.on(session, |session| {
+            if offset > 0 && paging.is_none() {
+                *paging = Some((arrangement.clone(), Paging::choose(self, session, arrangement)?));
+            }
+            match &mut *paging {
+                Some((_, paging)) => paging.page(self, session, arrangement, (offset, limit)),
+                None => paging::read(self, session, arrangement, offset, limit),
+            }
+        })?;
         if rows.len() < limit && (offset == 0 || !rows.is_empty()) {
             *self.total.lock() = Some((arrangement.filters.clone(), (offset + rows.len()) as u64));
         }
         Ok(rows)
-    }
-
-    fn plan_paging(&self, session: &Session, arrangement: &Arrangement) -> Result<Paging> {
-        let query = self.select_text(arrangement, "");
-        let statement = format!("explain (format json) {query}");
-        let plan = session.execute(&statement).map_err(|error| self.explain(&statement, error))?;
-        let plan = plan.rows.last().and_then(|row| row.last()?.to_string().parse().ok());
-        if plan.is_some_and(|plan| is_repeatable(&plan)) {
-            return Ok(Paging::Direct);
-        }
-        let folder =
-            TempDir::new().map_err(|it| Diagnostic::io("use", std::env::temp_dir(), it))?;
-        let file = folder.path().join("rows.parquet");
-        self.copy(session, &query, &file, "format parquet")?;
-        let query = format!("from read_parquet({})", quote_literal(&file.to_string_lossy()));
-        Ok(Paging::Spooled { _folder: folder, query })
     }
 
     /// Has the warehouse write a query's rows to a file, and nothing else. Gives their number.
@@ -183,13 +196,12 @@ impl Source {
         session: &Session,
         query: &str,
         file: &Path,
-        options: &str,
+        format: FileFormat,
     ) -> Result<u64> {
         if !sql::is_subquery(query) {
             return Err(Diagnostic::error("a filter must be one condition"));
         }
-        let file = quote_literal(&file.to_string_lossy());
-        let statement = format!("copy ({query}) to {file} ({options})");
+        let statement = format.write(query, file);
         let copied = session.read_only(|connection| connection.query(&statement, 1));
         Ok(copied.map_err(|error| self.explain(&statement, error))?.count().unwrap_or_default())
     }
@@ -201,45 +213,24 @@ impl Source {
     }
 
     pub fn count(&self, session: &Session, arrangement: &Arrangement) -> Result<u64> {
-        let rows = self.filtered(arrangement);
-        let total = self.run(session, &format!("select count(*) from ({rows})"))?.count();
+        let total = self.on(session, |session| {
+            let rows = self.filtered(session, arrangement);
+            Ok(self.run(session, &format!("select count(*) from ({rows}) as kept"))?.count())
+        })?;
         Ok(self.total.lock().insert((arrangement.filters.clone(), total.unwrap_or_default())).1)
     }
 }
 
 /// The same SQL, unless it is a query with columns that only the warehouse can print in full.
 pub fn exactly(session: &Session, sql: &str) -> String {
-    const LOSSY: [&str; 4] = ["UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE"];
-    let Some(span) = sql::statement_spans(sql).pop().filter(|_| sql::is_subquery(sql)) else {
-        return sql.to_owned();
-    };
-    let (query, is_lossy) =
-        (&sql[span], |column: &Column| LOSSY.iter().any(|name| column.data_type.contains(name)));
-    let columns = session.with(|connection| connection.describe(query)).unwrap_or_default();
-    let item = |(at, column): (usize, &Column)| {
-        format!(
-            "#{}{} as {}",
-            at + 1,
-            if is_lossy(column) { "::varchar" } else { "" },
-            quote_identifier(&column.name)
-        )
-    };
-    let list = columns.iter().enumerate().map(item).collect::<Vec<_>>().join(", ");
-    if columns.iter().any(is_lossy) {
-        format!("select {list} from ({query})")
-    } else {
-        sql.to_owned()
-    }
+    let applies = session.dialect.reading.is_duckdb() && sql::is_subquery(sql);
+    let in_full = sql::statement_spans(sql).pop().filter(|_| applies).and_then(|span| {
+        let columns = session.with(|connection| connection.describe(&sql[span.clone()])).ok()?;
+        embedded::in_full(&sql[span], &columns)
+    });
+    in_full.unwrap_or_else(|| sql.to_owned())
 }
 
 pub(super) fn texts(row: Vec<Cell>) -> Row {
     row.into_iter().map(Cell::into_text).collect()
-}
-
-fn is_repeatable(steps: &Json) -> bool {
-    steps.as_array().into_iter().flatten().all(|step| {
-        let name =
-            step["name"].as_str().unwrap_or_default().trim().to_uppercase().replace(' ', "_");
-        REPEATABLE.contains(&&*name) && is_repeatable(&step["children"])
-    })
 }

@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value as Json;
 
+use super::Source;
 use super::syntax::{self, Syntax, name};
 use crate::compile::{Compiled, Session};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::project::config::items;
 use crate::sql::{self, Outline};
+use crate::warehouse::{quote_identifier, table_of};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
@@ -18,6 +20,17 @@ pub struct Step {
     pub location: Option<Location>,
     /// Gives its rows. Up to the step's end it is the compiled SQL, byte for byte.
     pub query: String,
+}
+
+impl Step {
+    /// Why the query's joins get no warnings, whatever they do to its rows.
+    pub fn unchecked_joins(&self, session: &Session) -> Option<String> {
+        let reading = session.dialect.reading;
+        let applies = !reading.is_duckdb() && sql::mentions(&self.query, &["join"]);
+        applies.then(|| {
+            format!("on {}, joins are not checked for lost or multiplied rows", reading.engine())
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,15 +94,19 @@ impl Steps {
     }
 
     pub fn measure(&self, session: &Session, step: &Step) -> Result<Measured> {
-        const BEFORE: &str = "select count(*), max(hash(step)) from (\n";
+        let described = Source::within(session, &self.compiled, step.query.clone())?;
         // Asking for more than the count keeps the warehouse from skipping the step's own work.
-        let (statement, started) = (format!("{BEFORE}{}\n) as step", step.query), Instant::now());
-        let counted = session.run(&statement, 1).map_err(|mut error| {
-            error.position = error.position.and_then(|at| at.checked_sub(BEFORE.len()));
-            self.compiled.explain(&self.compiled.sql, error)
-        })?;
+        let counts =
+            described.columns.iter().map(|it| format!(", count({})", quote_identifier(&it.name)));
+        let rows = table_of(&step.query, &described.columns);
+        let statement = format!("select count(*){} from {rows}", counts.collect::<String>());
+        let started = Instant::now();
+        let counted = described.run(session, &statement)?;
         let (elapsed, mut joins) = (started.elapsed(), Vec::new());
-        if let Ok(whole) = Syntax(session).parse(&step.query) {
+        // Joins are counted by queries made from the tree, which only DuckDB can run.
+        if session.dialect.reading.is_duckdb()
+            && let Ok(whole) = Syntax(session).parse(&step.query)
+        {
             let (own, outer) =
                 match syntax::ctes(&whole).split_last().filter(|_| step.name.is_some()) {
                     Some((own, outer)) => (&own["value"]["query_node"], outer),

@@ -1,30 +1,29 @@
-//! Queries as the warehouse's own syntax trees, and back.
+//! Queries as DuckDB's syntax trees, and back. Its parser also reads most of other engines' SQL.
 
-use serde_json::{Value as Json, json};
+use std::sync::Arc;
+
+use serde_json::Value as Json;
 
 use crate::compile::Session;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::config;
-use crate::warehouse::{Column, quote_literal};
+use crate::warehouse::{Column, Connection, SqlError, embedded, numbered};
 
 pub struct Syntax<'a>(pub &'a Session);
 
 impl Syntax<'_> {
-    fn apply(&self, function: &str, argument: &str) -> Result<String> {
-        let answer = self.0.execute(&format!("select {function}({})", quote_literal(argument)))?;
-        Ok(answer.rows.iter().flatten().map(ToString::to_string).collect())
+    fn ask<T>(&self, ask: impl FnOnce(&mut dyn Connection) -> Result<T, SqlError>) -> Result<T> {
+        Ok(stand_in(self.0)?.as_deref().unwrap_or(self.0).with(ask)?)
     }
 
     /// The tree of the last statement, which must be a query.
     pub fn parse(&self, sql: &str) -> Result<Json> {
         let unreadable =
             |why| Diagnostic::error(format!("this query cannot be taken apart: {why}"));
-        let text = self.apply("json_serialize_sql", sql)?;
-        let mut tree: Json =
-            text.parse().map_err(|error: serde_json::Error| unreadable(error.to_string()))?;
+        let mut tree = self.ask(|connection| embedded::parse(connection, sql))?;
         let last = tree["statements"].as_array_mut().and_then(Vec::pop);
         last.map(|mut statement| statement["node"].take())
-            .ok_or_else(|| unreadable(config::text(&tree["error_message"])))
+            .ok_or_else(|| unreadable(tree["error_message"].as_str().unwrap_or("it is too deep")))
     }
 
     pub fn expression(&self, sql: &str) -> Result<Json> {
@@ -32,10 +31,7 @@ impl Syntax<'_> {
     }
 
     pub fn print(&self, query: &Json) -> Result<String> {
-        self.apply(
-            "json_deserialize_sql",
-            &json!({"error": false, "statements": [{"node": query}]}).to_string(),
-        )
+        self.ask(|connection| embedded::print(connection, query))
     }
 
     pub fn describe(&self, sql: &str) -> Result<Vec<Column>> {
@@ -44,7 +40,7 @@ impl Syntax<'_> {
 
     /// The columns as a table of the query's rows would have them, with repeated names numbered.
     pub fn describe_as_table(&self, sql: &str) -> Result<Vec<Column>> {
-        self.describe(&format!("select * from (\n{sql}\n)"))
+        self.describe(&format!("select * from (\n{sql}\n) as given")).map(numbered)
     }
 
     /// `select <list> from <table>`, after the given common table expressions.
@@ -53,6 +49,12 @@ impl Syntax<'_> {
         query["from_table"] = table.clone();
         self.print(&within(ctes, query))
     }
+}
+
+/// A session with a DuckDB of dabble's own, unless `session` is with a DuckDB itself.
+pub fn stand_in(session: &Session) -> Result<Option<Arc<Session>>> {
+    let own = (!session.dialect.reading.is_duckdb()).then(embedded::connect).transpose()?;
+    Ok(own.map(|connection| Session::new(connection, &Arc::default(), &session.cancel, true)))
 }
 
 /// A query's own common table expressions.

@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::{Shared, loads, reads};
-use crate::compile::Session;
+use crate::compile::{Invocation, Session};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::protocol::{Delta, Event, NodeId, Span, Status};
 use crate::engine::run::NodeResult;
 use crate::inspect::baseline::{self, Baseline, MOST_ROWS, Snapshot};
 use crate::inspect::diff::{self, Diff};
-use crate::inspect::timeline;
+use crate::inspect::{Reader, timeline};
 use crate::project::NodeIndex;
 use crate::transform::Verdict;
 use crate::warehouse::{Cancel, RelationKind};
@@ -44,6 +44,10 @@ pub struct Compared {
 pub struct Before {
     shared: Shared,
     snapshot: Snapshot,
+    /// Stops the comparing.
+    cancel: Cancel,
+    /// The steps whose relation held what their code gave before the save.
+    were_current: BTreeSet<NodeIndex>,
     /// The steps that had a relation.
     existing: HashMap<NodeIndex, RelationKind>,
     /// The steps and ephemeral models whose own code is new, or that were not up to date.
@@ -105,9 +109,12 @@ impl Before {
         let is_behind =
             |index: &&NodeIndex| shared.board.status(&project.nodes[**index].id) != Status::Ok;
         let due = steps.iter().filter(is_behind).chain(changed).copied().collect();
+        let were_current = steps.iter().filter(|index| !is_behind(index)).copied().collect();
         Ok(Self {
             shared: shared.clone(),
             snapshot,
+            cancel: cancel.clone(),
+            were_current,
             existing,
             due,
             steps: steps.clone(),
@@ -176,6 +183,8 @@ impl Before {
         checks: &mut Checks,
         cancel: &Cancel,
     ) -> Result<bool> {
+        // On a server, finding out would take about as long as building.
+        let Snapshot::Transaction(before) = &self.snapshot else { return Ok(false) };
         let (node, previous) = (&self.shared.project.nodes[index], &self.shared.previous);
         // Views below it would go on reading it under its old name.
         let has_moved = previous
@@ -191,7 +200,7 @@ impl Before {
                 .ok()
                 .flatten()
         };
-        let is_same = digest(&now).is_some_and(|new| digest(&self.snapshot.0) == Some(new));
+        let is_same = digest(&now).is_some_and(|new| digest(before) == Some(new));
         checks.spent += started.elapsed();
         Ok(is_same)
     }
@@ -208,7 +217,7 @@ impl Before {
             Some(it.index) != first && self.existing.get(&it.index) != Some(&RelationKind::Table)
         });
         let (shared, cancel, deadline) =
-            (&self.shared, &self.snapshot.0.cancel, Instant::now() + COMPARING_TIME);
+            (&self.shared, &self.cancel, Instant::now() + COMPARING_TIME);
         let Ok(now) = shared.database.open(cancel, true) else { return };
         let compare_all = || {
             for result in built {
@@ -227,12 +236,13 @@ impl Before {
                 shared.board.send(Event::Deltas(Some((result.node.id.clone(), delta))));
             }
         };
-        reads::within(COMPARING_TIME, &now, || {
-            reads::within(COMPARING_TIME, &self.snapshot.0, compare_all)
+        reads::within(COMPARING_TIME, &now, || match &self.snapshot {
+            Snapshot::Transaction(before) => reads::within(COMPARING_TIME, before, compare_all),
+            _ => compare_all(),
         });
     }
 
-    fn diff(&self, index: NodeIndex, now: &Session) -> Result<Compared> {
+    fn diff(&self, index: NodeIndex, now: &Arc<Session>) -> Result<Compared> {
         let (project, relation) =
             (&self.shared.project, &self.shared.project.nodes[index].relation);
         let checks = self.checks.lock();
@@ -242,9 +252,7 @@ impl Before {
         if !self.existing.contains_key(&index) {
             return Err(Diagnostic::warning("it was built for the first time"));
         }
-        let baseline = self.snapshot.keep(relation)?.ok_or_else(|| {
-            on_request(&format!("it had over {MOST_ROWS} rows, so they were not kept"))
-        })?;
+        let baseline = self.baseline(index, now)?;
         let diff = Diff::of(
             now,
             &baseline.query,
@@ -252,6 +260,40 @@ impl Before {
             &diff::key_of(project, index),
         )?;
         Ok(Compared { diff, _baseline: Some(Arc::new(baseline)) })
+    }
+
+    fn baseline(&self, index: NodeIndex, now: &Arc<Session>) -> Result<Baseline> {
+        let (relation, reading) = (&self.shared.project.nodes[index].relation, now.dialect.reading);
+        match &self.snapshot {
+            Snapshot::Transaction(before) => Baseline::keep(before, relation)?.ok_or_else(|| {
+                on_request(&format!("it had over {MOST_ROWS} rows, so they were not kept"))
+            }),
+            Snapshot::Moment(moment)
+                if self.existing[&index] == RelationKind::Table
+                    && now.kind_of(relation)? == Some(RelationKind::Table) =>
+            {
+                Ok(format!("select * from {}", reading.as_of(relation, moment)).into())
+            }
+            _ => self.by_earlier_code(index, now)?.ok_or_else(|| {
+                on_request(&format!("{} did not keep its earlier rows", reading.engine()))
+            }),
+        }
+    }
+
+    /// What a model's SQL from before the save gives, if that edit is all that has changed for it.
+    fn by_earlier_code(&self, index: NodeIndex, now: &Arc<Session>) -> Result<Option<Baseline>> {
+        let Shared { project, previous, .. } = &self.shared;
+        let node = &project.nodes[index];
+        let mut upstream = project.graph.ancestors([index], usize::MAX);
+        upstream.remove(&index);
+        let is_alone = node.code.is_some()
+            && node.materialization().is_rebuildable()
+            && self.due.contains(&index)
+            && self.were_current.contains(&index)
+            && upstream.is_disjoint(&self.steps);
+        let Some(old) = previous.index_of(&node.id).filter(|_| is_alone) else { return Ok(None) };
+        let reader = Reader::new(Invocation::new(Arc::clone(previous)), Arc::clone(now));
+        Ok(Some(reader.rows_of(&previous.nodes[old])?.sql().to_owned().into()))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Shared, reads};
-use crate::compile::Invocation;
+use crate::compile::{Invocation, Session};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::protocol::{
     Arrangement, Chart, Diff, Event, Finding, LinkedColumn, PAGE, Probe, Profile, Row, Rows,
@@ -41,7 +41,6 @@ struct Prober<'a> {
 
 impl Prober<'_> {
     fn find(&self, probe: Probe) -> Result<Finding> {
-        let session = &self.reader.session;
         match probe {
             Probe::Diff(id) => {
                 let compared = self.shared.aftermath.lock().diffs.get(&id).cloned();
@@ -56,8 +55,10 @@ impl Prober<'_> {
             }
             Probe::Profile(subject, arrangement) => self.profile(&subject, &arrangement),
             Probe::Chart(subject, arrangement, wish) => {
-                let (query, columns) = self.on_show(&subject, &arrangement)?;
-                Chart::of(session, &query, &columns, wish).map(Finding::Chart)
+                let chart = |session: &_, query: &str, columns: &_| {
+                    Chart::of(session, query, columns, wish)
+                };
+                self.on_show(&subject, &arrangement, chart).map(Finding::Chart)
             }
             Probe::Plan(subject) => self.plan(&subject),
             Probe::Timeline => Ok(Finding::Timeline(self.shared.aftermath.lock().timeline.clone())),
@@ -71,16 +72,20 @@ impl Prober<'_> {
         }
     }
 
-    fn on_show(
+    /// Does `work` with a session that can read the rows on show, their query and their columns.
+    fn on_show<T>(
         &self,
         subject: &Subject,
         arrangement: &Arrangement,
-    ) -> Result<(String, Vec<Column>)> {
+        work: impl FnOnce(&Session, &str, &[Column]) -> Result<T>,
+    ) -> Result<T> {
         let showing = self.shared.board.showing(subject);
         let opened = showing.as_ref().and_then(|showing| showing.opened.get());
         let source =
             &opened.ok_or_else(|| Diagnostic::warning("there are no current rows"))?.source;
-        Ok((source.filtered(arrangement), source.columns.clone()))
+        source.on(&self.reader.session, |session| {
+            work(session, &source.filtered(session, arrangement), &source.columns)
+        })
     }
 
     fn listed(&self, diff: Diff) -> Result<Finding> {
@@ -125,22 +130,22 @@ impl Prober<'_> {
     }
 
     fn profile(&self, subject: &Subject, arrangement: &Arrangement) -> Result<Finding> {
-        let (query, columns) = self.on_show(subject, arrangement)?;
         let whole_node = match subject {
             Subject::Node(id) if arrangement.filters.is_empty() => self.shared.project.index_of(id),
             _ => None,
         };
-        let mut found = Vec::new();
-        for column in &columns {
-            let profile = Profile::of(&self.reader.session, &query, column)?;
-            let testable =
-                whole_node.filter(|node| !self.shared.project.nodes[*node].resource.is_test());
-            let tests =
-                testable.map(|node| profile::suggest(&self.reader, node, &profile)).transpose()?;
-            found.push((profile, tests.unwrap_or_default()));
-            (self.tell)(Finding::Profile(found.clone()));
-        }
-        Ok(Finding::Profile(found))
+        let testable = whole_node.filter(|it| !self.shared.project.nodes[*it].resource.is_test());
+        self.on_show(subject, arrangement, |session, query, columns| {
+            let mut found = Vec::new();
+            for column in columns {
+                let profile = Profile::of(session, query, column)?;
+                let tests = testable.map(|node| profile::suggest(&self.reader, node, &profile));
+                let tests = tests.transpose()?.unwrap_or_default();
+                found.push((profile, tests));
+                (self.tell)(Finding::Profile(found.clone()));
+            }
+            Ok(Finding::Profile(found))
+        })
     }
 
     fn plan(&self, subject: &Subject) -> Result<Finding> {
@@ -149,11 +154,13 @@ impl Prober<'_> {
                 .filter(|node| node.code.is_some()),
             Subject::Query(_) => None,
         };
-        let query = match node {
-            Some(node) => self.reader.rows_of(node)?.sql().to_owned(),
-            None => self.on_show(subject, &Arrangement::default())?.0,
+        let plan = match node {
+            Some(node) => plan::explain(&self.reader.session, self.reader.rows_of(node)?.sql()),
+            None => self.on_show(subject, &Arrangement::default(), |session, query, _| {
+                plan::explain(session, query)
+            }),
         };
-        plan::explain(&self.reader.session, &query).map(Finding::Plan)
+        plan.map(Finding::Plan)
     }
 
     fn lineage(&self, node: NodeIndex, column: &str) -> Result<Finding> {
@@ -181,6 +188,7 @@ impl Prober<'_> {
             title: step.name.clone().unwrap_or_else(|| "result".to_owned()),
             query: step.query.clone(),
             location: step.location.clone(),
+            facts: step.unchecked_joins(&self.reader.session).into_iter().collect(),
             ..Stop::default()
         });
         let mut stops: Vec<_> = stops.collect();
@@ -207,7 +215,8 @@ impl Prober<'_> {
         row: &Row,
         column: &str,
     ) -> Result<Finding> {
-        let (_, columns) = self.on_show(subject, &Arrangement::default())?;
+        let columns =
+            self.on_show(subject, &Arrangement::default(), |_, _, all| Ok(all.to_vec()))?;
         let mut tracer = Tracer::new(&self.reader)?;
         // A generic test shows rows of the node that it is about.
         let node = tracer.offenders(node).ok().flatten().map_or(node, |(subject, _)| subject);

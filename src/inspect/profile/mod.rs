@@ -7,10 +7,15 @@ pub use self::edit::add_test;
 pub use self::suggest::{Suggestion, suggest};
 use crate::compile::Session;
 use crate::diagnostic::Result;
-use crate::warehouse::{Cell, Column, quote_identifier, quote_literal};
+use crate::warehouse::{Cell, Column};
 
 const TOP_VALUES: usize = 10;
-const BINS: usize = 16;
+const BINS: u64 = 16;
+
+/// The kinds of fact: about the whole column, one of its commonest values, and a bin.
+const WHOLE: u64 = 0;
+const COMMON: u64 = 1;
+const BIN: u64 = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
@@ -30,55 +35,63 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// Reads the rows of `query` once.
+    /// Takes one statement, whose rows are each a fact of one of three kinds.
     pub fn of(session: &Session, query: &str, column: &Column) -> Result<Self> {
-        let number = match (column.is_numeric(), column.is_time()) {
-            (true, _) => "value::double",
-            (_, true) => "epoch(value)",
-            _ => "null::double",
+        let reading = session.dialect.reading;
+        let (value, of) = reading.ordered(column);
+        let [least, greatest, each] = ["min(v)", "max(v)", "v"].map(|it| reading.text(it, &of));
+        let spread = match of.is_numeric() || of.is_time() {
+            true => histogram(&reading.position("v", &of)),
+            false => String::new(),
         };
         let sql = format!(
-            "with counted as materialized (select {} as value, count(*) as n from (\n{query}\n) group by 1),
-            placed as (select {number} as at_, n from counted where isfinite(at_)),
-            bounds as (select min(at_) as low, max(at_) as high from placed)
-            select sum(n), sum(n) filter (value is null), count(value), min(value)::varchar, max(value)::varchar,
-                (select list([value::varchar, n::varchar] order by n desc, value)
-                    from (from counted where value is not null order by n desc, value limit {TOP_VALUES})),
-                (select list([bin, n]) from (
-                    select least({BINS} - 1, floor({BINS} * ((at_ / 2 - low / 2) / (high / 2 - low / 2))))::bigint as bin, sum(n) as n
-                    from placed, bounds where high > low group by 1)),
-                (select count(*) from duckdb_keywords() where keyword_name = lower({}) and keyword_category in ('reserved', 'type_function'))
-            from counted",
-            quote_identifier(&column.name), quote_literal(&column.name)
+            "with counted as (select {value} as v, count(*) as n from (\n{query}\n) as profiled group by 1)
+            select {WHOLE}, case when {} then 1 else 0 end, cast(sum(n) as bigint),
+                cast(sum(case when v is null then n end) as bigint), count(v), {least}, {greatest}
+            from counted
+            union all
+            select {COMMON}, row_number() over (order by n desc, v), n, 0, 0, {each}, null from (
+                select * from counted where v is not null order by n desc, v limit {TOP_VALUES}
+            ) as commonest
+            {spread}",
+            reading.is_reserved(&column.name.to_lowercase()),
         );
-        let row = session.run(&sql, 1)?.rows.pop().unwrap_or_default();
-        let count = |at: usize| row.get(at).and_then(Cell::as_count).unwrap_or(0);
-        let text = |at: usize| row.get(at).cloned().and_then(Cell::into_text);
-        let pairs = |at: usize| -> Vec<(String, u64)> {
-            let Some(Cell::List(pairs)) = row.get(at) else { return Vec::new() };
-            let pair = |pair: &Cell| match pair {
-                Cell::List(pair) => {
-                    Some((pair.first()?.to_string(), pair.get(1)?.to_string().parse().ok()?))
-                }
-                _ => None,
-            };
-            pairs.iter().filter_map(pair).collect()
-        };
-        let bins = pairs(6);
-        let in_bin = |bin: usize| {
-            bins.iter().find(|(name, _)| *name == bin.to_string()).map_or(0, |(_, rows)| *rows)
-        };
+        let mut facts = session.run(&sql, usize::MAX)?.rows;
+        let count = |fact: &[Cell], at: usize| fact.get(at).and_then(Cell::as_count).unwrap_or(0);
+        let text = |fact: &[Cell], at: usize| fact.get(at).cloned().and_then(Cell::into_text);
+        facts.sort_by_key(|fact| count(fact, 1));
+        let of_kind = |kind| facts.iter().filter(move |fact| count(fact, 0) == kind);
+        let whole = of_kind(WHOLE).next().map_or(&[][..], Vec::as_slice);
+        let in_bin = |bin| of_kind(BIN).find(|it| count(it, 1) == bin).map_or(0, |it| count(it, 2));
+        let name = &column.name;
         Ok(Self {
             column: column.clone(),
-            needs_quotes: count(7) > 0
-                || column.name.starts_with(char::is_numeric)
-                || !column.name.chars().all(|c| c.is_alphanumeric() || c == '_'),
-            rows: count(0),
-            nulls: count(1),
-            distinct: count(2),
-            range: text(3).zip(text(4)),
-            top: pairs(5),
-            histogram: (0..BINS).filter(|_| !bins.is_empty()).map(in_bin).collect(),
+            needs_quotes: count(whole, 1) > 0
+                || name.starts_with(char::is_numeric)
+                || session.dialect.tells_case_apart && name.contains(char::is_uppercase)
+                || !name.chars().all(|c| c.is_alphanumeric() || c == '_'),
+            rows: count(whole, 2),
+            nulls: count(whole, 3),
+            distinct: count(whole, 4),
+            range: text(whole, 5).zip(text(whole, 6)),
+            top: of_kind(COMMON).filter_map(|it| Some((text(it, 5)?, count(it, 2)))).collect(),
+            histogram: (0..BINS).filter(|_| of_kind(BIN).next().is_some()).map(in_bin).collect(),
         })
     }
+}
+
+/// The part of the statement that gives the rows in each bin. Halving keeps the widest range finite.
+fn histogram(position: &str) -> String {
+    format!(
+        "union all
+        select {BIN}, bin, cast(sum(n) as bigint), 0, 0, null, null from (
+            select cast(least({BINS} - 1, floor({BINS} * ((x / 2 - low / 2) / (high / 2 - low / 2)))) as bigint) as bin, n
+            from (
+                select x, n, min(x) over () as low, max(x) over () as high
+                from (select {position} as x, n from counted) as placed where abs(x) <= {:e}
+            ) as bounded
+            where high > low
+        ) as binned group by bin",
+        f64::MAX
+    )
 }

@@ -8,7 +8,7 @@ use super::Profile;
 use crate::diagnostic::Result;
 use crate::inspect::Reader;
 use crate::project::NodeIndex;
-use crate::warehouse::quote_identifier;
+use crate::warehouse::{SqlType, quote_identifier};
 
 /// A list of values is worth fixing only if each is repeated about this often.
 const ROWS_PER_VALUE: u64 = 3;
@@ -72,7 +72,7 @@ pub fn suggest(reader: &Reader, node: NodeIndex, profile: &Profile) -> Result<Ve
     let mut values: Vec<_> = profile.top.iter().map(|(value, _)| value.clone()).collect();
     values.sort();
     // dbt would run a value that looks like Jinja or like a call.
-    let is_list = profile.column.data_type == "VARCHAR"
+    let is_list = profile.column.sql_type() == SqlType::Text
         && values.len() as u64 == profile.distinct
         && present >= ROWS_PER_VALUE * profile.distinct
         && !values.iter().any(|value| value.contains(['{', '(']));

@@ -13,9 +13,9 @@ use self::wanted::{Wanted, by_name, hash_of};
 use super::lineage::{Lineage, Origin};
 use super::syntax::Syntax;
 use super::{Reader, Row};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{NodeIndex, Resource};
-use crate::warehouse::{Column, quote_literal};
+use crate::warehouse::{Column, embedded, quote_literal};
 
 /// How many distinct rows are followed through one step.
 const MOST_ROWS: usize = 10_000;
@@ -49,13 +49,19 @@ pub struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     pub fn new(reader: &'a Reader) -> Result<Self> {
+        let reading = reader.session.dialect.reading;
+        if !reading.is_duckdb() {
+            let message = format!("rows cannot be traced on {}", reading.engine());
+            return Err(Diagnostic::warning(message)
+                .note("a trace runs each query again in a form that only DuckDB takes")
+                .hint("follow the column's lineage, or switch to a DuckDB target"));
+        }
         // Listing them takes longer than most traces do.
         static AGGREGATES: OnceLock<BTreeSet<String>> = OnceLock::new();
         let aggregates = match AGGREGATES.get() {
             Some(known) => known,
             None => {
-                let sql = "select distinct function_name from duckdb_functions() where function_type = 'aggregate'";
-                let listed = reader.session.execute(sql)?;
+                let listed = reader.session.execute(embedded::AGGREGATES)?;
                 AGGREGATES
                     .get_or_init(|| listed.rows.iter().flatten().map(ToString::to_string).collect())
             }

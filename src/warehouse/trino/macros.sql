@@ -28,9 +28,9 @@ insert into {{ relation }} {{ get_select_subquery(compiled_code) }}
 {%- endif -%}
 {%- if config.get('contract', {}).get('enforced') %}{% do get_assert_columns_equivalent(sql) %}{% endif -%}
 {{ config.get('sql_header') or '' }}
-create or replace view {{ relation }} security {{ security }} as (
+create or replace view {{ relation }} security {{ security }} as
 {{ sql }}
-);
+;
 {%- endmacro %}
 
 {% macro trino__make_temp_relation(base_relation, suffix) %}

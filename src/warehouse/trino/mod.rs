@@ -4,7 +4,9 @@ mod append;
 mod client;
 mod connection;
 mod page;
+mod plan;
 mod profile;
+mod reading;
 mod session;
 mod statement;
 #[cfg(test)]
@@ -38,6 +40,7 @@ pub static DIALECT: Dialect = Dialect {
     time_literal_prefix: "timestamp ",
     type_name: values::type_name,
     loading: super::Loading::STANDARD,
+    reading: &reading::TrinoReading,
 };
 
 struct Trino {
