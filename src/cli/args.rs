@@ -111,6 +111,17 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t)]
         output: Format,
     },
+    /// Copy built tables to another target
+    Push {
+        #[command(flatten)]
+        selecting: Selecting,
+        /// The target to copy them to
+        #[arg(long, value_name = "TARGET")]
+        to: String,
+        /// Overwrite the tables that it already has
+        #[arg(long)]
+        replace: bool,
+    },
     /// Compare what a model's SQL gives now with what is stored, changing nothing
     Diff {
         /// The model's name

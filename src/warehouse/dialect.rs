@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Column, Loading, Relation, SqlType};
+use super::{Column, Loading, Reading, Relation, SqlType};
 
 pub struct Dialect {
     /// dbt's adapter type.
@@ -33,6 +33,7 @@ pub struct Dialect {
     /// The type of a stored column that holds every value of this one.
     pub type_name: fn(&SqlType) -> String,
     pub loading: Loading,
+    pub reading: &'static dyn Reading,
 }
 
 /// A name of at most `longest` bytes. Long names that differ stay different.

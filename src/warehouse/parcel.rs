@@ -6,12 +6,8 @@ use std::sync::LazyLock;
 
 use fancy_regex::Regex;
 use serde::{Deserialize, Serialize};
-use serde_json::Map;
 
-use super::transfer;
-use super::{
-    ConnectError, Connection, Relation, SqlError, duckdb, quote_identifier, quote_literal,
-};
+use super::{Connection, Relation, SqlError, embedded, quote_identifier, quote_literal, transfer};
 
 #[derive(Serialize, Deserialize)]
 pub struct Parcel {
@@ -32,8 +28,8 @@ impl Parcel {
     ) -> Result<Self, SqlError> {
         static INEXACT: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(Parcel::INEXACT_TYPES).expect("a valid pattern"));
-        if !is_duckdb(connection) {
-            let (mut relay, table) = (relay(file)?, Relation::new(RELAY, "main", "rows"));
+        if !connection.dialect().reading.is_duckdb() {
+            let (mut relay, table) = embedded::relay(file)?;
             transfer::copy(connection, query, &mut *relay, &table)?;
             return Self::pack(&mut *relay, &format!("select * from {table}"), file);
         }
@@ -62,11 +58,11 @@ impl Parcel {
         connection: &mut dyn Connection,
         staging: &Relation,
     ) -> Result<String, SqlError> {
-        if is_duckdb(connection) {
+        if connection.dialect().reading.is_duckdb() {
             return Ok(self.query());
         }
         connection.execute(&format!("drop table if exists {staging}"))?;
-        transfer::copy(&mut *relay(&self.file)?, &self.query(), connection, staging)?;
+        transfer::copy(&mut *embedded::relay(&self.file)?.0, &self.query(), connection, staging)?;
         Ok(format!("select * from {staging}"))
     }
 
@@ -76,21 +72,4 @@ impl Parcel {
         };
         self.columns.iter().map(cast).collect::<Vec<_>>().join(", ")
     }
-}
-
-const RELAY: &str = "relay";
-
-fn is_duckdb(connection: &dyn Connection) -> bool {
-    connection.dialect().name == duckdb::DIALECT.name
-}
-
-/// A database of its own beside `file`, through which another engine's rows pass.
-fn relay(file: &Path) -> Result<Box<dyn Connection>, SqlError> {
-    let path = file.with_extension("duckdb");
-    let output = [("path", &*path.to_string_lossy()), ("database", RELAY)];
-    let output = Map::from_iter(output.map(|(key, value)| (key.to_owned(), value.into())));
-    duckdb::configure(&output).map_err(SqlError::new)?.connect().map_err(|error| match error {
-        ConnectError::Busy(reason) => SqlError::new(reason),
-        ConnectError::Failed(error) => SqlError::new(error),
-    })
 }

@@ -4,6 +4,7 @@ mod debugging;
 mod editors;
 mod inspect;
 mod jobs;
+mod push;
 mod runs;
 mod workbench;
 
@@ -89,6 +90,9 @@ fn perform(client: &Client<'_>, command: &Command) -> Outcome {
         Command::Debug { config_dir: true, .. } => client.print_profiles_dir(),
 Command::Debug { connection, .. } => client.debug(*connection),
         Command::Init { dir, .. } => client.init(dir.as_deref()),
+        Command::Push { selecting, to, replace } => {
+            client.push(&selecting.selection(), to, *replace)
+        }
         Command::Diff { model, key, limit, output } => client.diff(model, key, *limit, *output),
         Command::Lineage { column, downstream, output } => {
             client.lineage(column, *downstream, *output)

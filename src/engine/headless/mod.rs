@@ -4,6 +4,7 @@ mod artifacts;
 mod clean;
 mod debugging;
 mod operations;
+mod push;
 mod queries;
 mod retry;
 mod steps;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value as Json, json};
 
 pub use self::clean::clean;
+pub use self::push::Pushed;
 pub use self::queries::Shown;
 pub use self::retry::Retry;
 use super::database::Database;

@@ -7,6 +7,7 @@ mod connection;
 mod errors;
 mod memory;
 mod profile;
+mod reading;
 mod types;
 
 use std::fs;
@@ -36,6 +37,7 @@ pub static DIALECT: Dialect = Dialect {
     time_literal_prefix: "",
     type_name: types::name,
     loading: super::Loading::STANDARD,
+    reading: &reading::DuckDbReading,
 };
 
 /// The name that DuckDB gives an instance's own database.

@@ -6,6 +6,7 @@ mod copy;
 mod errors;
 mod link;
 mod profile;
+mod reading;
 mod server;
 mod tls;
 mod types;
@@ -42,6 +43,7 @@ static DIALECT: Dialect = Dialect {
     time_literal_prefix: "",
     type_name: types::name,
     loading: Loading::POSTGRES,
+    reading: &reading::PostgresReading,
 };
 
 struct Postgres {

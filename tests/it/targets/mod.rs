@@ -32,6 +32,9 @@ mod harness;
 
 mod building;
 mod history;
+mod inspecting;
 mod postgres;
+mod push;
+mod trino;
 
 pub use self::harness::{Engine, Target};
