@@ -47,6 +47,7 @@ struct Item {
     updated: u32,
     closed: Option<u32>,
     comments: u32,
+    has_user: bool,
 }
 
 /// A number below `bound` that is always the same for one item and one purpose.
@@ -70,10 +71,17 @@ impl Item {
             let created = draw(index, "created", (HISTORY_DAYS - 20) * DAY);
             let updated = created + draw(index, "updated", 20 * DAY);
             let closed = (draw(index, "closed", 10) < 6).then_some(updated);
-            Self { index, created, updated, closed, comments: draw(index, "comments", 12) }
+            Self {
+                index,
+                created,
+                updated,
+                closed,
+                comments: draw(index, "comments", 12),
+                has_user: true,
+            }
         } else {
             let created = start_of(born) + draw(index, "created", DAY);
-            Self { index, created, updated: created, closed: None, comments: 0 }
+            Self { index, created, updated: created, closed: None, comments: 0, has_user: true }
         };
         for day in
             (born + 1..=today).filter(|day| draw(index, &format!("edit {day}"), EDIT_ODDS) == 0)
@@ -111,7 +119,7 @@ impl Item {
             "title": format!("{} in {}", pick("fault", &FAULTS), pick("place", &PLACES)),
             "body": "Synthetic data from dabble's stand-in for GitHub.",
             "state": self.state(),
-            "user": {"id": user, "login": format!("user_{user}")},
+            "user": self.has_user.then(|| json!({"id": user, "login": format!("user_{user}")})),
             "labels": labels.map(|(name, id)| json!({"id": id, "name": name})).collect::<Vec<_>>(),
             "comments": self.comments,
             "reactions": {"+1": draw(index, "+1", 8), "-1": draw(index, "-1", 2)},
@@ -135,9 +143,20 @@ impl Item {
 }
 
 impl GitHub {
-    pub fn on(day: u32) -> Self {
-        let count = FIRST_ISSUES + FIRST_PULL_REQUESTS + day * NEW_EACH_DAY;
-        Self { day, items: (0..count).map(|index| Item::on(index, day)).collect(), requests: 0 }
+    /// The first issue of each of the days in `deleted_users` has no user.
+    pub fn on(day: u32, deleted_users: &[u32]) -> Self {
+        let count_on = |day: u32| FIRST_ISSUES + FIRST_PULL_REQUESTS + day * NEW_EACH_DAY;
+        let mut items: Vec<_> = (0..count_on(day)).map(|index| Item::on(index, day)).collect();
+        for earlier in deleted_users.iter().filter(|earlier| (1..=day).contains(earlier)) {
+            items[count_on(earlier - 1) as usize].has_user = false;
+        }
+        Self { day, items, requests: 0 }
+    }
+
+    /// It asks for no wait, so that a load uses up its own retries at once and its job's begin.
+    pub fn unavailable() -> Answer {
+        let (headers, body) = (vec![("retry-after", "0".into())], json!({"message": "an outage"}));
+        Answer { status: StatusCode::SERVICE_UNAVAILABLE, headers, body }
     }
 
     pub fn news_since(&self, earlier: u32) -> String {

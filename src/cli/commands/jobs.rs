@@ -1,4 +1,4 @@
-//! `job` and `schedule`.
+//! `job` and `schedule`, and the mishaps that show them at work.
 
 use std::sync::Arc;
 
@@ -12,13 +12,14 @@ use super::{Client, Outcome, cancel_on_signal};
 use crate::cli::args::Report;
 use crate::cli::printer::local;
 use crate::cli::{Exit, Stopped};
+use crate::demo;
 use crate::diagnostic::Diagnostic;
 use crate::engine::headless::Settings;
 use crate::engine::history::{RunId, RunStatus, Trigger};
-use crate::engine::jobs::{self, Claim, Order, Resumption, Workplace};
+use crate::engine::jobs::{self, Order, Workplace};
 use crate::engine::spawn;
-use crate::project::Project;
 use crate::project::dabble_yml::Job;
+use crate::project::{Mishap, Project};
 
 #[derive(Subcommand)]
 pub enum JobCommand {
@@ -62,14 +63,8 @@ impl Client<'_> {
         let (stop, (project, settings)) = (cancel_on_signal(), self.load_jobs()?);
         let warehouse = Arc::clone(&project.globals.target().warehouse);
         spawn("warm-up", move || warehouse.warm_up());
-        let (job, project_dir) =
-            (jobs::named(&project, name)?, &project.globals.options.project_dir);
-        job.missing_programs(project_dir).next().map_or(Ok(()), Err)?;
-        let claim = Claim::take(project_dir, &job)?;
-        let resumption = resume.map(|id| Resumption::read(&project, name, id)).transpose()?;
+        let order = Order::by_hand(&project, name, Trigger::Cli, resume)?;
         let workplace = Workplace::new(&project, settings);
-        let resumption = resumption.unwrap_or_default();
-        let order = Order { project, claim, trigger: Trigger::Cli, resumption };
         Ok(match jobs::run(&workplace, &self.printer.audience(), order, &stop).status {
             RunStatus::Succeeded => Exit::Success,
             RunStatus::Failed => Exit::NodeFailed,
@@ -125,6 +120,12 @@ impl Client<'_> {
         let run = run.ok_or_else(|| Diagnostic::error(format!("no job `{name}` is running")))?;
         history.ask_to_cancel(run.head.id)?;
         self.printer.info(&format!("asked run {} of {name} to stop", run.head.id));
+        Ok(Exit::Success)
+    }
+
+    pub fn mishap(&self, mishap: Mishap) -> Outcome {
+        let engine = self.open("parse")?;
+        self.printer.info(&demo::cause(&engine.project.globals.options.project_dir, mishap)?);
         Ok(Exit::Success)
     }
 

@@ -139,7 +139,9 @@ impl History {
         let file = self.files().into_iter().find(|file| file.group == group)?;
         let has_crashed = |it: &PastRun| !it.is_closed && it.summary.ending.status.fell_short();
         file.read(TAIL_BYTES).ok()?.filter(has_crashed)?;
-        let run = file.read(u64::MAX).ok()??;
+        // Two schedulers that start together both find it, and only one is to say so.
+        let _only_one = File::open(&self.folder).and_then(|it| it.lock().map(|()| it)).ok()?;
+        let run = file.read(u64::MAX).ok()?.filter(has_crashed)?;
         let entry = Entry::Ended(run.summary.ending.clone(), run.summary.tally);
         // The last line may have been cut short.
         let line = format!("\n{}\n", serde_json::to_string(&entry).ok()?);

@@ -105,7 +105,7 @@ pub struct PastRun {
     pub log: Vec<LogLine>,
     /// Whether the file says how it ended.
     #[serde(skip)]
-    pub(super) is_closed: bool,
+    pub is_closed: bool,
 }
 
 /// One try at a job's step. A run that is no job has one, with no step.

@@ -11,7 +11,7 @@ use crate::project::dabble_yml::Job;
 /// The right to run a job, until this is dropped or its process ends.
 pub struct Claim {
     pub job: Arc<Job>,
-    _lock: File,
+    lock: File,
 }
 
 /// Opens `.dabble/locks/NAME`.
@@ -29,7 +29,7 @@ impl Claim {
     pub fn try_take(project_dir: &Path, job: &Arc<Job>) -> Result<Option<Self>> {
         let lock = lock_file(project_dir, &format!("job-{}", job.name))?;
         match lock.try_lock() {
-            Ok(()) => Ok(Some(Self { job: Arc::clone(job), _lock: lock })),
+            Ok(()) => Ok(Some(Self { job: Arc::clone(job), lock })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(Diagnostic::io("lock", &job.name, error)),
         }
@@ -40,5 +40,12 @@ impl Claim {
             Diagnostic::error(format!("the job `{}` is already running", job.name))
                 .hint(format!("wait for it, or stop it with `dabble job cancel {}`", job.name))
         })
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // Closing would not do while a child that is starting still has a copy of the file.
+        let _ = self.lock.unlock();
     }
 }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use crossbeam_channel::{Receiver, bounded};
 use jiff::Timestamp;
 
-use super::runner::{self, Order, Resumption};
-use super::{Audience, News, Scheduler, Workplace};
+use super::order::{Order, Resumption};
+use super::{Audience, News, Scheduler, Workplace, runner};
 use crate::engine::history::Trigger;
 use crate::engine::spawn;
 use crate::project::Project;
@@ -26,9 +27,15 @@ impl Launcher {
         Self { workplace, audience, scheduler: None, running: Vec::new() }
     }
 
-    pub fn launch(&mut self, order: Order) {
+    /// Gives a channel that closes when the run is over.
+    pub fn launch(&mut self, order: Order) -> Receiver<()> {
         let (workplace, audience) = (Arc::clone(&self.workplace), self.audience.clone());
-        self.spawn(move |stop| drop(runner::run(&workplace, &audience, order, stop)));
+        let (running, ended) = bounded(0);
+        self.spawn(move |stop| {
+            runner::run(&workplace, &audience, order, stop);
+            drop(running);
+        });
+        ended
     }
 
     fn spawn(&mut self, work: impl FnOnce(&Cancel) + Send + 'static) {
@@ -38,22 +45,23 @@ impl Launcher {
     }
 
     /// Launches whatever is due at `now`.
-    pub fn serve_schedules(&mut self, project: &Arc<Project>, now: Timestamp) {
-        let is_first = self.scheduler.is_none();
+    pub fn serve_schedules(&mut self, project: &Arc<Project>, now: Timestamp) -> Vec<Receiver<()>> {
+        if self.scheduler.is_none() {
+            self.report_crashes(project);
+        }
+        let mut launched = Vec::new();
         for claim in self.scheduler.get_or_insert_default().claim_due(project, now) {
             match claim {
-                Ok(claim) => self.launch(Order {
+                Ok(claim) => launched.push(self.launch(Order {
                     project: Arc::clone(project),
                     claim,
                     trigger: Trigger::Schedule,
                     resumption: Resumption::default(),
-                }),
+                })),
                 Err(error) => (self.audience.hear)(News::Problem(&error)),
             }
         }
-        if is_first {
-            self.report_crashes(project);
-        }
+        launched
     }
 
     /// A crash should not go unreported until its job is next due.

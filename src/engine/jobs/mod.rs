@@ -4,6 +4,7 @@ mod alert;
 mod claim;
 mod launcher;
 mod limit;
+mod order;
 mod runner;
 mod scheduler;
 mod service;
@@ -15,7 +16,8 @@ use std::time::Duration;
 
 pub use self::claim::Claim;
 pub use self::launcher::Launcher;
-pub use self::runner::{Order, Resumption, run};
+pub use self::order::Order;
+pub use self::runner::run;
 pub use self::scheduler::Scheduler;
 pub use self::service::{Clock, serve};
 pub use self::workplace::{Workplace, take_turn};
@@ -61,7 +63,7 @@ pub fn all(project: &Project) -> Vec<Arc<Job>> {
     project.dabble_yml.jobs.clone()
 }
 
-pub fn named(project: &Project, name: &str) -> Result<Arc<Job>> {
+fn named(project: &Project, name: &str) -> Result<Arc<Job>> {
     let jobs = all(project);
     jobs.iter().find(|job| job.name == name).cloned().ok_or_else(|| {
         Diagnostic::error(format!("there is no job named `{name}`"))

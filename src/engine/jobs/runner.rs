@@ -6,66 +6,14 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Audience, Claim, News, Workplace, alert, limit};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::history::{Ending, Head, History, Journal, NodeRun, RunId, RunStatus, Trigger};
-use crate::engine::protocol::{Level, NodeId};
+use super::order::{Headway, Order, Resumption};
+use super::{Audience, News, Workplace, alert, limit};
+use crate::diagnostic::Diagnostic;
+use crate::engine::history::{Ending, Head, History, Journal, RunStatus};
+use crate::engine::protocol::Level;
 use crate::project::Project;
 use crate::project::dabble_yml::{Job, Patience, Step};
 use crate::warehouse::Cancel;
-
-/// A job to run, as `project` defines it.
-pub struct Order {
-    pub project: Arc<Project>,
-    pub claim: Claim,
-    pub trigger: Trigger,
-    pub resumption: Resumption,
-}
-
-/// What need not be done again.
-#[derive(Default)]
-pub struct Resumption {
-    of: Option<RunId>,
-    /// By the step's name.
-    steps: HashMap<String, Headway>,
-}
-
-#[derive(Default)]
-pub(super) struct Headway {
-    has_succeeded: bool,
-    /// How each node last fared.
-    pub nodes: HashMap<NodeId, NodeRun>,
-}
-
-impl Resumption {
-    /// Carries on from a job's run that fell short: the given one, or else its last.
-    pub fn read(project: &Project, job: &str, id: Option<RunId>) -> Result<Self> {
-        let mut history = History::of(&project.globals.options.project_dir);
-        let id = id.or_else(|| Some(history.list(Some(job), 1).pop()?.head.id));
-        let never = || Diagnostic::error(format!("`{job}` has not run yet"));
-        let last = history.read(id.ok_or_else(never)?)?;
-        let (head, status) = (last.summary.head.clone(), last.summary.ending.status);
-        let refuse = |why| Diagnostic::error(format!("run {} cannot be resumed: {why}", head.id));
-        if head.job.as_deref() != Some(job) {
-            return Err(refuse(format!("it was not of the job `{job}`")));
-        } else if head.target != project.globals.target().name {
-            return Err(refuse(format!("it was on the target `{}`", head.target)));
-        } else if !status.fell_short() {
-            return Err(refuse("it has not failed".to_owned()));
-        }
-        let chain = std::iter::successors(Some(last), |run| {
-            let head = &run.summary.head;
-            history.read(head.resumes.filter(|earlier| *earlier < head.id)?).ok()
-        });
-        let mut steps = HashMap::<_, Headway>::new();
-        for attempt in chain.collect::<Vec<_>>().into_iter().rev().flat_map(|run| run.attempts) {
-            let headway = steps.entry(attempt.step.unwrap_or_default()).or_default();
-            headway.has_succeeded = attempt.ending.status == RunStatus::Succeeded;
-            headway.nodes.extend(attempt.nodes.into_iter().map(|node| (node.id.clone(), node)));
-        }
-        Ok(Self { of: Some(head.id), steps })
-    }
-}
 
 pub(super) struct Runner<'a> {
     pub workplace: &'a Workplace,

@@ -11,6 +11,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::store::Store;
 use crate::project::Project;
 use crate::project::dabble_yml::{Job, Timetable};
+use crate::project::stage::is_stage;
 
 const FILE: &str = "schedule.json";
 
@@ -55,6 +56,10 @@ impl Scheduler {
     /// Claims each job for which a tick has come, however many have. One that is still running
     /// stays due.
     pub fn claim_due(&mut self, project: &Project, now: Timestamp) -> Vec<Result<Claim>> {
+        // Nothing may happen in a tour but its steps.
+        if is_stage(&project.globals.options.project_dir) {
+            return Vec::new();
+        }
         let claim = |job: &Arc<Job>| {
             let (timetable, target) = (job.schedule.as_ref()?, &project.globals.target().name);
             let key = format!("{}@{target}", job.name);

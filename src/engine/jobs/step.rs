@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::News;
-use super::runner::{Headway, Runner};
+use super::order::Headway;
+use super::runner::Runner;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::ShellCommand;
 use crate::engine::arguments::{SourceCommand, StepLine, Task, mapping};

@@ -9,6 +9,7 @@ use super::{DabbleYml, Timetable};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::process::check_command;
 use crate::project::ingest::section::Section;
+use crate::project::stage::is_stage;
 
 const PATIENCE_KEYS: &[&str] = &["retries", "retry_delay", "timeout"];
 const ACTION_KEYS: &[&str] = &["run", "query", "command"];
@@ -176,6 +177,10 @@ fn words(reader: &Reader, section: Section<'_>) -> Result<Vec<String>> {
 fn webhook(reader: &Reader, on_failure: Section<'_>) -> Result<Option<Result<String>>> {
     let section = on_failure.allow(&[&["webhook"]])?.require("webhook")?;
     section.scalar()?;
+    // A failure in a tour is for show.
+    if is_stage(&reader.context.globals.options.project_dir) {
+        return Ok(None);
+    }
     let url = match reader.context.render_yaml_text(section.file, section.yaml) {
         Ok(url) => url.trim().to_owned(),
         Err(error) => return Ok(Some(Err(error))),
