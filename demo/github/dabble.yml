@@ -1,3 +1,16 @@
+jobs:
+  - name: hourly
+    schedule: {cron: "0 * * * *", timezone: Europe/Berlin}
+    retries: 1
+    on_failure: {webhook: "{{ env_var('ALERT_URL', '') }}"}   # with no address, nothing is sent
+    steps:
+      - {name: load, run: ingest, retries: 3, retry_delay: 2s, timeout: 20m}
+      - {name: staging, run: run --select staging, retries: 2}
+      - {name: marts, run: run --select marts, retries: 2}
+      - {name: test, run: test, retries: 1}
+      - {name: verify, query: "select count(*) > 0 as ok from {{ ref('mart_repo_summary') }}"}
+      - {name: publish, command: sh publish.sh}
+
 tours:
   - name: github
     title: From an API to an hourly schedule

@@ -209,6 +209,11 @@ pub enum Command {
     },
     /// Print the script that completes dabble's commands in a shell
     Completions { shell: clap_complete::Shell },
+    /// Have something go wrong at a demo's stand-in API
+    Mishap {
+        /// What
+        mishap: crate::project::Mishap,
+    },
     /// Move on the clock of a demo's stand-in API, so that the next load finds changes
     Advance {
         #[arg(default_value_t = 1)]

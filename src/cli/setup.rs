@@ -52,6 +52,7 @@ pub fn options(
     let usual = Options {
         project_dir,
         profiles_dirs: near.into_iter().chain(env::home_dir().map(|it| it.join(".dbt"))).collect(),
+        mishaps: Some(crate::demo::cause),
         stand_ins: Some(crate::demo::start_stand_in),
         ..Options::default()
     };

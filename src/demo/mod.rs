@@ -16,7 +16,7 @@ use include_dir::{Dir, File, include_dir};
 pub use self::data_file::project_for;
 pub use self::first_source::{init_from, is_data};
 pub use self::offers::{Offer, offers};
-pub use self::stand_in::{advance, start as start_stand_in};
+pub use self::stand_in::{advance, cause, start as start_stand_in};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::text;
 use crate::project::PROJECT_FILE;

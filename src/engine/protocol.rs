@@ -3,6 +3,7 @@
 mod lakehouse;
 mod loads;
 mod probe;
+pub mod runs;
 mod tour;
 
 use std::sync::Arc;
@@ -137,6 +138,7 @@ pub enum Request {
     /// Moves a demo's clock on by a day, then builds the sources that go by it and their children.
     AdvanceDemo,
     Tour(TourRequest),
+    Runs(runs::RunsRequest),
     /// Lets saves do what [`Event::NeedsConsent`] asked about, in this project from now on.
     Consent,
     /// Stops the current run, and whatever is reading or exporting rows.
@@ -151,6 +153,8 @@ pub enum Scope {
     WithChildren(NodeId),
     /// In dbt's syntax.
     Selector(String),
+    /// The nodes that a past run left undone.
+    LeftBy(runs::RunId, Vec<NodeId>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -184,6 +188,7 @@ pub enum Event {
     Deltas(Option<(NodeId, Option<Delta>)>),
     Loads(LoadNews),
     Tour(TourNews),
+    Runs(runs::RunNews),
     Exported(Result<Exported>),
     Assisted {
         ticket: u64,

@@ -17,6 +17,7 @@ mod loader;
 mod loads;
 mod macros;
 pub mod manifest;
+mod mishap;
 mod node;
 mod options;
 mod package;
@@ -38,6 +39,7 @@ pub use self::fingerprint::{hex, md5};
 pub use self::graph::Graph;
 use self::link::Names;
 pub use self::loader::Loader;
+pub use self::mishap::{CauseMishap, Mishap};
 pub use self::node::{
     ColumnSpec, Constraint, Detail, GenericTest, Node, Reference, Resource, UnitTest,
 };

@@ -24,6 +24,7 @@ pub struct Options {
     /// Where the workbench exports rows to, if not to the project's folder.
     pub export_dir: Option<PathBuf>,
     pub stand_ins: Option<super::ingest::StandIns>,
+    pub mishaps: Option<super::CauseMishap>,
     pub check_step: Option<super::dabble_yml::CheckStep>,
 }
 

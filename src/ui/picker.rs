@@ -37,6 +37,7 @@ pub enum Target {
     Query(String),
     Theme(String),
     Tour(Arc<Tour>),
+    Job(String),
 }
 
 pub struct Match {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::theme::Tone;
 use crate::diagnostic::Diagnostic;
+use crate::engine::protocol::runs::JobState;
 use crate::engine::protocol::{
     Delta, Kind, NodeId, NodeOverview, NodeState, Overview, ResourceState, Status, Stored,
 };
@@ -26,6 +27,7 @@ pub struct Project {
     /// What the last run did to each node that it built, where that could be told.
     pub deltas: HashMap<NodeId, Option<Delta>>,
     pub resources: HashMap<NodeId, ResourceState>,
+    pub jobs: Vec<JobState>,
     index: HashMap<NodeId, usize>,
     links: Vec<Links>,
     states: HashMap<NodeId, NodeState>,

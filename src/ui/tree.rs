@@ -7,6 +7,9 @@ use super::loads::{self, Note};
 use super::project::Project;
 use crate::engine::protocol::{Kind, NodeId};
 
+/// The folder that lists jobs, after all nodes.
+pub const JOBS: &str = "jobs";
+
 #[derive(Default)]
 pub struct Tree {
     pub rows: Vec<Row>,
@@ -42,6 +45,7 @@ pub enum Item {
         node: usize,
         table: usize,
     },
+    Job(usize),
 }
 
 impl Tree {
@@ -99,7 +103,17 @@ impl Tree {
             let unnamed = tables.filter(|(_, table)| table.node.is_none());
             self.rows.extend(unnamed.map(|(table, _)| leaf(Item::Table { node, table })));
         }
+        self.list_jobs(project);
         current.into_iter().for_each(|item| self.move_to(&item));
+    }
+
+    fn list_jobs(&mut self, project: &Project) {
+        let path = vec![JOBS.to_owned()];
+        let open = !self.closed_folders.contains(&path);
+        let folder = Row { depth: 0, item: Item::Folder(path), open: Some(open) };
+        self.rows.extend((!project.jobs.is_empty()).then_some(folder));
+        let row = |job| Row { depth: 1, item: Item::Job(job), open: None };
+        self.rows.extend((0..project.jobs.len()).filter(|_| open).map(row));
     }
 
     fn move_to(&mut self, item: &Item) {
@@ -118,7 +132,7 @@ impl Tree {
             | Item::Column { node, .. }
             | Item::Note { node, .. }
             | Item::Table { node, .. } => Some(node),
-            Item::Folder(_) => None,
+            Item::Folder(_) | Item::Job(_) => None,
         }
     }
 

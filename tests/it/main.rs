@@ -11,6 +11,7 @@ mod demo;
 mod first_contact;
 mod flags;
 mod ingest;
+mod jobs;
 mod lakehouse;
 mod layers;
 mod materializations;

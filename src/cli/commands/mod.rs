@@ -101,6 +101,7 @@ Command::Debug { connection, .. } => client.debug(*connection),
         Command::Demo { .. } => client.demo(),
         Command::Tour { name } => client.tour(name.as_deref()),
         Command::Completions { shell } => editors::print_completions(*shell),
+        Command::Mishap { mishap } => client.mishap(*mishap),
         Command::Advance { days } => client.advance(*days),
     }
 }

@@ -12,14 +12,16 @@ use super::{Level, Printer, count, name};
 use crate::compile::{LoadEvent, LoadProgress, LoadWatcher, Stage};
 use crate::engine::NodeResult;
 use crate::formats::output::printable;
-use crate::project::{Node, ingest};
+use crate::project::{Node, dabble_yml, ingest};
 
 /// The largest file from which an error quotes its line.
 const QUOTED_BYTES: u64 = 1 << 20;
 
 pub fn may_quote(file: &str) -> bool {
     let is_source = Path::new(file).starts_with(ingest::FOLDER) && file.ends_with("ml");
-    !is_source && fs::metadata(file).is_ok_and(|found| found.len() <= QUOTED_BYTES)
+    !is_source
+        && file != dabble_yml::FILE
+        && fs::metadata(file).is_ok_and(|found| found.len() <= QUOTED_BYTES)
 }
 
 impl Printer {

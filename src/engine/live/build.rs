@@ -228,6 +228,10 @@ fn select(project: &Project, scope: &Scope) -> Result<(String, BTreeSet<NodeInde
             return Ok(("everything".to_owned(), (0..project.nodes.len()).collect()));
         }
         Scope::Selector(text) => return Ok((text.clone(), overview::select(project, text)?)),
+        Scope::LeftBy(run, ids) => {
+            let nodes = ids.iter().filter_map(|id| project.index_of(id));
+            return Ok((format!("what run {run} left"), nodes.collect()));
+        }
         Scope::Node(id) => (id, false, false),
         Scope::WithParents(id) => (id, true, false),
         Scope::WithChildren(id) => (id, false, true),
@@ -276,7 +280,7 @@ fn left_behind(shared: &Shared, node: &Node, reason: String) -> (NodeId, NodeSta
     (node.id.clone(), NodeState { status, reason: Some(reason), ..NodeState::default() })
 }
 
-fn interrupted(node: &Node) -> (NodeId, NodeState) {
+pub fn interrupted(node: &Node) -> (NodeId, NodeState) {
     (
         node.id.clone(),
         NodeState {
@@ -287,7 +291,7 @@ fn interrupted(node: &Node) -> (NodeId, NodeState) {
     )
 }
 
-fn observe(shared: &Shared, cancel: &Cancel, progress: Progress<'_>) {
+pub fn observe(shared: &Shared, cancel: &Cancel, progress: Progress<'_>) {
     let board = &shared.board;
     let with_status =
         |node: &Node, status| (node.id.clone(), NodeState { status, ..NodeState::default() });

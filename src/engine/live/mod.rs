@@ -3,15 +3,18 @@
 //! One thread owns the project and never touches the warehouse. It starts jobs, of which one
 //! builds at a time while others read.
 
+mod archive;
 mod board;
 mod build;
 mod changes;
 mod consent;
 mod data_files;
 mod deltas;
+mod desk;
 mod files;
 mod loads;
 mod memory;
+mod onlooker;
 mod overview;
 mod probes;
 mod provenance;
@@ -36,6 +39,7 @@ use self::board::Board;
 use self::build::{Goal, Job};
 use self::data_files::DataFiles;
 use self::deltas::Aftermath;
+use self::desk::Desk;
 pub use self::loads::AdvanceClock;
 use self::loads::Resources;
 use self::memory::Note;
@@ -148,6 +152,7 @@ struct Live {
     /// The build under way or last made. It gives the nodes that it was stopped before finishing.
     build: Option<(Cancel, Receiver<BTreeSet<NodeId>>)>,
     errands: Errands,
+    desk: Desk,
     notes: Sender<Note>,
     open_files: BTreeSet<FilePath>,
     has_consent: bool,
@@ -197,6 +202,7 @@ impl Live {
             setup_error,
             build,
             errands,
+            desk: Desk::default(),
             notes,
             open_files,
             has_consent,
@@ -213,6 +219,7 @@ impl Live {
         let everything =
             Goal::Build { scope: super::protocol::Scope::Everything, full_refresh: false };
         self.begin(if build_first { everything } else { Goal::Survey });
+        self.desk.follow(&self.shared);
         let ageing = tick(loads::AGEING);
         while !director.is_moving() {
             director.notice_rest(&self);
@@ -226,6 +233,7 @@ impl Live {
                     self.files_changed(&paths);
                 }
                 recv(self.jobs_done) -> _ => self.job_ended(),
+                recv(self.desk.beat()) -> _ => self.desk.serve_schedules(&self.shared),
                 recv(ageing) -> _ => {
                     if self.shared.project.nodes.iter().any(|node| node.load().is_some()) {
                         self.announce_resources();
@@ -239,6 +247,7 @@ impl Live {
         }
         let _ = self.notes.send(Note::Stop);
         self.stop_everything();
+        self.desk.close(&self.shared);
         // Its baselines are files, which other jobs might otherwise keep past the process's end.
         deltas::forget(&self.shared);
         self.shared.database.warehouse.release();
@@ -255,6 +264,7 @@ impl Live {
 
     fn stop_everything(&mut self) {
         self.errands.cancel();
+        self.desk.cancel();
         self.shared.aftermath.lock().cancel.cancel();
         self.shared.board.stop_showing();
         self.stop_build();
@@ -304,6 +314,7 @@ impl Live {
         } else if !Arc::ptr_eq(previous.globals.target(), project.globals.target()) {
             // Another warehouse altogether, which nobody has asked to build in.
             self.stop_build();
+            self.desk.close(&self.shared);
             self.shared.database.warehouse.release();
             self.shared.database = self.shared.board.database(&self.shared.project);
             self.has_consent = consent::is_given(&self.shared.project);
@@ -316,6 +327,7 @@ impl Live {
                 self.begin(goal);
             }
         }
+        self.desk.follow(&self.shared);
         self.watcher.follow(&self.loader, &self.shared.board);
     }
 

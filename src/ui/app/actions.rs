@@ -69,6 +69,7 @@ impl App {
             Command::QueryTable => self.query_table(),
             Command::AdvanceDemo => self.send(Request::AdvanceDemo),
             Command::Tour(cue) => self.cue(cue),
+            Command::Jobs(chore) => self.do_chore(chore),
             Command::Cancel => self.send(Request::Cancel),
             Command::ReviewConsent => {
                 let Some(reason) = &self.consent else { return };

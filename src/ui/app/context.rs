@@ -1,7 +1,7 @@
 //! Which commands apply right now, and by which keys.
 
 use super::App;
-use crate::ui::command::{self, Binding, Command, When, key};
+use crate::ui::command::{self, Binding, Command, JobsWhen, When, key};
 use crate::ui::editor::highlight::Language;
 use crate::ui::editor::vim::Mode;
 use crate::ui::editor::{Buffer, Origin};
@@ -37,7 +37,10 @@ impl App {
             When::Working => true,
             When::Browsing => !editing,
             When::In(pane) => self.focus == pane,
-            When::OnNode => matches!(self.focus, Pane::Sources | Pane::Graph),
+            When::OnNode => {
+                matches!(self.focus, Pane::Sources | Pane::Graph)
+                    && !self.holds_of_jobs(JobsWhen::OnJob)
+            }
             When::OnTest => in_results(View::Tests) && self.results.test().is_some(),
             When::OnRows => in_results(View::Rows) && self.results.grid().is_some(),
             When::OnValue => {
@@ -65,7 +68,8 @@ impl App {
             When::OnError => {
                 matches!(self.focus, Pane::Graph | Pane::Results) && self.error_location().is_some()
             }
-            When::Selected => self.results.node.is_some(),
+            When::Selected => self.results.node.is_some() && !self.holds_of_jobs(JobsWhen::OnJob),
+            When::OfJobs(when) => self.holds_of_jobs(when),
             When::OnResource => self.selected_resource().is_some(),
             When::OnChildTable => self.pointed_table().is_some(),
             When::InDemo => self.project.resources.values().any(|it| it.is_synthetic),
@@ -82,6 +86,7 @@ impl App {
             When::Busy => {
                 let busy = self.is_animated() || self.waiting.is_some();
                 busy && !self.holds(When::TextSelected)
+                    && !self.holds_of_jobs(JobsWhen::OnRunningJob)
             }
             When::ConsentNeeded => self.consent.is_some(),
             When::TestsFailing => !self.project.failing.is_empty() && !in_results(View::Tests),

@@ -29,6 +29,7 @@ impl App {
             Event::Deltas(delta) => self.on_delta(delta),
             Event::Loads(news) => self.on_load_news(news),
             Event::Tour(news) => self.on_tour_news(news),
+            Event::Runs(news) => self.on_run_news(news),
             Event::Exported(outcome) => self.on_exported(outcome),
             Event::Assisted { ticket, answer } => self.on_assisted(ticket, answer),
             Event::Details(details) => {

@@ -98,6 +98,8 @@ impl App {
         let unsaved: Vec<_> = self.editor.unsaved_files().map(|buffer| buffer.name()).collect();
         let text = if self.memory.is_failing && !self.editor.drafts().is_empty() {
             "Drafts cannot be written, so all unsaved text will be lost.".to_owned()
+        } else if let Some(job) = self.jobs.steps.keys().next() {
+            return self.ask("Quit?", format!("The job {job} will be cancelled."), Decision::Quit);
         } else if unsaved.is_empty() {
             return self.effects.push(Effect::Quit);
         } else {

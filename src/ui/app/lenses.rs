@@ -51,7 +51,7 @@ impl App {
             View::Lineage => {
                 self.probes.column.clone().map(|(node, column)| Probe::Lineage { node, column })?
             }
-            View::Rows | View::Tests | View::Problems | View::Log => return None,
+            View::Rows | View::Tests | View::Problems | View::Log | View::Runs => return None,
         })
     }
 

@@ -143,6 +143,7 @@ impl App {
                 }
             }
             Target::Tour(tour) => self.begin_tour(tour),
+            Target::Job(name) => self.launch(name),
             Target::Query(sql) => self.new_scratch(sql),
             Target::Theme(name) => _ = self.themes.choose(name, Chooser::User),
         }

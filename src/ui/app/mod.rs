@@ -5,6 +5,7 @@ mod assist;
 mod context;
 mod events;
 mod files;
+mod jobs;
 mod keyboard;
 mod lenses;
 mod lists;
@@ -24,6 +25,7 @@ use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::layout::Size;
 
 use self::assist::Assistance;
+use self::jobs::Jobs;
 use self::lenses::Probes;
 use self::memory::Memory;
 use self::rows::Query;
@@ -36,7 +38,7 @@ use super::layer::{Content, Decision, Layer};
 use super::loads::Loads;
 use super::project::Project;
 use super::prose::{self, Line};
-use super::results::{Results, Trail};
+use super::results::{Results, Trail, View};
 use super::settings::Settings;
 use super::tabs::Tab;
 use super::theme::{Chooser, Themes, Tone};
@@ -108,6 +110,7 @@ pub struct App {
     pub editor: Editor,
     pub results: Results,
     pub loads: Loads,
+    pub jobs: Jobs,
     pub layers: Vec<Layer>,
     pub tour: Option<Touring>,
     pub themes: Themes,
@@ -167,6 +170,7 @@ impl App {
             editor: Editor::default(),
             results: Results::default(),
             loads: Loads::default(),
+            jobs: Jobs::default(),
             layers: Vec::new(),
             tour: None,
             themes,
@@ -261,6 +265,7 @@ impl App {
         self.tree.cursor.settle(self.tree.rows.len(), tree.1);
         self.graph.settle(&self.project, graph);
         self.settle_lens();
+        self.settle_runs();
         self.results.settle(&self.project, self.subject, results);
         self.layers.iter_mut().for_each(|layer| layer.settle(&self.geometry));
         let source = (self.source_width().saturating_sub(self.step_gutter()), editor.1);
@@ -291,7 +296,9 @@ impl App {
         let size = Size { height: self.size.height - caption, ..self.size };
         self.geometry = Geometry::new(size, self.focus, self.zoomed, rows, self.splits);
         self.geometry.insert_caption(caption);
-        self.geometry.make_room_for_loads(self.loads.len());
+        // A run's timeline shows its loads too, and needs the room.
+        let is_in_run = self.results.view == View::Runs && self.results.runs.opened.is_some();
+        self.geometry.make_room_for_loads(if is_in_run { 0 } else { self.loads.len() });
     }
 
     /// The columns of the editor that the compiled SQL leaves to the source.
@@ -326,7 +333,8 @@ impl App {
 
     /// Whether a spinner is turning. Otherwise the screen changes only on a message.
     pub fn is_animated(&self) -> bool {
-        (self.run.is_some() || self.is_querying() || self.is_exporting) && self.waiting.is_none()
+        let is_running = self.run.is_some() || !self.jobs.steps.is_empty();
+        (is_running || self.is_querying() || self.is_exporting) && self.waiting.is_none()
     }
 
     pub fn tabs(&self, pane: Pane) -> Vec<Tab> {

@@ -1,10 +1,12 @@
 //! Every action has a name and a place in one registry, which feeds keys, footer, help, palette
 //! and manual.
 
+mod jobs;
 pub mod key;
 mod keymap;
 mod registry;
 
+pub use self::jobs::{Chore, JobsWhen};
 pub use self::keymap::Keymap;
 pub use self::registry::GROUPS;
 use super::cursor::Motion;
@@ -55,6 +57,7 @@ pub enum Command {
     QueryTable,
     AdvanceDemo,
     Tour(Cue),
+    Jobs(Chore),
     Cancel,
     ReviewConsent,
     Save,
@@ -182,6 +185,7 @@ pub enum When {
     OnChildTable,
     /// A source reads from a stand-in.
     InDemo,
+    OfJobs(JobsWhen),
     /// Zoomed, or looking at a test's or a query's rows, outside the editor.
     Detoured,
     Busy,

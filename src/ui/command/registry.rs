@@ -2,8 +2,9 @@
 
 use super::Command::{self, *};
 use super::When::{self, *};
-use super::{Ask as For, Binding, Cue, Group, Hint, Part, Reach};
+use super::{Ask as For, Binding, Chore, Cue, Group, Hint, JobsWhen as If, Part, Reach};
 use crate::engine::protocol::History as Past;
+use crate::engine::protocol::runs::Mishap;
 use crate::ui::cursor::Motion;
 use crate::ui::editor::document::Edit as Text;
 use crate::ui::geometry::Pane::{Editor, Graph, Results, Sources};
@@ -43,6 +44,26 @@ pub static GROUPS: &[Group] = &[
         bind("full-refresh", "F", FullRefresh, Selected, "Full refresh of the selected node (asks first)"),
         bind("cancel", "x Ctrl+C", Cancel, Busy, "Cancel the run, the load, the query or the export").hint(0, "cancel"),
         bind("consent", "a F4", ReviewConsent, ConsentNeeded, "Review what saves need your consent for"),
+    ]},
+    Group { title: "Jobs and runs", in_palette: true, bindings: &[
+        bind("runs", "J", Show(View::Runs), Working, "Show the runs: of saves, keys, commands and jobs").hint_if(OfJobs(If::OnJob), 7, "runs"),
+        bind("run-job", "", Jobs(Chore::Launch), OfJobs(If::Defined), "Run a job now"),
+        bind("schedules", "", Jobs(Chore::ToggleSchedules), OfJobs(If::Scheduled), "Turn schedules on or off"),
+        bind("outage", "", Jobs(Chore::Cause(Mishap::Outage)), InDemo, "Demo: make the API fail, to watch a job retry"),
+        bind("deleted-user", "", Jobs(Chore::Cause(Mishap::DeletedUser)), InDemo, "Demo: let a day pass that brings a bad record"),
+    ]},
+    Group { title: "On a job, and in the Runs tab", in_palette: false, bindings: &[
+        bind("job-run", "b", Jobs(Chore::Launch), OfJobs(If::OnJob), "Job: run it now").hint(4, "run"),
+        bind("job-open", "Enter Space", Jobs(Chore::Open), OfJobs(If::OnJob), "Job: show its last run").hint(5, "last run"),
+        bind("job-edit", "e", Jobs(Chore::Edit), OfJobs(If::OnJob), "Job: edit it").hint(6, "edit"),
+        bind("run-open", "Enter", Jobs(Chore::Open), OfJobs(If::OnListedRun), "Runs: show the run's timeline").hint(5, "open"),
+        bind("run-node", "Enter", Jobs(Chore::SelectNode), OfJobs(If::OnNodeOfRun), "Runs: select the node").hint(8, "select"),
+        bind("run-close", "Esc", Jobs(Chore::Close), OfJobs(If::InRun), "Runs: back to the list").hint(6, "all runs"),
+        bind("run-log", "L", Jobs(Chore::ToggleLog), OfJobs(If::OnRun), "Runs: switch between the run's log and its timeline").hint(7, "log"),
+        bind("run-retry", "R", Jobs(Chore::Retry), OfJobs(If::OnFailedRun), "Runs: carry on from where the run failed").hint(1, "retry"),
+        bind("run-cancel", "x Ctrl+C", Jobs(Chore::Cancel), OfJobs(If::OnRunningJob), "Runs: cancel the job").hint(0, "cancel"),
+        bind("run-new", "n", Jobs(Chore::Launch), OfJobs(If::InTab), "Runs: run a job now").hint(9, "run a job"),
+        bind("run-schedules", "A", Jobs(Chore::ToggleSchedules), OfJobs(If::InTab), "Runs: turn schedules on or off").hint(10, "schedules"),
     ]},
     Group { title: "Ingestion", in_palette: true, bindings: &[
         bind("loads", "O", ShowHistory(Past::Loads), OnResource, "Show the resource's tables, cursors and past loads").hint(23, "loads"),

@@ -4,12 +4,16 @@ mod entries;
 pub mod grid;
 mod lens;
 mod log;
+mod run_lines;
+mod runs;
 mod sheet;
 mod trail;
 
 pub use self::entries::{Action, bar};
 pub use self::lens::Lens;
 use self::log::Log;
+pub use self::run_lines::run_mark;
+use self::runs::Runs;
 pub use self::sheet::Sheet;
 pub use self::trail::Trail;
 use super::cursor::{Cursor, Motion};
@@ -36,10 +40,11 @@ pub enum View {
     Lineage,
     Plan,
     Timeline,
+    Runs,
 }
 
 impl View {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Rows,
         Self::Tests,
         Self::Problems,
@@ -50,10 +55,11 @@ impl View {
         Self::Lineage,
         Self::Plan,
         Self::Timeline,
+        Self::Runs,
     ];
 
     pub fn is_lens(self) -> bool {
-        !matches!(self, Self::Rows | Self::Tests | Self::Problems | Self::Log)
+        !matches!(self, Self::Rows | Self::Tests | Self::Problems | Self::Log | Self::Runs)
     }
 }
 
@@ -79,6 +85,7 @@ pub struct Results {
     pub test_cursor: Cursor,
     pub problem_cursor: Cursor,
     pub log: Log,
+    pub runs: Runs,
     size: (usize, usize),
 }
 
@@ -137,6 +144,7 @@ impl Results {
                 View::Tests => ("Tests", tests.clone()),
                 View::Problems => ("Problems", problems.clone()),
                 View::Log => ("Log", None),
+                View::Runs => ("Runs", None),
                 View::Diff => ("Diff", subject.and_then(|node| project.delta_mark(node))),
                 View::Profile => ("Profile", None),
                 View::Chart => ("Chart", None),
@@ -155,6 +163,7 @@ impl Results {
             View::Tests => self.test_cursor.go(motion),
             View::Problems => self.problem_cursor.go(motion),
             View::Log => self.log.go(motion, self.size),
+            View::Runs => self.runs.cursor_mut().go(motion),
             _ => self.lens.go(motion),
         }
     }
@@ -169,6 +178,7 @@ impl Results {
             View::Tests => _ = self.test_cursor.click(y),
             View::Problems => _ = self.problem_cursor.click(y),
             View::Log => {}
+            View::Runs => _ = self.runs.cursor_mut().click(y),
             _ => match (y.checked_sub(self.grid_top()), &mut self.lens.grid) {
                 (Some(y), Some(grid)) => grid.click(x, y),
                 (y, _) => y.into_iter().for_each(|y| _ = self.lens.cursor.click(y)),
@@ -190,6 +200,8 @@ impl Results {
         self.tests.extend(own.iter().chain(project.failing.iter().filter(|at| !own.contains(at))));
         self.own_tests = own.len();
         self.test_cursor.settle(self.tests.len(), height);
+
+        self.runs.settle(size);
 
         let problems = project.problems.len();
         self.problem_cursor.settle(problems, problems.min(height.div_ceil(3)));

@@ -7,6 +7,7 @@ pub mod fixtures;
 mod loads;
 mod manual;
 mod random;
+mod runs;
 mod screens;
 
 use std::time::{Duration, Instant};

@@ -49,6 +49,7 @@ fn activity(app: &App) -> Spans {
             (format!("{spinner} running {}/{}", run.done.min(run.steps), run.steps), theme.accent),
             (format!("{GAP}{}", run.cause), theme.muted),
         ],
+        None if !app.jobs.steps.is_empty() => super::runs::activity(app),
         None if app.is_exporting => span(format!("{spinner} exporting"), theme.accent),
         None if app.is_querying() => span(format!("{spinner} querying"), theme.accent),
         None if app.project.loaded => span("● live", theme.success),

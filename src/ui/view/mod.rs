@@ -11,6 +11,7 @@ mod lens;
 mod lists;
 mod loads;
 mod rows;
+mod runs;
 mod tour;
 mod tree;
 mod welcome;
@@ -75,6 +76,7 @@ fn draw_pane(app: &App, pane: Pane, buffer: &mut Buffer) -> Option<Position> {
         (Pane::Results, View::Tests) => lists::tests(app, inner, focused),
         (Pane::Results, View::Problems) => lists::problems(app, inner, focused),
         (Pane::Results, View::Log) => lists::log(app, inner),
+        (Pane::Results, View::Runs) => runs::draw(app, inner, focused),
         (Pane::Results, _) => lens::draw(app, inner, focused),
     };
 

@@ -1,12 +1,12 @@
 //! Draws the Sources pane.
 
 use super::canvas::Canvas;
-use super::{Trim, loads, mark, mark_row, span};
+use super::{Trim, loads, mark, mark_row, runs, span};
 use crate::engine::protocol::Kind;
 use crate::ui::app::App;
 use crate::ui::text;
 use crate::ui::theme::Tone;
-use crate::ui::tree::Item;
+use crate::ui::tree::{Item, JOBS};
 
 /// Narrower panes indent by one column instead of two.
 const ROOMY: usize = 28;
@@ -19,7 +19,17 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
         let (glyph, name, detail) = match row.item {
             Item::Folder(ref path) => {
                 let glyph = if row.open == Some(true) { "▾" } else { "▸" };
-                ((glyph, theme.faint), (path.last().map_or("", String::as_str), theme.muted), None)
+                let name = (path.last().map_or("", String::as_str), theme.muted);
+                (
+                    (glyph, theme.faint),
+                    name,
+                    (*path == [JOBS]).then(|| runs::schedules_state(app)).flatten(),
+                )
+            }
+            Item::Job(job) => {
+                let job = &project.jobs[job];
+                let (glyph, tone) = runs::job_mark(job);
+                ((glyph, theme.tone(tone)), (&*job.name, theme.text), runs::next_time(app, job))
             }
             Item::Node(node) => {
                 let name = match project.node(node) {

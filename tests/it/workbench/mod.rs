@@ -4,6 +4,7 @@ mod assets;
 mod bad_input;
 mod debugging;
 mod editor;
+mod jobs;
 mod live_loop;
 mod loads;
 mod process;
