@@ -1,0 +1,6 @@
+tennis:
+  target: dev
+  outputs:
+    dev:
+      type: duckdb
+      path: tennis.duckdb
