@@ -9,6 +9,7 @@ pub mod warehouse;
 
 pub mod formats;
 pub mod process;
+pub mod server;
 pub mod template;
 
 pub mod project;

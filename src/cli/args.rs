@@ -223,11 +223,11 @@ pub enum Command {
 
 #[derive(Subcommand)]
 pub enum DocsCommand {
-    /// Write target/catalog.json and target/manifest.json
+    /// Write the docs site, target/index.html, with catalog.json and manifest.json
     Generate {
         #[command(flatten)]
         running: Box<Running>,
-        /// Write only the catalog
+        /// Write only the site and the catalog
         #[arg(long)]
         no_compile: bool,
         #[arg(long, hide = true, conflicts_with = "no_compile")]
@@ -236,12 +236,17 @@ pub enum DocsCommand {
         #[arg(long)]
         empty_catalog: bool,
         #[arg(long = "static", hide = true)]
-        static_site: bool,
+        static_page: bool,
     },
-    #[command(hide = true)]
+    /// Serve the docs site to this machine
     Serve {
-        #[arg(allow_hyphen_values = true)]
-        _options: Vec<String>,
+        /// 0 takes any that is free
+        #[arg(long, default_value_t = 8080)]
+        port: u16,
+        #[arg(long, hide = true, value_parser = ["127.0.0.1", "localhost"])]
+        host: Option<String>,
+        #[arg(long, hide = true, alias = "browser")]
+        no_browser: bool,
     },
 }
 

@@ -7,7 +7,7 @@ use reqwest::{StatusCode, Url};
 use serde_json::{Value as Json, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::server::Answer;
+use crate::server::Answer;
 
 const REPOSITORIES: [&str; 3] = ["dlt-hub/dlt", "dbt-labs/dbt-core", "duckdb/duckdb"];
 /// Which repository the next item goes to, in turn, so that they differ in size.

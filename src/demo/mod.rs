@@ -5,8 +5,8 @@ mod data_file;
 mod first_source;
 mod github;
 mod offers;
-mod server;
 mod stand_in;
+mod tennis;
 
 use std::fs;
 use std::path::{Path, absolute};

@@ -2,16 +2,16 @@
 
 use std::any::Any;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 use super::github::GitHub;
-use super::server::Server;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::text;
 use crate::project::Mishap;
+use crate::server::{Answer, Server};
 
 /// In the project's folder. Without it, it is day 0.
 pub const CLOCK_FILE: &str = ".dabble-demo-clock";
@@ -44,6 +44,11 @@ impl Clock {
     }
 
     fn change<T>(project_dir: &Path, change: impl FnOnce(&mut Self) -> T) -> Result<T> {
+        if fs::read_to_string(project_dir.join(super::MARKER)).is_ok_and(|demo| demo == "tennis") {
+            return Err(Diagnostic::error(
+                "the tennis demo's seasons are over, so it has no clock",
+            ));
+        }
         let mut clock = Self::read(project_dir)?;
         let outcome = change(&mut clock);
         let written = serde_json::json!(clock).to_string();
@@ -79,13 +84,22 @@ pub fn cause(project_dir: &Path, mishap: Mishap) -> Result<String> {
 
 /// Each load starts a stand-in of its own.
 pub fn start(name: &str, project_dir: &Path) -> Result<(String, Box<dyn Any + Send>)> {
-    if name != "github" {
-        return Err(Diagnostic::error(format!("there is no stand-in named `{name}`"))
-            .hint("use demo://github"));
-    }
-    let (clock, project_dir) = (Clock::read(project_dir)?, project_dir.to_owned());
+    let server = match name {
+        "github" => Server::start(github(Clock::read(project_dir)?, project_dir.to_owned())),
+        "tennis" => Server::start(super::tennis::answer),
+        _ => {
+            return Err(Diagnostic::error(format!("there is no stand-in named `{name}`"))
+                .hint("use demo://github or demo://tennis"));
+        }
+    };
+    let server = server
+        .map_err(|error| Diagnostic::error(format!("could not start the stand-in: {error}")))?;
+    Ok((server.url(), Box::new(server)))
+}
+
+fn github(clock: Clock, project_dir: PathBuf) -> impl FnMut(&Url) -> Answer {
     let (mut github, mut is_counted) = (GitHub::on(clock.day, &clock.deleted_users), false);
-    let answer = move |url: &Url| {
+    move |url: &Url| {
         if clock.outage == 0 || !url.path().ends_with("/issues") {
             return github.answer(url);
         }
@@ -94,8 +108,5 @@ pub fn start(name: &str, project_dir: &Path) -> Result<(String, Box<dyn Any + Se
             let _ = Clock::change(&project_dir, |it| it.outage = it.outage.saturating_sub(1));
         }
         GitHub::unavailable()
-    };
-    let server = Server::start(answer)
-        .map_err(|error| Diagnostic::error(format!("could not start the stand-in: {error}")))?;
-    Ok((server.url(), Box::new(server)))
+    }
 }

@@ -161,7 +161,7 @@ impl Macros {
     }
 
     /// A docs block's text, from the first of `preferred` that has one, or else from any package.
-    pub(super) fn doc(&self, name: &str, preferred: &[&str]) -> Option<&str> {
+    pub fn doc(&self, name: &str, preferred: &[&str]) -> Option<&str> {
         let blocks = self.docs.get(name)?;
         let chosen =
             preferred.iter().find_map(|wanted| blocks.iter().find(|doc| *doc.package == **wanted));

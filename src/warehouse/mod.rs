@@ -143,6 +143,11 @@ pub trait Connection: Send {
     /// The columns and comments of every table and view.
     fn catalog(&mut self) -> Result<Vec<Catalogued>, SqlError>;
 
+    /// The room that a table takes on disk, if the engine tells.
+    fn stored_bytes(&mut self, _table: &Relation) -> Result<Option<u64>, SqlError> {
+        Ok(None)
+    }
+
     /// The tables whose foreign keys lead to `relation`, at any distance, the farthest first.
     fn referencing(&mut self, _relation: &Relation) -> Result<Vec<Relation>, SqlError> {
         Ok(Vec::new())

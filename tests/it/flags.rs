@@ -100,9 +100,9 @@ fn each_verb_takes_its_own_flags() {
     assert_eq!(project.artifact("fresh.json")["results"][0]["status"], "pass");
     assert!(project.ok("debug --connection").starts_with("connection"));
     assert_eq!(project.ok("debug --config-dir"), "[project]\n");
-    for refused in ["docs serve --port 1", "docs generate --static", "deps --add-package a/b@1"] {
-        assert!(project.run(refused).expect(2).stderr.contains("not supported"), "{refused}");
-    }
+    project.ok("docs generate --static");
+    assert_eq!(project.read("target/static_index.html"), project.read("target/index.html"));
+    assert!(project.run("deps --add-package a/b@1").expect(2).stderr.contains("not supported"));
     project.write("../outside/file", "");
     project.write("dbt_project.yml", "name: p\nclean-targets: [../outside, ..]");
     project.run("clean --no-clean-project-files-only").expect(2);

@@ -1,6 +1,7 @@
 //! What each verb asks of the engine.
 
 mod debugging;
+mod docs;
 mod editors;
 mod inspect;
 mod jobs;
@@ -20,9 +21,8 @@ pub use self::jobs::JobCommand;
 use super::args::{Cli, Command, DocsCommand};
 use super::printer::{Printer, count, duration};
 use super::{Exit, Stopped, setup};
-use crate::diagnostic::Diagnostic;
 use crate::engine::arguments::{self, Global, Running, SourceCommand, Task};
-use crate::engine::headless::{self, Engine, Retry, Settings, Verb};
+use crate::engine::headless::{self, DocsSettings, Engine, Retry, Settings, Verb};
 use crate::engine::history::{Ending, Journal};
 use crate::engine::{self, NodeResult, summarize};
 use crate::packages;
@@ -67,15 +67,15 @@ fn perform(client: &Client<'_>, command: &Command) -> Outcome {
             client.runs(*id, job.as_deref(), *limit, *output)
         }
         Command::Parse => client.parse(),
-        Command::Docs(DocsCommand::Serve { .. } | DocsCommand::Generate { static_site: true, .. }) => {
-            Err(Diagnostic::error("the docs site is not supported")
-                .hint("browse the project with `dabble`, or write catalog.json with `dabble docs generate`")
-                .into())
+        Command::Docs(DocsCommand::Serve { port, .. }) => client.serve_docs(*port),
+        &Command::Docs(DocsCommand::Generate {
+            no_compile, empty_catalog, static_page, ..
+        }) => {
+            client.generate_docs(DocsSettings { compile: !no_compile, empty_catalog, static_page })
         }
-        Command::Docs(DocsCommand::Generate { no_compile, empty_catalog, .. }) => {
-            client.generate_docs(!no_compile, *empty_catalog)
+        Command::Clean { no_clean_project_files_only, .. } => {
+            client.clean(*no_clean_project_files_only)
         }
-        Command::Clean { no_clean_project_files_only, .. } => client.clean(*no_clean_project_files_only),
         Command::Deps { upgrade, lock, .. } => {
             client.install_packages(packages::Settings { upgrade: *upgrade, lock_only: *lock })
         }
@@ -88,7 +88,7 @@ fn perform(client: &Client<'_>, command: &Command) -> Outcome {
             client.show(inline.as_deref(), *limit, *output)
         }
         Command::Debug { config_dir: true, .. } => client.print_profiles_dir(),
-Command::Debug { connection, .. } => client.debug(*connection),
+        Command::Debug { connection, .. } => client.debug(*connection),
         Command::Init { dir, .. } => client.init(dir.as_deref()),
         Command::Push { selecting, to, replace } => {
             client.push(&selecting.selection(), to, *replace)
@@ -209,13 +209,6 @@ impl Client<'_> {
             duration(engine.elapsed())
         ));
         Ok(Exit::Success)
-    }
-
-    fn generate_docs(&self, compile: bool, empty_catalog: bool) -> Outcome {
-        let engine = self.open("generate")?;
-        let (path, results) = engine.generate_docs(&self.selection(), compile, empty_catalog)?;
-        self.printer.info(&format!("wrote {}", path.display()));
-        Ok(self.conclude_compiling(&results))
     }
 
     /// As in dbt, SQL that does not compile stops the command.

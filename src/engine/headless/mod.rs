@@ -3,6 +3,7 @@
 mod artifacts;
 mod clean;
 mod debugging;
+mod docs;
 mod operations;
 mod push;
 mod queries;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value as Json, json};
 
 pub use self::clean::clean;
+pub use self::docs::{DocsSettings, serve_docs};
 pub use self::push::Pushed;
 pub use self::queries::Shown;
 pub use self::retry::Retry;
@@ -326,22 +328,5 @@ impl Engine {
 
     pub fn write_manifest(&self) -> Result<()> {
         artifacts::write_manifest(self, &[])
-    }
-
-    /// `docs generate`: compiles the selection, and describes what the warehouse holds of it.
-    pub fn generate_docs(
-        &self,
-        selection: &Selection,
-        compile: bool,
-        empty_catalog: bool,
-    ) -> Result<(PathBuf, Vec<NodeResult>)> {
-        let results = if compile { self.run(Verb::Compile, selection)? } else { Vec::new() };
-        artifacts::copy_assets(self)?;
-        let catalog = if empty_catalog {
-            Vec::new()
-        } else {
-            self.database.session(&self.cancel)?.with(|connection| connection.catalog())?
-        };
-        Ok((artifacts::write_catalog(self, &self.select(selection)?, catalog)?, results))
     }
 }

@@ -14,6 +14,7 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
+pub use self::load::check_freshness;
 use self::plan::Plan;
 pub use self::result::{NodeResult, summarize};
 use super::database::Database;

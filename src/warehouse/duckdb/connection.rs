@@ -166,6 +166,19 @@ impl Connection for DuckDbConnection {
         Ok(rows.chunk_by(|a, b| a[..3] == b[..3]).map(relation).collect())
     }
 
+    fn stored_bytes(&mut self, table: &Relation) -> Result<Option<u64>, SqlError> {
+        let sql = format!(
+            "select count(distinct block)
+                * (select block_size from pragma_database_size() where database_name = {})
+            from (select unnest(list_append(additional_block_ids, block_id)) as block
+                from pragma_storage_info({}))
+            where block >= 0",
+            quote_literal(table.database()),
+            quote_literal(&table.to_string()),
+        );
+        Ok(self.query(&sql, 1)?.count())
+    }
+
     fn referencing(&mut self, relation: &Relation) -> Result<Vec<Relation>, SqlError> {
         // DuckDB's foreign keys cannot leave their schema, nor form a cycle of several tables.
         let [database, schema, name] = relation.parts.each_ref().map(|part| quote_literal(part));

@@ -16,7 +16,7 @@ use crate::sql::{self, Effect};
 use crate::warehouse::arrow::array::RecordBatch;
 use crate::warehouse::{
     Catalogued, Cell, Column, Connection, Dialect, Interrupt, Listed, Relation, SqlError, SqlType,
-    Table, UnboundView, quote_identifier,
+    Table, UnboundView, quote_identifier, quote_literal,
 };
 
 const BATCH_ROWS: usize = 2048;
@@ -259,6 +259,11 @@ impl Connection for PostgresConnection {
 
     fn unbind_views(&mut self, relation: &Relation) -> Result<Vec<UnboundView>, SqlError> {
         self.asking(|this| catalog::unbind(this, relation))
+    }
+
+    fn stored_bytes(&mut self, table: &Relation) -> Result<Option<u64>, SqlError> {
+        let name = quote_literal(&table.to_string());
+        Ok(self.query(&format!("select pg_total_relation_size({name})"), 1)?.count())
     }
 
     fn grants(&mut self, relation: &Relation) -> Result<String, SqlError> {

@@ -35,6 +35,7 @@ mod history;
 mod inspecting;
 mod postgres;
 mod push;
+mod scripts;
 mod trino;
 
 pub use self::harness::{Engine, Target};
