@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::{Engine, Settings};
 use crate::compile::{Message, Session};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::engine::Progress;
 use crate::engine::database::Database;
 use crate::engine::ledger::{self, Record};
@@ -169,7 +169,15 @@ impl Push<'_> {
             let pushed = pushed.collect::<Result<Vec<_>>>()?;
             self.tables.iter().try_for_each(|table| self.publish(session, table)).map(|()| pushed)
         })?;
-        self.record(session).map(|()| pushed)
+        if let Err(error) = self.record(session) {
+            let error = error.note("the tables were pushed, but that could not be recorded");
+            self.warn(Diagnostic { severity: Severity::Warning, ..error });
+        }
+        Ok(pushed)
+    }
+
+    fn warn(&self, warning: Diagnostic) {
+        (self.from.report)(Progress::Message(Message::Warning(warning)));
     }
 
     fn copy(&self, source: &Session, session: &Session, table: &Table) -> Result<Pushed> {
@@ -185,7 +193,7 @@ impl Push<'_> {
         for (column, stored) in copied.retyped {
             let (column, was) = (column.name, column.data_type);
             let text = format!("{name}.{column} is {was}, which is stored there as {stored}");
-            (self.from.report)(Progress::Message(Message::Warning(Diagnostic::warning(text))));
+            self.warn(Diagnostic::warning(text));
         }
         Ok(Pushed { name, relation: table.destination.relation.clone(), rows: copied.rows })
     }
@@ -208,7 +216,6 @@ impl Push<'_> {
         };
         let records: Vec<_> = self.tables.iter().map(record).collect();
         ledger::write(&self.to.project.globals, session, &records)
-            .map_err(|error| error.note("the tables were pushed, but that could not be recorded"))
     }
 
     /// On a connection of its own, since the other may have been cancelled.

@@ -4,9 +4,13 @@
 {% macro trino__create_table_as(temporary, relation, compiled_code, language='sql') -%}
 {%- set enforced = config.get('contract', {}).get('enforced') -%}
 {%- set properties = '' if temporary else table_properties(config.get('properties')) -%}
+{%- set is_kept = config.get('on_table_exists') == 'skip' and config.get('materialized') == 'table' -%}
+{%- if is_kept and enforced -%}
+  {{ exceptions.raise_compiler_error('`on_table_exists: skip` cannot be used with an enforced contract') }}
+{%- endif -%}
 {%- if enforced %}{% do get_assert_columns_equivalent(compiled_code) %}{% endif -%}
 {{ config.get('sql_header') or '' }}
-create or replace table {{ relation }}
+create {{ 'table if not exists' if is_kept else 'or replace table' }} {{ relation }}
 {%- if enforced and not temporary %} {{ get_table_columns_and_constraints() }}{{ properties }};
 insert into {{ relation }} {{ get_select_subquery(compiled_code) }}
 {%- else %}{{ properties }} as (

@@ -5,6 +5,9 @@ use serde::de::IgnoredAny;
 
 use crate::warehouse::{Column, SqlError, StatementProgress};
 
+/// A longer list of the tokens that could have come next helps nobody.
+const LONGEST_EXPECTATION: usize = 80;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Page {
@@ -73,9 +76,10 @@ impl Reported {
         });
         let text = bare.unwrap_or(text);
         let (message, hint) = match (self.error_name.as_str(), text.split_once(". Expecting: ")) {
-            ("SYNTAX_ERROR", Some((fault, wanted))) => {
-                (format!("syntax error: {fault}"), Some(format!("Trino expected {wanted}")))
-            }
+            ("SYNTAX_ERROR", Some((fault, wanted))) => (
+                format!("syntax error: {fault}"),
+                (wanted.len() <= LONGEST_EXPECTATION).then(|| format!("Trino expected {wanted}")),
+            ),
             ("SYNTAX_ERROR", None) => (format!("syntax error: {text}"), None),
             ("PERMISSION_DENIED", _) => {
                 (text.to_owned(), Some("the target's user needs that privilege".to_owned()))

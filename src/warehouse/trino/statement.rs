@@ -2,16 +2,22 @@
 
 use std::ops::ControlFlow;
 use std::pin::{Pin, pin};
+use std::time::Duration;
 
 use reqwest::Url;
 use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
+use tokio::time::timeout;
 
 use super::client::{Client, Response, with_hint};
 use super::page::Page;
 use super::session::SessionState;
 use super::values;
 use crate::warehouse::{Column, ProgressWatcher, SqlError, Table};
+
+/// How long a query that has given all that is wanted may take to end by itself. One that is
+/// stopped instead counts as failed in the server's history.
+const GRACE: Duration = Duration::from_millis(300);
 
 pub struct Statement<'a> {
     pub client: &'a Client,
@@ -28,8 +34,27 @@ impl Statement<'_> {
     pub fn run(mut self, receive: Receiver) -> Result<(), SqlError> {
         let mut unread = None;
         let outcome = self.follow(&mut unread, receive);
+        self.watcher.inspect(|watcher| watcher(None));
+        if outcome.is_ok() && unread.is_some() {
+            let _ = self
+                .client
+                .runtime
+                .block_on(async { timeout(GRACE, self.see_out(&mut unread)).await });
+        }
         unread.into_iter().for_each(|page| self.client.abandon(page));
         outcome
+    }
+
+    /// Follows a query of which no more is wanted, for as long as it gives no more.
+    async fn see_out(&self, next: &mut Option<Url>) -> Option<()> {
+        loop {
+            let response = self.client.fetch(next.as_ref()?).await.ok()?;
+            let page: Page = serde_json::from_slice(&response.body).ok()?;
+            *next = page.next_uri.map(|uri| self.client.own_url(&uri)).transpose().ok()?;
+            if page.data.is_some() {
+                return Some(());
+            }
+        }
     }
 
     /// `next` is left at the page that would have come next.
@@ -46,7 +71,7 @@ impl Statement<'_> {
                 serde_json::from_slice(&response.body).map_err(|_| client.not_trino())?;
             self.session.absorb(&response.headers);
             *next = page.next_uri.as_deref().map(|uri| client.own_url(uri)).transpose()?;
-            self.watcher.inspect(|watcher| watcher(page.progress()));
+            self.watcher.inspect(|watcher| watcher(Some(page.progress())));
             if let Some(error) = page.error.take() {
                 return Err(error.translate(self.sql));
             }

@@ -35,6 +35,13 @@ fn the_worker_does_the_work() {
     assert_eq!(workers, "worker,true,true");
     assert_eq!(target.rows("select * from $.totals order by 1"), "a,3 | b,4");
     assert_eq!(target.rows("select count(*) from $.\"totals$partitions\""), "2");
+
+    target.write(
+        "models/totals.sql",
+        "{{ config(materialized='table', on_table_exists='skip') }} select 1 as n",
+    );
+    target.ok("build -s totals");
+    assert_eq!(target.rows("select count(*) from $.totals"), "2");
 }
 
 #[test]

@@ -74,9 +74,10 @@ fn a_write_that_loses_its_server_is_stopped_and_said_to_be_in_doubt() {
 
 #[test]
 fn a_limit_stops_a_query_on_the_server_but_lets_a_write_finish() {
-    let mock = Mock::start([numbers("/1", json!([[1], [2]])), Reply::status(204, "")]);
+    let mock =
+        Mock::start([numbers("/1", json!([[1], [2]])), Reply::Silence, Reply::status(204, "")]);
     assert_eq!(mock.connect().query("select n from t", 1).unwrap().rows.len(), 1);
-    assert_eq!(mock.requests.iter().nth(1).unwrap().line, "DELETE /1");
+    assert!(mock.requests.iter().take(3).any(|request| request.line == "DELETE /1"));
 
     let mock = Mock::start([written("/1"), written("")]);
     assert_eq!(mock.connect().query(WRITE, 1).unwrap().written(), Some(7));
@@ -208,9 +209,9 @@ fn progress_is_told_once_the_splits_are_known() {
     let mock = Mock::start([Reply::page("/1", stats(false)), Reply::page("", stats(true))]);
     let (mut connection, shares) = (mock.connect(), Arc::new(Mutex::new(Vec::new())));
     let told = Arc::clone(&shares);
-    connection.watch(Arc::new(move |progress| told.lock().push(progress.share)));
+    connection.watch(Arc::new(move |progress| told.lock().push(progress.map(|it| it.share))));
     connection.execute("select 1").unwrap();
-    assert_eq!(*shares.lock(), [None, Some(0.25)]);
+    assert_eq!(*shares.lock(), [Some(None), Some(Some(0.25)), None]);
 }
 
 #[test]
