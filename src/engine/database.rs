@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crossbeam_channel::{RecvTimeoutError, bounded};
+
 use super::{Progress, Report};
 use crate::compile::{Catalog, Session};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::warehouse::{Cancel, ConnectError, Warehouse};
+use crate::warehouse::{Cancel, ConnectError, Connection, ProgressWatcher, Warehouse};
 
 const RETRY_EVERY: Duration = Duration::from_millis(50);
 
@@ -18,11 +20,30 @@ pub struct Database {
     /// How long to wait for another process to let go.
     patience: Duration,
     report: Report,
+    watchers: Option<Watchers>,
 }
+
+/// Makes a watcher for each new connection.
+pub type Watchers = Arc<dyn Fn() -> ProgressWatcher + Send + Sync>;
 
 impl Database {
     pub fn new(warehouse: &Arc<dyn Warehouse>, patience: Duration, report: Report) -> Self {
-        Self { warehouse: Arc::clone(warehouse), catalog: Arc::default(), patience, report }
+        Self {
+            warehouse: Arc::clone(warehouse),
+            catalog: Arc::default(),
+            patience,
+            report,
+            watchers: None,
+        }
+    }
+
+    pub fn watched_by(self, watchers: Watchers) -> Self {
+        Self { watchers: Some(watchers), ..self }
+    }
+
+    /// Whether any session or any copy of this is left.
+    pub fn has_other_users(&self) -> bool {
+        Arc::strong_count(&self.catalog) > 1
     }
 
     /// A session in which the user's SQL may do anything.
@@ -32,8 +53,27 @@ impl Database {
 
     /// If `guarded`, the user's SQL may only read.
     pub fn open(&self, cancel: &Cancel, guarded: bool) -> Result<Arc<Session>> {
-        let connection = self.patiently(cancel, || self.warehouse.connect())?;
+        let mut connection = self.patiently(cancel, || self.connect(cancel))?;
+        self.watchers.iter().for_each(|watchers| connection.watch(watchers()));
         Ok(Session::new(connection, &self.catalog, cancel, guarded))
+    }
+
+    /// A server that does not answer is waited for only until the work is cancelled.
+    fn connect(&self, cancel: &Cancel) -> Result<Box<dyn Connection>, ConnectError> {
+        if !self.warehouse.is_remote() {
+            return self.warehouse.connect();
+        }
+        let (warehouse, (answer, answered)) = (Arc::clone(&self.warehouse), bounded(1));
+        super::spawn("connect", move || _ = answer.send(warehouse.connect()));
+        loop {
+            cancel.check().map_err(ConnectError::Failed)?;
+            match answered.recv_timeout(RETRY_EVERY) {
+                Err(RecvTimeoutError::Timeout) => {}
+                answer => {
+                    return answer.map_err(|it| ConnectError::Failed(Diagnostic::error(it)))?;
+                }
+            }
+        }
     }
 
     /// Tries again for as long as the database is busy.

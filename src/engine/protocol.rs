@@ -4,6 +4,7 @@ mod lakehouse;
 mod loads;
 mod probe;
 pub mod runs;
+mod targets;
 mod tour;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub use self::probe::{
     Chart, Delta, Diff, Finding, Form, LinkedColumn, Operator, Probe, Profile, Series, Span, Stop,
     Suggestion, Wish,
 };
+pub use self::targets::{StatementProgress, TargetNews, TargetRequest};
 pub use self::tour::{Move, Place, Tour, TourNews, TourRequest, TourStep};
 use crate::diagnostic::{Diagnostic, Location, Result};
 pub use crate::inspect::{Arrangement, Candidate, Checked, Definition, Filter, Row, Sort};
@@ -139,6 +141,7 @@ pub enum Request {
     AdvanceDemo,
     Tour(TourRequest),
     Runs(runs::RunsRequest),
+    Targets(TargetRequest),
     /// Lets saves do what [`Event::NeedsConsent`] asked about, in this project from now on.
     Consent,
     /// Stops the current run, and whatever is reading or exporting rows.
@@ -187,6 +190,7 @@ pub enum Event {
     /// A rebuilt node has been compared with what it was, or could not be. `None` withdraws them all.
     Deltas(Option<(NodeId, Option<Delta>)>),
     Loads(LoadNews),
+    Targets(TargetNews),
     Tour(TourNews),
     Runs(runs::RunNews),
     Exported(Result<Exported>),
@@ -244,6 +248,8 @@ pub struct Overview {
     pub target: String,
     /// The kind of warehouse, such as `duckdb`.
     pub engine: String,
+    /// Where the warehouse is, unless it is a local file.
+    pub server: Option<String>,
     /// The folder that models go in.
     pub models_folder: String,
     /// Parents come before their children, unless they form a cycle.

@@ -42,6 +42,7 @@ pub enum Listing {
     Everything,
     Commands,
     Queries,
+    Targets,
     /// Moving tries each on. This is the one to go back to.
     Themes(usize),
 }
@@ -106,13 +107,15 @@ impl Layer {
 
     fn fit(&mut self, body: Rect) {
         let width = body.width.min(match self.content {
-            Content::Question(_) | Content::Picker(_, Listing::Themes(_)) => 68,
+            Content::Question(_) | Content::Picker(_, Listing::Themes(_) | Listing::Targets) => 68,
             _ => (body.width / 5 * 3).max(76),
         });
         let room = usize::from(width).saturating_sub(2 + prose::MARGINS);
         self.lines = self.paragraphs.iter().flat_map(|paragraph| paragraph.wrap(room)).collect();
         let rows = match &self.content {
-            Content::Picker(picker, Listing::Themes(_)) => PROMPT_ROWS + picker.choices.len(),
+            Content::Picker(picker, Listing::Themes(_) | Listing::Targets) => {
+                PROMPT_ROWS + picker.choices.len()
+            }
             Content::Picker(..) => PROMPT_ROWS + PICKER_ROWS,
             _ => self.lines.len().max(1),
         };

@@ -36,6 +36,8 @@ pub enum Target {
     Command(&'static Binding),
     Query(String),
     Theme(String),
+    /// A target of the profile.
+    Output(String),
     Tour(Arc<Tour>),
     Job(String),
 }

@@ -105,7 +105,8 @@ pub struct StatementProgress {
     pub rows_read: u64,
 }
 
-pub type ProgressWatcher = Arc<dyn Fn(StatementProgress) + Send + Sync>;
+/// Told `None` when a statement has ended.
+pub type ProgressWatcher = Arc<dyn Fn(Option<StatementProgress>) + Send + Sync>;
 
 /// Wherever SQL is passed it may be several statements, which end at the first that fails.
 pub trait Connection: Send {

@@ -20,6 +20,8 @@ use crate::warehouse::Cancel;
 pub struct Board {
     events: Sender<Event>,
     inner: Mutex<Inner>,
+    /// The workbench has gone on to another warehouse.
+    is_retired: Mutex<bool>,
 }
 
 #[derive(Default)]
@@ -83,10 +85,20 @@ impl Inner {
 
 impl Board {
     pub fn new(events: Sender<Event>) -> Self {
-        Self { events, inner: Mutex::default() }
+        Self { events, inner: Mutex::default(), is_retired: Mutex::default() }
+    }
+
+    /// A blank board. This one says no more about its warehouse.
+    pub fn successor(&self) -> Arc<Self> {
+        *self.is_retired.lock() = true;
+        Arc::new(Self::new(self.events.clone()))
     }
 
     pub fn send(&self, event: Event) {
+        let is_retired = self.is_retired.lock();
+        if *is_retired && event.is_about_the_warehouse() {
+            return;
+        }
         // The client has gone, and the engine is about to hear of it.
         let _ = self.events.send(event);
     }
@@ -104,8 +116,6 @@ impl Board {
 
     /// The project's database, waited for as long as it takes. Nothing is known of it yet.
     pub fn database(self: &Arc<Self>, project: &Project) -> Database {
-        self.set_surveyed(Surveyed::Never);
-        self.withdraw_consent(|_| true);
         let board = Arc::clone(self);
         let report = move |progress: Progress<'_>| {
             if let Progress::Waiting(holder) = progress {
@@ -113,6 +123,7 @@ impl Board {
             }
         };
         Database::new(&project.globals.target().warehouse, Duration::MAX, Arc::new(report))
+            .watched_by(super::targets::watchers(self))
     }
 
     pub fn status(&self, node: &str) -> Status {

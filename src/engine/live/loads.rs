@@ -46,10 +46,6 @@ impl Resources {
         has_any
     }
 
-    pub fn forget(&self) {
-        self.0.lock().clear();
-    }
-
     pub fn announce(&self, project: &Project, board: &Board) {
         // Locked until it is sent, so that a later state always arrives later.
         let (known, unloaded) = (self.0.lock(), ingest::Status::default());

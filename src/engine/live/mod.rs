@@ -22,6 +22,7 @@ mod reads;
 mod requests;
 mod safety;
 mod survey;
+mod targets;
 mod tour;
 mod watch;
 
@@ -246,11 +247,8 @@ impl Live {
             }
         }
         let _ = self.notes.send(Note::Stop);
-        self.stop_everything();
-        self.desk.close(&self.shared);
-        // Its baselines are files, which other jobs might otherwise keep past the process's end.
-        deltas::forget(&self.shared);
-        self.shared.database.warehouse.release();
+        self.stop_for_good();
+        targets::wind_down(&self.shared.database);
         Stopping { warehouse: self.shared.database.warehouse, jobs_done: self.jobs_done }
     }
 
@@ -312,15 +310,7 @@ impl Live {
         if let Some(error) = &self.setup_error {
             board.log(Level::Error, error);
         } else if !Arc::ptr_eq(previous.globals.target(), project.globals.target()) {
-            // Another warehouse altogether, which nobody has asked to build in.
-            self.stop_build();
-            self.desk.close(&self.shared);
-            self.shared.database.warehouse.release();
-            self.shared.database = self.shared.board.database(&self.shared.project);
-            self.has_consent = consent::is_given(&self.shared.project);
-            self.shared.resources.forget();
-            self.announce_resources();
-            self.begin(Goal::Survey);
+            self.enter_target();
         } else {
             let goal = changes::goal(&self.shared, &previous, paths, data, same_shape);
             if let Some(goal) = goal {
@@ -332,7 +322,7 @@ impl Live {
     }
 
     fn reload_setup(&mut self) {
-        self.setup_error = match Loader::new(Arc::clone(&self.shared.project.globals.options)) {
+        self.setup_error = match Loader::new(Arc::clone(&self.loader.globals().options)) {
             Ok(mut loader) => {
                 loader.inherit_target(&self.loader);
                 self.loader = loader;
@@ -343,25 +333,29 @@ impl Live {
     }
 
     /// The newest goal wins. A save takes over what an interrupted save had left to do.
-    fn begin(&mut self, mut goal: Goal) {
-        let unfinished = self.stop_build();
-        if let Goal::Save { changed, .. } = &mut goal {
-            changed.extend(unfinished);
-        }
-        let cancel = Cancel::default();
-        let job = Job { goal, has_consent: self.has_consent, cancel: cancel.clone() };
+    fn begin(&mut self, goal: Goal) {
+        let (earlier, cancel) = (self.stop_build(), Cancel::default());
+        let mut job = Job { goal, has_consent: self.has_consent, cancel: cancel.clone() };
         let (finish, unfinished) = bounded(1);
-        self.shared.spawn("Thread-1", move |shared| _ = finish.send(job.run(shared)));
+        self.shared.spawn("Thread-1", move |shared| {
+            // Here rather than on the engine's thread, since a server may be slow to stop.
+            let left = earlier.and_then(|earlier| earlier.recv().ok());
+            if let Goal::Save { changed, .. } = &mut job.goal {
+                changed.extend(left.into_iter().flatten());
+            }
+            let _ = finish.send(job.run(shared));
+        });
         self.build = Some((cancel, unfinished));
         self.release_at = None;
     }
 
-    fn stop_build(&mut self) -> BTreeSet<NodeId> {
-        let Some((cancel, unfinished)) = self.build.take() else { return BTreeSet::new() };
+    /// Gives what tells of the build's end.
+    fn stop_build(&mut self) -> Option<Receiver<BTreeSet<NodeId>>> {
+        let (cancel, unfinished) = self.build.take()?;
         if unfinished.is_empty() {
             cancel.cancel();
         }
-        unfinished.recv().unwrap_or_default()
+        Some(unfinished)
     }
 
     fn job_ended(&mut self) {

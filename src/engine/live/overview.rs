@@ -50,6 +50,7 @@ pub fn of(project: &Project, setup_error: Option<&Diagnostic>) -> Overview {
         project: project.name().to_owned(),
         target: target.name.clone(),
         engine: target.warehouse.dialect().name.to_owned(),
+        server: target.warehouse.is_remote().then(|| target.warehouse.address()),
         models_folder: (config::strings(project.globals.root().setting("model-paths")).into_iter())
             .next()
             .unwrap_or_else(|| "models".to_owned()),

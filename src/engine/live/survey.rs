@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use crossbeam_channel::{Sender, unbounded};
 
 use super::board::{Board, Surveyed};
 use super::loads::{self, Resources};
 use super::provenance::Provenance;
-use super::reads::column_info;
+use super::reads::{column_info, within};
 use super::safety::fills_a_relation;
 use super::{Shared, data_files};
 use crate::compile::Session;
@@ -25,6 +26,8 @@ use crate::warehouse::{Cancel, RelationKind};
 /// Above this many relations, and one in this many nodes, one look at the whole catalog is quicker
 /// than a look at each.
 const FEW: usize = 20;
+
+const REMOTE_COUNTING_TIME: Duration = Duration::from_secs(2);
 
 /// Works out every node's state afresh.
 pub fn take_stock(shared: &Shared, session: &Session) -> Result<()> {
@@ -157,13 +160,14 @@ pub fn after_run(shared: &Shared, results: &[NodeResult]) {
 
 /// Describes relations on one thread, so that a later description always arrives later.
 #[derive(Clone)]
-pub struct Surveyor(Sender<Order>);
+pub struct Surveyor(Sender<Order>, Cancel);
 
 struct Order {
     project: Arc<Project>,
     database: Database,
     resources: Resources,
     nodes: Vec<NodeIndex>,
+    cancel: Cancel,
 }
 
 impl Surveyor {
@@ -177,7 +181,12 @@ impl Surveyor {
                 let _ = done.send(());
             }
         });
-        Self(orders)
+        Self(orders, Cancel::default())
+    }
+
+    /// For good.
+    pub fn stop(&self) {
+        self.1.cancel();
     }
 
     pub fn describe(&self, shared: &Shared, nodes: Vec<NodeIndex>) {
@@ -187,13 +196,24 @@ impl Surveyor {
             database: shared.database.clone(),
             resources: shared.resources.clone(),
             nodes,
+            cancel: self.1.clone(),
         });
     }
 }
 
 impl Order {
+    /// Nobody has asked for it, so a server is not kept long at it.
+    fn count(&self, session: &Session, node: &Node) -> Option<u64> {
+        let sql = format!("select count(*) from {}", node.relation);
+        if !self.database.warehouse.is_remote() {
+            return session.run(&sql, 1).ok()?.count();
+        }
+        let own = self.database.open(&self.cancel, true).ok()?;
+        within(REMOTE_COUNTING_TIME, &own, || own.run(&sql, 1)).ok()?.count()
+    }
+
     fn fulfil(&self, board: &Board) -> Result<()> {
-        let session = self.database.open(&Cancel::default(), true)?;
+        let session = self.database.open(&self.cancel, true)?;
         if self.resources.read(&self.project, &session, &self.nodes) {
             self.resources.announce(&self.project, board);
         }
@@ -204,7 +224,7 @@ impl Order {
         };
         let mut whole: HashMap<_, _> =
             whole.into_iter().map(|entry| (entry.listed.relation.key(), entry.columns)).collect();
-        for chunk in self.nodes.chunks(200) {
+        for chunk in self.nodes.chunks(if self.database.warehouse.is_remote() { 1 } else { 200 }) {
             let mut described = Vec::new();
             for node in chunk
                 .iter()
@@ -220,13 +240,8 @@ impl Order {
                             })
                             .ok()?,
                     };
-                    let count = || {
-                        session
-                            .run(&format!("select count(*) from {}", node.relation), 1)
-                            .ok()?
-                            .count()
-                    };
-                    let rows = (kind == RelationKind::Table).then(count).flatten();
+                    let rows =
+                        (kind == RelationKind::Table).then(|| self.count(&session, node)).flatten();
                     Some(Stored { columns: columns.into_iter().map(column_info).collect(), rows })
                 });
                 described.push((node.id.clone(), stored));

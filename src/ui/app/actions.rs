@@ -111,6 +111,7 @@ impl App {
                 self.themes.switch();
                 self.tell(format!("Theme: {}", self.themes.current().name));
             }
+            Command::PickTarget => self.list_targets(),
             Command::PickTheme => self.list_themes(),
             Command::Suspend => self.effects.push(Effect::Suspend),
             Command::Quit => self.quit(),

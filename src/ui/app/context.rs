@@ -84,7 +84,8 @@ impl App {
             }
             // Ctrl+C copies where there is something to copy.
             When::Busy => {
-                let busy = self.is_animated() || self.waiting.is_some();
+                let busy =
+                    self.is_animated() || self.waiting.is_some() || self.server_progress.is_some();
                 busy && !self.holds(When::TextSelected)
                     && !self.holds_of_jobs(JobsWhen::OnRunningJob)
             }

@@ -30,6 +30,7 @@ impl App {
             Event::Loads(news) => self.on_load_news(news),
             Event::Tour(news) => self.on_tour_news(news),
             Event::Runs(news) => self.on_run_news(news),
+            Event::Targets(news) => self.on_target_news(news),
             Event::Exported(outcome) => self.on_exported(outcome),
             Event::Assisted { ticket, answer } => self.on_assisted(ticket, answer),
             Event::Details(details) => {

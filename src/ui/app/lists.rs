@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 
 use super::App;
 use crate::diagnostic::Location;
-use crate::engine::protocol::{FilePath, PastQuery, Request};
+use crate::engine::protocol::{FilePath, PastQuery, Request, TargetRequest};
 use crate::ui::command::{self, Binding, Command, GROUPS, When};
 use crate::ui::geometry::Pane;
 use crate::ui::layer::{Content, Layer, Listing};
@@ -145,6 +145,9 @@ impl App {
             Target::Tour(tour) => self.begin_tour(tour),
             Target::Job(name) => self.launch(name),
             Target::Query(sql) => self.new_scratch(sql),
+            Target::Output(name) => {
+                self.send(Request::Targets(TargetRequest::Switch(name.clone())))
+            }
             Target::Theme(name) => _ = self.themes.choose(name, Chooser::User),
         }
     }

@@ -15,6 +15,7 @@ mod mouse;
 mod prompts;
 mod rows;
 mod selection;
+mod targets;
 mod tour;
 mod tour_moves;
 mod trails;
@@ -45,7 +46,9 @@ use super::theme::{Chooser, Themes, Tone};
 use super::tour::Touring;
 use super::tree::Tree;
 use crate::diagnostic::Result;
-use crate::engine::protocol::{Event, FilePath, Level, NodeId, Request, Summary};
+use crate::engine::protocol::{
+    Event, FilePath, Level, NodeId, Request, StatementProgress, Summary,
+};
 
 /// Rows that take longer than this to come are worth a spinner and a key to cancel them.
 const SLOW: Duration = Duration::from_millis(250);
@@ -127,6 +130,8 @@ pub struct App {
     pub last_run: Option<Summary>,
     /// Who holds the database.
     pub waiting: Option<String>,
+    /// Of a slow statement on a server.
+    pub server_progress: Option<StatementProgress>,
     /// Why saves have left nodes stale, until the user consents.
     pub consent: Option<String>,
     /// A message in the footer, until the next key.
@@ -193,6 +198,7 @@ impl App {
             run: None,
             last_run: None,
             waiting: None,
+            server_progress: None,
             consent: None,
             notice: None,
             tick: 0,

@@ -87,6 +87,7 @@ pub enum Command {
     Help,
     SwitchTheme,
     PickTheme,
+    PickTarget,
     Suspend,
     Quit,
     Accept,

@@ -43,6 +43,7 @@ pub static GROUPS: &[Group] = &[
         bind("test-all", "T", Test(Reach::Everything), Working, "Test everything that the graph's filter keeps"),
         bind("full-refresh", "F", FullRefresh, Selected, "Full refresh of the selected node (asks first)"),
         bind("cancel", "x Ctrl+C", Cancel, Busy, "Cancel the run, the load, the query or the export").hint(0, "cancel"),
+        bind("target", "%", PickTarget, Working, "Switch to another target of the profile"),
         bind("consent", "a F4", ReviewConsent, ConsentNeeded, "Review what saves need your consent for"),
     ]},
     Group { title: "Jobs and runs", in_palette: true, bindings: &[

@@ -65,6 +65,7 @@ pub fn project(nodes: &str) -> Overview {
         project,
         target,
         engine,
+        server: None,
         models_folder: "models".to_owned(),
         nodes: lines.iter().map(node).collect(),
         problems: Vec::new(),

@@ -1,7 +1,7 @@
 //! The header and the footer.
 
 use super::canvas::{self, Canvas, Spans, join};
-use super::span;
+use super::{span, target};
 use crate::engine::protocol::{Status, Summary};
 use crate::ui::app::App;
 use crate::ui::command::Command;
@@ -29,8 +29,9 @@ pub fn header(app: &App, canvas: &mut Canvas) {
     let mut parts = vec![span("dabble", theme.accent.bold())];
     if app.project.loaded {
         parts.push(span(&overview.project, theme.strong));
-        parts.push(span(format!("{}·{}", overview.target, overview.engine), theme.muted));
+        parts.push(target::badge(overview, theme, canvas.width()));
     }
+    parts.extend(app.server_progress.map(|progress| target::progress(progress, theme)));
     parts.push(activity(app));
     // The name of the program gives way before the news does.
     let room = right_start.saturating_sub(GAP.len());

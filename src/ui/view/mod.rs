@@ -12,6 +12,7 @@ mod lists;
 mod loads;
 mod rows;
 mod runs;
+mod target;
 mod tour;
 mod tree;
 mod welcome;

@@ -39,3 +39,4 @@ mod scripts;
 mod trino;
 
 pub use self::harness::{Engine, Target};
+pub use self::trino::ENDLESS;

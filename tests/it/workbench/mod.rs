@@ -11,6 +11,7 @@ mod process;
 mod results;
 mod safety;
 mod screens;
+mod targets;
 
 use std::collections::BTreeSet;
 
