@@ -14,7 +14,7 @@ use super::normalize::Job;
 use super::schema::{Schema, Table};
 use super::site::Site;
 use super::state::State;
-use super::{Report, pipeline, refreshes};
+use super::{Report, pipeline, refreshes, secrets};
 use crate::compile::{NodeContext, Stage};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::ingest::Disposition;
@@ -109,7 +109,8 @@ impl Attempt<'_> {
             state = earlier;
         }
         report.count(&tally, extracted.pages, extracted.ignored, writer.mended);
-        report.notes.extend(extracted.notes);
+        let hide = |note| secrets::hide(note, &load.source.secrets);
+        report.notes.extend(extracted.notes.into_iter().map(hide));
         if let Some((old, new)) = replaced.zip(schema.tables.get(&load.table)) {
             report.notes.extend(vanished(&writer, old, new, tally.written)?);
         }
@@ -132,7 +133,7 @@ impl Attempt<'_> {
         report.only_null = tally.take_only_null(&schema);
         state.files.extend(extracted.files);
         state.advance(load, id, &schema, &report.only_null);
-        state.move_cursors(load, tally.cursors, slice.is_some());
+        state.move_cursors(load, tally.cursors, &extracted.holds, slice.is_some());
         report.elapsed = meter.elapsed();
         let entry = Entry::new(site, &schema, report)?;
         Ok(Filled { schema, state, journal: Journal { plan, entry } })

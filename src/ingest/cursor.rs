@@ -69,13 +69,19 @@ fn real(value: &Value<'_>) -> Option<f64> {
 
 impl Incremental {
     /// `Greater` if the cursor reaches `a` after `b`.
-    fn order(&self, a: &Value<'_>, b: &Value<'_>) -> Result<Ordering> {
+    pub(super) fn order(&self, a: &Value<'_>, b: &Value<'_>) -> Result<Ordering> {
         let order = compare(a, b).ok_or_else(|| {
             let path = &self.cursor_path;
             Diagnostic::error(format!("the cursor `{path}` cannot be compared: {a} and {b}"))
                 .hint("its values must be all times, all numbers or all text")
         })?;
         Ok(if self.falls { order.reverse() } else { order })
+    }
+
+    /// A path that leads nowhere may still be a column's name, such as `Updated At`.
+    pub(super) fn value_in<'v, 'r>(&self, record: &'v Value<'r>) -> Option<&'v Value<'r>> {
+        let path = &self.cursor_path;
+        path.first(record).or_else(|| by_column(record, &convert_name(&path.to_string())))
     }
 
     /// `value`, moved back by `lag`: seconds for timestamps, days for dates, or else units.
@@ -210,7 +216,7 @@ impl<'a, 'r> Sieve<'a, 'r> {
         keep: impl FnOnce(&Value<'r>) -> Result<()>,
     ) -> Result<()> {
         let (rule, path) = (self.rule, &self.rule.cursor_path);
-        let Some(value) = self.value_of(&record) else {
+        let Some(value) = self.rule.value_in(&record) else {
             return match rule.on_missing {
                 OnMissing::Include => keep(&record),
                 OnMissing::Exclude => Ok(()),
@@ -237,7 +243,7 @@ impl<'a, 'r> Sieve<'a, 'r> {
         if start != Some(Ordering::Equal) || !self.was_loaded(&record) {
             keep(&record)?;
         }
-        let furthest = self.furthest.first().and_then(|record| self.value_of(record));
+        let furthest = self.furthest.first().and_then(|record| self.rule.value_in(record));
         match rule.order(value, furthest.unwrap_or(value))? {
             Ordering::Less => return Ok(()),
             Ordering::Equal => {}
@@ -245,12 +251,6 @@ impl<'a, 'r> Sieve<'a, 'r> {
         }
         self.furthest.push(record);
         Ok(())
-    }
-
-    /// A path that leads nowhere may still be a column's name, such as `Updated At`.
-    fn value_of<'v>(&self, record: &'v Value<'r>) -> Option<&'v Value<'r>> {
-        let path = &self.rule.cursor_path;
-        path.first(record).or_else(|| by_column(record, &convert_name(&path.to_string())))
     }
 
     /// Whole records are compared, so one that changed at the cursor's own value is not dropped.
@@ -271,13 +271,13 @@ impl<'a, 'r> Sieve<'a, 'r> {
     }
 
     pub fn finish(self) -> Option<Cursor> {
-        let value = self.value_of(self.furthest.first()?)?.into();
+        let value = self.rule.value_in(self.furthest.first()?)?.into();
         let records = self.furthest.iter().filter(|_| deduplicates(self.load, self.rule));
         Some(Cursor { value, seen: records.map(digest::<10>).collect(), ..Cursor::default() })
     }
 }
 
-fn by_column<'v, 'r>(record: &'v Value<'r>, column: &str) -> Option<&'v Value<'r>> {
+pub fn by_column<'v, 'r>(record: &'v Value<'r>, column: &str) -> Option<&'v Value<'r>> {
     let mut entries = record.entries().iter();
     entries
         .find(|(key, value)| !value.is_null() && convert_name(key) == column)

@@ -25,6 +25,10 @@ impl<'a> Meter<'a> {
         self.started.elapsed()
     }
 
+    pub fn pages(&self) -> u64 {
+        self.progress.lock().pages
+    }
+
     pub fn update(&self, change: impl FnOnce(&mut LoadProgress)) {
         let mut progress = self.progress.lock();
         change(&mut progress);

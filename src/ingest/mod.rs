@@ -14,6 +14,7 @@ mod normalize;
 mod pipeline;
 mod report;
 mod schema;
+mod secrets;
 mod site;
 mod staging;
 mod state;
@@ -31,7 +32,7 @@ pub use self::status::{
     schema_history, status, tables,
 };
 use crate::compile::{LoadEvent, NodeContext};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
 use crate::project::Flags;
 use crate::project::ingest::{Disposition, Load};
 
@@ -42,7 +43,7 @@ pub fn run(cx: &NodeContext, load: &Load, slice: Option<&Slice>) -> Result<Repor
     let site = Site { session: cx.session(), root: &cx.node().relation, load };
     let report =
         bookkeeping::prepare(site).and_then(|()| Attempt { cx, site, slice, meter }.commit());
-    let report = report.map_err(|error| without_secrets(error, &load.source.secrets))?;
+    let report = report.map_err(|error| secrets::hide_in(error, &load.source.secrets))?;
     for change in &report.changes {
         meter.tell(LoadEvent::SchemaChanged(change));
     }
@@ -53,20 +54,4 @@ pub fn run(cx: &NodeContext, load: &Load, slice: Option<&Slice>) -> Result<Repor
 pub fn refreshes(load: &Load, flags: &Flags) -> bool {
     let holds_history = load.disposition == Disposition::Scd2 || load.appends();
     load.full_refresh.unwrap_or(flags.full_refresh && (flags.which == "ingest" || !holds_history))
-}
-
-fn without_secrets(error: Diagnostic, secrets: &[String]) -> Diagnostic {
-    let hide = |text| hide(text, secrets);
-    let (message, hint) = (hide(error.message), error.hint.map(hide));
-    Diagnostic { message, hint, notes: error.notes.into_iter().map(hide).collect(), ..error }
-}
-
-fn hide(text: String, secrets: &[String]) -> String {
-    let present = secrets.iter().filter(|secret| !secret.is_empty());
-    // JSON may echo a secret with its quotes, backslashes and slashes escaped.
-    let spellings = present.flat_map(|secret| {
-        let escaped = secret.replace('\\', "\\\\").replace('"', "\\\"");
-        [secret.clone(), escaped.replace('/', "\\/"), escaped]
-    });
-    spellings.fold(text, |text, secret| text.replace(&secret, "*****"))
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::cursor::Cursor;
+use super::extract::Holds;
 use super::ids::LoadId;
 use super::load::bookkeeping;
 use super::schema::{Names, Schema};
@@ -34,7 +35,7 @@ pub struct State {
     cursor_path: String,
     /// By series: empty for the only one, or else its `for_each` values and its parent's.
     pub cursors: BTreeMap<String, Cursor>,
-    /// By series: how far backfills have appended, until the cursor has passed that.
+    /// By series: how far rows beyond the cursor have been loaded, until it has passed that.
     pub ahead: BTreeMap<String, Cursor>,
     /// The digest of each file that has been appended.
     pub files: BTreeMap<String, String>,
@@ -98,22 +99,30 @@ impl State {
         self.only_null.retain(|(table, name)| !schema.accounts_for(table, name));
     }
 
-    /// Takes note of how far each series has come. A backfill moves no cursor.
+    /// Takes note of how far each series has come. A backfill moves no cursor, and nor do those
+    /// that are held go further than they may.
     pub fn move_cursors(
         &mut self,
         load: &Load,
         reached: BTreeMap<String, Cursor>,
+        holds: &Holds,
         is_backfill: bool,
     ) {
         let Some(rule) = &load.incremental else { return };
+        if rule.end_value.is_some() && !is_backfill {
+            return;
+        }
+        let bare = |value| Cursor { value, ..Cursor::default() };
         for (series, cursor) in reached {
-            if is_backfill && load.appends() {
-                let bare = Cursor { value: cursor.value, ..Cursor::default() };
-                bare.join_into(&mut self.ahead, series, load, false);
-            } else if !is_backfill && rule.end_value.is_none() {
+            let Some(hold) = holds.get(&series).or(is_backfill.then_some(&None)) else {
                 // A merge forgets versions that were not sent again, in case a record changes back.
                 cursor.join_into(&mut self.cursors, series, load, load.appends());
+                continue;
+            };
+            if let Some(value) = hold.as_ref().filter(|_| !is_backfill) {
+                bare(value.into()).join_into(&mut self.cursors, series.clone(), load, true);
             }
+            bare(cursor.value).join_into(&mut self.ahead, series, load, false);
         }
         self.ahead.retain(|series, ahead| {
             self.cursors.get(series).is_none_or(|live| !live.has_passed(ahead, rule))

@@ -70,7 +70,7 @@ pub fn forget(project: &Project, session: &Session, backfill: &Backfill) -> Resu
 
 /// One row for each step done. The version of its format is in its name.
 fn table(project: &Project) -> Relation {
-    Relation::new(project.globals.target().warehouse.home().0, "_dabble", "backfills_v1")
+    project.globals.target().warehouse.own_table("backfills_v1")
 }
 
 struct Steps<'a> {
@@ -154,7 +154,7 @@ fn create(session: &Session, table: &Relation) -> Result<()> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();
     if session.kind_of(table)?.is_none() {
-        session.execute(&format!("create schema if not exists {}", table.sibling("")))?;
+        session.with(|connection| connection.create_schema(table))?;
         session.execute(&format!(
             "create table if not exists {table} (request varchar, subject varchar, done bigint)"
         ))?;

@@ -10,12 +10,13 @@ use walkdir::WalkDir;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::chunk::{CHUNK_BYTES, Gatherer, Payload, Place};
-use super::http::{Http, Request, shown};
+use super::http::{Http, Request, Tape, shown};
 use super::{Chunk, Context, Extracted, Series, Sink, rest, series_key, tables};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::data_file::{self, DataFile, MAX_RECORD_BYTES};
 use crate::formats::records::json::{self, SyntaxError};
 use crate::formats::text::line_of;
+use crate::ingest::secrets::hide;
 use crate::project::ingest::{Disposition, Files, Format, glob, is_url, split_glob};
 
 /// A JSON document, unlike any other file, is held in memory.
@@ -69,10 +70,12 @@ fn find(
     let mut listed = std::collections::HashSet::new();
     for values in &load.for_each {
         let series = context.series(series_key(values), values.clone())?;
-        for pattern in files.patterns_for(values) {
+        for (number, pattern) in files.patterns_for(values).into_iter().enumerate() {
             let found = if is_url(&pattern) {
                 let path = scratch.join(inputs.len().to_string());
-                vec![(context.block_on(download(context, files, &pattern, &path))?, path)]
+                let tape = Tape::new(context, load, &format!("{} {number}", series.key))?;
+                let download = download(context, files, tape, (&pattern, &path), extracted);
+                vec![(context.block_on(download)?, path)]
             } else {
                 let names = matches(project_dir, &pattern)?.into_iter();
                 names.map(|name| (name.clone(), project_dir.join(name))).collect()
@@ -127,13 +130,24 @@ fn matches(project_dir: &Path, pattern: &str) -> Result<Vec<String>> {
 }
 
 /// Gives the URL as messages show it.
-async fn download(context: &Context<'_>, files: &Files, url: &str, path: &Path) -> Result<String> {
+async fn download(
+    context: &Context<'_>,
+    files: &Files,
+    mut tape: Tape<'_>,
+    (url, path): (&str, &Path),
+    extracted: &mut Extracted,
+) -> Result<String> {
     let base = Some(files.client.base_url.as_str()).filter(|base| is_url(base));
     let http = Http::new(context, &files.client, base.unwrap_or(url))?;
     let request = Request { save_to: Some(path), ..Request::get(http.resolve(url)?) };
-    http.check(&http.send(&request).await?)?;
+    tape.cue(None)?;
+    let response = tape.send(&http, &request).await?;
+    http.check(&response)?;
+    response.check_whole()?;
+    extracted.note_once(tape.finish(None)?);
     // A stand-in's port differs from run to run, and the name must not.
-    Ok(if url.starts_with("http") { shown(&request.url) } else { url.to_owned() })
+    let name = if url.starts_with("http") { shown(&request.url) } else { url.to_owned() };
+    Ok(hide(name, &context.load.source.secrets))
 }
 
 fn skip_appended(

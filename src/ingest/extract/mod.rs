@@ -44,25 +44,35 @@ pub struct Extracted {
     pub ignored: u64,
     /// The digests of the files that were appended.
     pub files: BTreeMap<String, String>,
+    pub holds: Holds,
     pub notes: Vec<String>,
+}
+
+/// The series whose cursors must stop short: at a value, or else where they are.
+pub type Holds = BTreeMap<String, Option<Value<'static>>>;
+
+impl Extracted {
+    fn note_once(&mut self, mut notes: Vec<String>) {
+        notes.retain(|note| !self.notes.contains(note));
+        self.notes.extend(notes);
+    }
 }
 
 /// Takes the chunks in order. It blocks while the later stages are behind.
 pub type Sink<'s> = &'s mut dyn FnMut(Chunk) -> Result<()>;
 
 pub fn extract(context: &Context<'_>, sink: Sink<'_>) -> Result<Extracted> {
-    let mut pages = 0;
-    let sink = &mut |chunk| {
-        pages += 1;
-        context.meter.update(|progress| progress.pages = pages);
+    let counting = &mut |chunk| {
+        context.meter.update(|progress| progress.pages += 1);
         sink(chunk)
     };
     let extracted = match &context.load.origin {
-        Origin::Files(files) => files::extract(context, files, sink),
+        Origin::Files(files) => files::extract(context, files, counting),
+        Origin::Database(query) => context.block_on(postgres::extract(context, query, counting)),
+        // Its pages are responses, of any number of chunks.
         Origin::Rest(rest) => context.block_on(rest::extract(context, rest, sink)),
-        Origin::Database(query) => context.block_on(postgres::extract(context, query, sink)),
     }?;
-    Ok(Extracted { pages, ..extracted })
+    Ok(Extracted { pages: context.meter.pages(), ..extracted })
 }
 
 impl Context<'_> {

@@ -59,20 +59,23 @@ pub fn prepare(site: Site<'_>) -> Result<()> {
     let (mut schemas, mut statements) = (Vec::new(), String::new());
     for (table, columns) in &tables {
         if session.kind_of(table)?.is_none() {
-            schemas.push(format!("create schema if not exists {}", table.sibling("")));
+            schemas.push(table.sibling(""));
             statements += &format!("create table if not exists {table} ({columns});");
         }
     }
     if statements.is_empty() {
         return Ok(());
     }
-    let in_turn = |sql| session.atomically(|| site.take_turn("").and_then(|()| site.run(sql)));
     schemas.dedup();
-    // Someone who may not create schemas is refused even those that exist.
-    let refusals: Vec<_> = schemas.iter().filter_map(|sql| in_turn(sql).err()).collect();
+    let create = || {
+        session.atomically(|| {
+            site.take_turn("")?;
+            session.with(|it| schemas.iter().try_for_each(|schema| it.create_schema(schema)))?;
+            site.run(&statements)
+        })
+    };
     // Where there are no turns to take, a failure may mean that another process got there first.
-    let created = in_turn(&statements).or_else(|_| in_turn(&statements));
-    created.map_err(|error| refusals.into_iter().next().unwrap_or(error))?;
+    create().or_else(|_| create())?;
     tables.iter().for_each(|(table, _)| session.catalog.record(table, RelationKind::Table));
     Ok(())
 }

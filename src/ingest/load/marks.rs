@@ -5,7 +5,7 @@ use crate::formats::records::DataType;
 use crate::ingest::Report;
 use crate::ingest::schema::{ID, Table, VALID_TO};
 use crate::ingest::site::Site;
-use crate::project::ingest::{Disposition, SEPARATOR, convert_name};
+use crate::project::ingest::{Disposition, convert_name};
 
 /// Where several apply to a row, the first counts.
 #[derive(Clone, Copy)]
@@ -147,8 +147,7 @@ impl Marks<'_> {
 
     /// The column that holds the cursor.
     fn cursor(&self) -> Option<String> {
-        let keys = self.site.load.incremental.as_ref()?.cursor_path.keys()?;
-        let name = keys.into_iter().map(convert_name).collect::<Vec<_>>().join(SEPARATOR);
+        let name = self.site.load.incremental.as_ref()?.column()?;
         self.root.columns.contains_key(&name).then_some(name)
     }
 

@@ -16,6 +16,7 @@ use serde_json::{Map, Value as Json};
 
 pub use self::backfill::{Backfill, Bounds};
 pub use self::naming::{SEPARATOR, convert_name};
+pub use self::parse::names_secret;
 pub(super) use self::parse::{is_source_file, parse};
 pub use self::rest::{Auth, Client, Counter, Endpoint, Ignored, Paginator, Slot};
 use crate::diagnostic::{Location, Result};
@@ -29,6 +30,17 @@ pub const STAND_IN: &str = "demo://";
 /// Starts the built-in server that `demo://NAME` stands for, given that name and the project's
 /// folder. Gives its URL, and what keeps it running.
 pub type StandIns = fn(&str, &Path) -> Result<(String, Box<dyn Any + Send>)>;
+
+/// Where the responses to HTTP requests come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Traffic {
+    #[default]
+    Live,
+    /// From the network, and they are kept.
+    Record,
+    /// From those that were kept.
+    Replay,
+}
 
 /// What the resources of one file share.
 pub struct Source {
@@ -66,6 +78,8 @@ pub struct Load {
     pub freshness: Json,
     /// Differs whenever the settings do.
     pub digest: String,
+    /// What recordings are found by. It differs when the requests do, credentials aside.
+    pub request_digest: String,
 }
 
 pub enum Origin {
@@ -212,6 +226,14 @@ pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
         name.starts_with(|c: char| c.is_alphabetic() || c == '_')
             && name.chars().all(|c| c.is_alphanumeric() || "_.-@$[]".contains(c))
     })
+}
+
+impl Incremental {
+    /// The column in which the cursor's value lands, if its path is a plain one.
+    pub fn column(&self) -> Option<String> {
+        let names: Vec<_> = self.cursor_path.keys()?.into_iter().map(convert_name).collect();
+        Some(names.join(SEPARATOR))
+    }
 }
 
 impl Contract {

@@ -4,15 +4,8 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use super::server::{Reply, Server};
-use super::{assert_has, source};
+use super::{api, assert_has};
 use crate::support::Project;
-
-fn api(server: &Server, client: &str, settings: &str) -> Project {
-    source(
-        &format!("client: {{base_url: '{}', retry_delay: 0.001, {client}}}", server.url),
-        settings,
-    )
-}
 
 #[test]
 fn each_paginator_named_or_detected_reaches_the_last_page() {
@@ -266,5 +259,7 @@ fn an_empty_page_short_of_the_total_is_never_passed_over_in_silence() {
     let output = api(&Server::start(reply), "", "").run("ingest").expect(1);
     assert_has(&(output.stdout + &output.stderr), &["may count from 0"]);
     let named = api(&Server::start(reply), "", "endpoint: {paginator: {type: offset, limit: 1}}");
-    assert_has(&named.ok("ingest"), &["short of its total of 2"]);
+    assert_has(&named.run("ingest").expect(1).stderr, &["short of its total of 2"]);
+    named.edit("sources/s.yml", "limit: 1", "limit: 1, stop_after_empty_page: false");
+    named.ok("ingest");
 }

@@ -12,12 +12,10 @@ const DAYS: &str = "backfill --from 2024-01-01 --to 2024-01-05 --step 1d";
 
 /// One record at noon on each of nine days, from `since` up to `until`.
 fn days(request: &Request) -> Reply {
-    let target = request.target.replace("%3A", ":");
-    let param = |name: &str| target.split(['?', '&']).find_map(|pair| pair.strip_prefix(name));
     let records = (1..=9).map(|day| (day, format!("2024-01-0{day}T12:00:00Z")));
     let wanted = records.filter(|(_, at)| {
-        param("since=").is_none_or(|since| since <= at.as_str())
-            && param("until=").is_none_or(|until| at.as_str() < until)
+        request.param("since").is_none_or(|since| since <= *at)
+            && request.param("until").is_none_or(|until| *at < until)
     });
     let spelt: Vec<_> = wanted.map(|(n, at)| format!("{{'n': {n}, 'ts': '{at}'}}")).collect();
     Reply::json(&format!("[{}]", spelt.join(",")))

@@ -2,11 +2,13 @@
 
 mod api;
 mod backfills;
+mod bad_api;
 mod cursors;
 mod demo;
 mod files;
 mod graph;
 mod postgres;
+mod recordings;
 pub mod server;
 mod tables;
 
@@ -15,6 +17,21 @@ use crate::support::{Output, Project};
 /// A project that loads `t.jsonl` into `raw.t`, with these further settings.
 fn resource(settings: &str) -> Project {
     source("files: {}", &format!("path: t.jsonl, {settings}"))
+}
+
+/// A project that loads `/t` of a server, and waits little between attempts.
+fn api(server: &server::Server, client: &str, settings: &str) -> Project {
+    let url = &server.url;
+    source(&format!("client: {{base_url: '{url}', retry_delay: 0.001, {client}}}"), settings)
+}
+
+/// The paths of the files below a folder that hold this text.
+fn files_with(folder: &std::path::Path, text: &str) -> Vec<String> {
+    let files = walkdir::WalkDir::new(folder).into_iter().flatten();
+    let holds = |path: &std::path::Path| {
+        std::fs::read(path).is_ok_and(|it| memchr::memmem::find(&it, text.as_bytes()).is_some())
+    };
+    files.filter(|it| holds(it.path())).map(|it| it.path().display().to_string()).collect()
 }
 
 fn source(origin: &str, settings: &str) -> Project {

@@ -1,7 +1,7 @@
 //! A loopback HTTP server that answers as a test tells it to.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -18,6 +18,13 @@ pub struct Request {
     pub target: String,
     pub head: String,
     pub body: String,
+}
+
+impl Request {
+    pub fn param(&self, name: &str) -> Option<String> {
+        let mut pairs = form_urlencoded::parse(self.target.split_once('?')?.1.as_bytes());
+        pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+    }
 }
 
 /// All the bytes of a response.
@@ -43,12 +50,19 @@ impl Reply {
 
 impl Server {
     pub fn start(answer: impl Fn(&Request) -> Reply + Send + 'static) -> Self {
+        Self::start_raw(move |request, mut stream| {
+            _ = stream.write_all(answer(request).0.as_bytes())
+        })
+    }
+
+    /// Hands over each connection, once its request has been read.
+    pub fn start_raw(answer: impl Fn(&Request, TcpStream) + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let requests = Arc::<Mutex<Vec<Request>>>::default();
         let log = Arc::clone(&requests);
         std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
+            for stream in listener.incoming().flatten() {
                 let (mut reader, mut head, mut body) =
                     (BufReader::new(&stream), String::new(), String::new());
                 while reader.read_line(&mut head).is_ok_and(|length| length > 2) {}
@@ -59,7 +73,7 @@ impl Server {
                 let target = head.split(' ').nth(1).unwrap_or_default().to_owned();
                 let request = Request { number: log.lock().len(), target, head, body };
                 log.lock().push(request.clone());
-                let _ = stream.write_all(answer(&request).0.as_bytes());
+                answer(&request, stream);
             }
         });
         Self { url, requests }

@@ -8,12 +8,18 @@ use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName};
 use reqwest::{Method, Url};
 use serde_json::Value as Json;
 
-use super::{Http, Request, parse_url, shown};
+use super::{Http, Request, Response, parse_url, shown};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::config;
 use crate::project::ingest::Auth;
 
 pub const FORM: &str = "application/x-www-form-urlencoded";
+
+pub struct Token {
+    text: String,
+    fetched: Instant,
+    lasts: Duration,
+}
 
 pub fn form<'a>(fields: impl IntoIterator<Item = &'a (String, String)>) -> String {
     form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish()
@@ -46,8 +52,6 @@ impl Http<'_> {
             None => return Ok(url),
             Some(Auth::Bearer(key) | Auth::ApiKey { key, .. }) if key.is_empty() => return Ok(url),
             Some(Auth::ApiKey { name, key, in_query: true }) => {
-                let encoded = form_urlencoded::byte_serialize(key.as_bytes()).collect();
-                self.keep_secret(encoded);
                 set_param(&mut url, name, Some(key));
                 return Ok(url);
             }
@@ -69,6 +73,15 @@ impl Http<'_> {
         Ok(url)
     }
 
+    /// A user and a password in a URL are sent as a header, which a server may echo.
+    pub(super) fn keep_login_secret(&self, url: &Url) {
+        if !url.username().is_empty() || url.password().is_some() {
+            let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+            let login: Vec<_> = percent_encoding::percent_decode_str(&login).collect();
+            self.keep_secret(BASE64_STANDARD.encode(login));
+        }
+    }
+
     fn keep_secret(&self, secret: String) {
         let mut secrets = self.secrets.borrow_mut();
         if !secrets.contains(&secret) {
@@ -87,10 +100,15 @@ impl Http<'_> {
         bare
     }
 
-    /// Says whether the request used a token that can be fetched again.
-    pub(super) async fn forget_token(&self, request: &Request<'_>) -> bool {
-        matches!(self.auth_of(request), Some(Auth::OAuth2 { .. }))
-            && self.token.lock().await.take().is_some()
+    /// Says whether a refused request used a token that can be fetched again. Another series may
+    /// have done so already.
+    pub(super) async fn forget_token(&self, request: &Request<'_>, refused: &Response) -> bool {
+        let can_renew = matches!(self.auth_of(request), Some(Auth::OAuth2 { .. }));
+        if can_renew {
+            let sent = refused.sent;
+            self.token.lock().await.take_if(|token| Some(token.fetched) <= sent);
+        }
+        can_renew
     }
 
     async fn token(
@@ -100,8 +118,8 @@ impl Http<'_> {
         lifetime: Duration,
     ) -> Result<String> {
         let mut held = self.token.lock().await;
-        if let Some((token, _)) = held.as_ref().filter(|(_, until)| Instant::now() < *until) {
-            return Ok(token.clone());
+        if let Some(token) = held.as_ref().filter(|token| token.fetched.elapsed() < token.lasts) {
+            return Ok(token.text.clone());
         }
         let (url, anonymous) = (parse_url(url)?, Auth::Bearer(String::new()));
         let request = Request {
@@ -121,7 +139,11 @@ impl Http<'_> {
         let lifetime = stated.map_or(lifetime, |seconds| Duration::from_secs(seconds.into()));
         self.keep_secret(token.clone());
         // It is renewed a little early, so that it does not expire on its way.
-        *held = Some((token.clone(), Instant::now() + lifetime.mul_f64(0.9)));
+        *held = Some(Token {
+            text: token.clone(),
+            fetched: Instant::now(),
+            lasts: lifetime.mul_f64(0.9),
+        });
         Ok(token)
     }
 }

@@ -2,6 +2,7 @@
 
 mod auth;
 mod retry;
+mod tape;
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -11,17 +12,23 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Method, StatusCode, Url, redirect};
 
 pub use self::auth::{FORM, form, set_param};
+pub use self::tape::Tape;
 use super::{Context, root_cause};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::ingest::hide;
+use crate::ingest::secrets::hide;
 use crate::project::ingest::{Auth, Client, STAND_IN, is_url};
 
 const MAX_REDIRECTS: usize = 10;
-const MAX_RESPONSE_BYTES: usize = 256 << 20;
+const MAX_RESPONSE_BYTES: u64 = 256 << 20;
+const MAX_DOWNLOAD_BYTES: u64 = 64 << 30;
+
+/// A response that is no download may take this many times the longest silence, in all.
+const PATIENCE: u32 = 10;
 
 /// How much of a refusal an error quotes.
 const QUOTED: usize = 200;
@@ -32,7 +39,7 @@ pub struct Http<'a> {
     client: reqwest::Client,
     /// The base URL as it is written, and where that is.
     base: (&'a str, Url),
-    token: tokio::sync::Mutex<Option<(String, Instant)>>,
+    token: tokio::sync::Mutex<Option<auth::Token>>,
     /// No request is made before this time, for this reason.
     pause: RefCell<(Instant, String)>,
     /// The source's own, and those that were made from them.
@@ -52,7 +59,7 @@ pub struct Request<'a> {
     pub auth: Option<&'a Auth>,
     /// An origin besides the base URL's that the user named, and that may have credentials.
     pub trusted: Option<&'a Url>,
-    /// Takes the body of a success, which may then be of any size.
+    /// Takes the body of a success, which may then be far larger.
     pub save_to: Option<&'a Path>,
 }
 
@@ -62,6 +69,8 @@ pub struct Response {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
+    /// When its request left, with its credentials. Unset if there was none.
+    sent: Option<Instant>,
 }
 
 enum Failure {
@@ -110,6 +119,20 @@ impl Response {
 
     pub fn text(&self) -> std::borrow::Cow<'_, str> {
         String::from_utf8_lossy(&self.body)
+    }
+
+    /// When it was sent, by the server's own clock if it says.
+    pub fn time(&self) -> Timestamp {
+        self.header("date").and_then(retry::parse_date).unwrap_or_else(Timestamp::now)
+    }
+
+    /// Fails if the server says that this is only part of what was asked for.
+    pub fn check_whole(&self) -> Result<()> {
+        if self.status != StatusCode::PARTIAL_CONTENT {
+            return Ok(());
+        }
+        Err(Diagnostic::error(format!("{} sent only a part (206)", shown(&self.url)))
+            .hint("if it is an API, name its `paginator`"))
     }
 
     pub fn is_html(&self) -> bool {
@@ -173,12 +196,13 @@ impl<'a> Http<'a> {
 
     /// Gives the first response that is not worth another try, whatever its status.
     pub async fn send(&self, request: &Request<'_>) -> Result<Response> {
-        let (mut attempt, mut has_renewed) = (0, false);
+        let (mut attempt, mut is_renewed) = (0, false);
         loop {
             self.sit_out_pause().await;
             attempt += 1;
             let is_last = attempt >= self.settings.max_attempts;
             let backoff = self.settings.retry_delay.saturating_mul(1 << (attempt - 1).min(16));
+            let was_renewed = std::mem::take(&mut is_renewed);
             let (reason, wait) = match self.follow(request).await {
                 Err(Failure::Final(error)) => return Err(error),
                 Err(Failure::Passing(cause)) if is_last => {
@@ -196,10 +220,10 @@ impl<'a> Http<'a> {
                     self.context.meter.update(|it| it.rate_limit = remaining.or(it.rate_limit));
                     // A token may be revoked before its time.
                     if response.status == StatusCode::UNAUTHORIZED
-                        && !has_renewed
-                        && self.forget_token(request).await
+                        && !was_renewed
+                        && self.forget_token(request, &response).await
                     {
-                        has_renewed = true;
+                        (is_renewed, attempt) = (true, attempt - 1);
                         continue;
                     }
                     match retry::wait(&response, backoff).filter(|_| !is_last) {
@@ -235,8 +259,11 @@ impl<'a> Http<'a> {
     async fn follow(&self, request: &Request<'_>) -> Result<Response, Failure> {
         let mut request = request.clone();
         for _ in 0..MAX_REDIRECTS {
-            let response =
-                read(self.prepare(&request).await.map_err(Failure::Final)?, &request).await?;
+            let mut builder = self.prepare(&request).await.map_err(Failure::Final)?;
+            if request.save_to.is_none() {
+                builder = builder.timeout(self.settings.timeout * PATIENCE);
+            }
+            let response = read(builder, &request).await?;
             let location =
                 response.header(LOCATION.as_str()).filter(|_| response.status.is_redirection());
             let Some(url) = location.and_then(|location| request.url.join(location).ok()) else {
@@ -281,6 +308,7 @@ impl<'a> Http<'a> {
             headers.insert(name, value.parse().map_err(|_| invalid())?);
         }
         let url = self.authorize(request, &mut headers).await?;
+        self.keep_login_secret(&url);
         let builder = self.client.request(request.method.clone(), url).headers(headers);
         Ok(request.body.iter().fold(builder, |builder, (_, body)| builder.body(body.clone())))
     }
@@ -323,25 +351,36 @@ async fn read(
     builder: reqwest::RequestBuilder,
     request: &Request<'_>,
 ) -> Result<Response, Failure> {
+    let sent = Some(Instant::now());
     let mut response = builder.send().await?;
+    // To a GET, this means that the answer is still being worked out.
+    if response.status() == StatusCode::ACCEPTED && request.method == Method::GET {
+        return Err(Failure::Passing("the answer is not ready (202)".to_owned()));
+    }
     let (status, headers, mut body) = (response.status(), response.headers().clone(), Vec::new());
     let unsaved = |error| Failure::Final(Diagnostic::io("save", shown(&request.url), error));
     let file = request.save_to.filter(|_| status.is_success()).map(File::create);
     let mut file = file.transpose().map_err(unsaved)?;
+    let limit = if file.is_some() { MAX_DOWNLOAD_BYTES } else { MAX_RESPONSE_BYTES };
+    let check = |bytes: u64| match bytes <= limit {
+        true => Ok(()),
+        false => {
+            let (url, limit) = (shown(&request.url), limit >> 20);
+            let error = Diagnostic::error(format!("{url} sends more than {limit} MB at once"));
+            Err(Failure::Final(
+                error.hint("ask for smaller pages, or load it in parts under `files`"),
+            ))
+        }
+    };
+    let mut received = 0;
+    check(response.content_length().unwrap_or(0))?;
     while let Some(bytes) = response.chunk().await? {
+        received += bytes.len() as u64;
+        check(received)?;
         match &mut file {
             Some(file) => file.write_all(&bytes).map_err(unsaved)?,
-            None if body.len() + bytes.len() <= MAX_RESPONSE_BYTES => {
-                body.extend_from_slice(&bytes)
-            }
-            None => {
-                let (url, limit) = (shown(&request.url), MAX_RESPONSE_BYTES >> 20);
-                let error = Diagnostic::error(format!("{url} sent more than {limit} MB at once"));
-                return Err(Failure::Final(
-                    error.hint("ask for smaller pages, or load it under `files`"),
-                ));
-            }
+            None => body.extend_from_slice(&bytes),
         }
     }
-    Ok(Response { url: request.url.clone(), status, headers, body })
+    Ok(Response { url: request.url.clone(), status, headers, body, sent })
 }

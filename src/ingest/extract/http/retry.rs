@@ -15,6 +15,10 @@ const MAX_WAIT: Duration = Duration::from_secs(3700);
 /// GitHub asks for a minute after a secondary limit, where the usual first wait is a second.
 const SECONDARY_FACTOR: u32 = 60;
 
+pub fn parse_date(text: &str) -> Option<Timestamp> {
+    DateTimeParser::new().parse_timestamp(text).ok()
+}
+
 pub fn remaining(response: &Response) -> Option<u64> {
     let header =
         response.header("x-ratelimit-remaining").or(response.header("ratelimit-remaining"));
@@ -41,16 +45,13 @@ pub fn wait(response: &Response, backoff: Duration) -> Option<(String, Duration)
     if !is_limit && !response.status.is_server_error() && response.status != 408 {
         return None;
     }
-    let date =
-        |text: &str| DateTimeParser::new().parse_timestamp(text).ok().map(Timestamp::as_second);
     // Its own clock is the one that the server goes by.
-    let now =
-        response.header("date").and_then(date).unwrap_or_else(|| Timestamp::now().as_second());
+    let now = response.time().as_second();
     let until = |second: i64| Duration::from_secs(second.saturating_sub(now).max(1).unsigned_abs());
     let asked = response.header("retry-after").and_then(|text| {
         let seconds =
             text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        seconds.or_else(|| date(text).map(until))
+        seconds.or_else(|| Some(until(parse_date(text)?.as_second())))
     });
     let reset =
         response.header("x-ratelimit-reset").filter(|_| is_limit && remaining(response) == Some(0));
@@ -90,6 +91,7 @@ mod tests {
                     .map(|(name, it)| (name.parse().unwrap(), it.parse().unwrap()))
                     .collect(),
                 body: body.into(),
+                sent: None,
             };
             let found = wait(&response, Duration::from_secs(2));
             assert_eq!(found.map(|(_, wait)| wait.as_secs()), expected, "{status} {body}");

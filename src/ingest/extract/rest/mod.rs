@@ -1,6 +1,8 @@
 //! A REST endpoint: one series of pages for each `for_each` value and each parent record.
 
+mod circles;
 mod detect;
+mod drift;
 mod paging;
 mod request;
 
@@ -9,20 +11,24 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use futures_util::{TryStreamExt, stream};
-use xxhash_rust::xxh3::xxh3_128;
 
+use self::circles::Circles;
 pub use self::detect::{find_records, other_lists, select};
+use self::drift::Drift;
 use self::paging::{Page, Pager};
 use self::request::{Bindings, Draft};
-use super::chunk::{Payload, Place};
-use super::http::{Http, Response, shown};
-use super::{Chunk, Context, Extracted, Series, Sink, series_key};
+use super::chunk::{Gatherer, Place};
+use super::http::{Http, Response, Tape, shown};
+use super::{Context, Extracted, Series, Sink, series_key};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::records::{JsonPath, Value, json};
 use crate::ingest::cursor::Sieve;
-use crate::project::ingest::{Load, Origin, Rest};
+use crate::project::ingest::{Disposition, Endpoint, Load, Origin, Rest};
 
 const MAX_PAGES: usize = 1_000_000;
+
+/// Parsed, a value takes many times the room of its text.
+const MAX_VALUES: usize = 10_000_000;
 
 /// One series: its placeholders' values, and the columns that its records get.
 #[derive(Clone)]
@@ -42,12 +48,11 @@ type Receiver<'r> = &'r dyn Fn(&Arc<Series>, String, &[&Value<'_>]) -> Result<()
 pub async fn extract(context: &Context<'_>, rest: &Rest, sink: Sink<'_>) -> Result<Extracted> {
     let (api, sink) = (Api { context, extracted: RefCell::default() }, RefCell::new(sink));
     api.fetch(context.load, rest, &|series, page, records| {
-        let payload = Payload::Records((1..).zip(records.iter().map(|it| it.owned())).collect());
-        sink.borrow_mut()(Chunk {
-            series: Arc::clone(series),
-            place: Place::RecordOf(page),
-            payload,
-        })
+        context.meter.update(|progress| progress.pages += 1);
+        let mut sink = sink.borrow_mut();
+        let mut chunks = Gatherer::new(series, Place::RecordOf(page), None, &mut **sink);
+        (1..).zip(records).try_for_each(|(number, record)| chunks.push(number, record.owned()))?;
+        chunks.finish()
     })
     .await?;
     Ok(api.extracted.take())
@@ -63,16 +68,7 @@ impl Api<'_> {
                 columns: [&values[..], &parent.columns].concat(),
             })
         });
-        let run = |call: Call| async move {
-            let key = series_key(&call.bindings);
-            // A parent is read from its start, since its old records may have new children.
-            let series = match std::ptr::eq(load, self.context.load) {
-                true => self.context.series(key, call.columns),
-                false => Series::new(load, None, None, key, call.columns),
-            }?;
-            let draft = Draft::new(http, load, &rest.endpoint, call.bindings, &series)?;
-            self.page_through(http, load, rest, draft, &series, receive).await
-        };
+        let run = |call: Call| self.read_series(http, load, rest, call, receive);
         stream::iter(calls.map(Ok)).try_for_each_concurrent(rest.concurrency, run).await
     }
 
@@ -115,33 +111,71 @@ impl Api<'_> {
         Ok(calls.take())
     }
 
-    async fn page_through(
+    async fn read_series(
         &self,
         http: &Http<'_>,
         load: &Load,
         rest: &Rest,
-        mut draft: Draft<'_>,
-        series: &Arc<Series>,
+        call: Call,
         receive: Receiver<'_>,
     ) -> Result<()> {
-        let endpoint = &rest.endpoint;
+        let (context, key) = (self.context, series_key(&call.bindings));
+        let is_own = std::ptr::eq(load, context.load);
+        // A parent is read from its start, since its old records may have new children.
+        let whole = Series::new(load, None, None, key.clone(), call.columns.clone())?;
+        let series =
+            if is_own { context.series(key.clone(), call.columns)? } else { Arc::clone(&whole) };
+        let mut tape = Tape::new(context, load, &key)?;
+        let starts_over = context.slice.is_none()
+            && tape.leaves_gap(whole.window.as_ref(), series.window.as_ref());
+        let asked = if starts_over { &whole } else { &series };
+        tape.cue(asked.window.as_ref())?;
+
+        let draft = Draft::new(http, load, &rest.endpoint, call.bindings, asked)?;
+        let known = context.state.ahead.get(&key);
+        let drift = Drift::new(load, asked.window.as_ref(), known).filter(|_| is_own);
+        let mut reading = Reading { http, load, endpoint: &rest.endpoint, asked, tape, drift };
+        let was_ignored =
+            reading.page_through(draft, &|page, records| receive(&series, page, records)).await?;
+
+        let (Reading { tape, drift, .. }, mut extracted) = (reading, self.extracted.borrow_mut());
+        extracted.ignored += u64::from(was_ignored);
+        extracted.holds.extend(drift.as_ref().and_then(Drift::hold).map(|hold| (key, hold)));
+        extracted.note_once(tape.finish(drift.and_then(|it| it.furthest).as_ref())?);
+        Ok(())
+    }
+}
+
+/// One series, being paged.
+struct Reading<'a> {
+    http: &'a Http<'a>,
+    load: &'a Load,
+    endpoint: &'a Endpoint,
+    asked: &'a Series,
+    tape: Tape<'a>,
+    drift: Option<Drift<'a>>,
+}
+
+impl Reading<'_> {
+    /// Says whether it ended at a response that is to be ignored.
+    async fn page_through(
+        &mut self,
+        mut draft: Draft<'_>,
+        receive: &dyn Fn(String, &[&Value<'_>]) -> Result<()>,
+    ) -> Result<bool> {
+        let Self { http, load, endpoint, asked, .. } = *self;
         let mut pager = Pager::start(endpoint.paginator.clone(), &mut draft);
-        let mut selector = endpoint.data_selector.clone();
-        let (mut requests, mut last_body) = (HashSet::new(), None);
+        let (mut selector, mut circles) = (endpoint.data_selector.clone(), Circles::default());
         for number in 1..=MAX_PAGES {
             let request = draft.request();
             let name = format!("page {number} of {}", shown(&request.url));
-            if !requests.insert(xxh3_128(format!("{} {:?}", request.url, request.body).as_bytes()))
-            {
-                return Err(repeats(&name, "would repeat an earlier request"));
-            }
-            let response = http.send(&request).await?;
+            circles.check_request(&request, &name)?;
+            let response = self.tape.send(http, &request).await?;
             if endpoint.ignored.iter().any(|rule| {
                 rule.status.is_none_or(|status| response.status == status)
                     && rule.content.as_ref().is_none_or(|part| response.text().contains(part))
             }) {
-                self.extracted.borrow_mut().ignored += 1;
-                return Ok(());
+                return Ok(true);
             }
             http.check(&response)?;
             let body = parse(http, &response, &name)?;
@@ -159,39 +193,38 @@ impl Api<'_> {
                     .into_iter()
                     .fold(error.note(format!("in {name}")), Diagnostic::note)
             })?;
-            let digest = Some(xxh3_128(&response.body));
-            if std::mem::replace(&mut last_body, digest) == digest && !records.is_empty() {
-                return Err(repeats(&name, "is the same as the page before"));
+            circles.check_page(&response, &records, &name)?;
+            let mut fresh = records[pager.overlap(&records)..].to_vec();
+            // A merge sees to this itself, and without a key two records may well be alike.
+            let keeps_repeats = load.appends() || load.disposition == Disposition::Replace;
+            if keeps_repeats && !load.primary_key.is_empty() {
+                circles.drop_pushed(&mut fresh);
             }
-            receive(series, name, &records[pager.overlap(&records)..])?;
+            receive(name, &fresh)?;
+            self.drift.iter_mut().try_for_each(|drift| drift.see(&response, &fresh))?;
 
-            let rule = load.incremental.as_ref().zip(series.window.as_ref()).zip(records.last());
+            let rule = load.incremental.as_ref().zip(asked.window.as_ref()).zip(records.last());
             let is_past = rule.is_some_and(|((rule, window), last)| rule.ends_series(window, last));
             let page =
                 Page { response: &response, body: &body, records: records.len(), is_wrapped };
-            if let Some(total) = pager.shortfall(&page)? {
-                let url = shown(&response.url);
-                let note = format!(
-                    "{url} gave an empty page short of its total of {total}: `stop_after_empty_page: false` reads on"
-                );
-                self.extracted.borrow_mut().notes.push(note);
-            }
+            pager.check_total(&page)?;
             if is_past || !pager.advance(&page, &mut draft)? {
-                return Ok(());
+                let is_alone = number == 1 && !is_past;
+                return if is_alone { response.check_whole() } else { Ok(()) }.map(|()| false);
             }
         }
         Err(Diagnostic::error(format!("the paging has not ended after {MAX_PAGES} pages")))
     }
 }
 
-fn repeats(page: &str, how: &str) -> Diagnostic {
-    Diagnostic::error(format!("the paging goes in a circle: {page} {how}"))
-        .hint("check the `paginator` against the API's manual")
-}
-
 fn parse<'r>(http: &Http<'_>, response: &'r Response, name: &str) -> Result<Value<'r>> {
     if response.status == 204 {
         return Ok(Value::List(Vec::new()));
+    }
+    let commas = || memchr::memchr_iter(b',', &response.body).count();
+    if response.body.len() > MAX_VALUES && commas() >= MAX_VALUES {
+        return Err(Diagnostic::error(format!("{name} has more than {MAX_VALUES} values"))
+            .hint("ask for smaller pages, or load it under `files`"));
     }
     let text = str::from_utf8(&response.body)
         .map_err(|_| Diagnostic::error(format!("{name} is not UTF-8")))?;

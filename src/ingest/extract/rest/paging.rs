@@ -96,20 +96,23 @@ impl Pager {
         repeated.unwrap_or(0)
     }
 
-    /// The total that an empty page states, if by that total it should have had records.
-    pub fn shortfall(&self, page: &Page<'_>) -> Result<Option<i64>> {
-        let Some(Paginator::Counter(counter)) = &self.paginator else { return Ok(None) };
+    /// Fails at an empty page that, by the total which it states, should have had records.
+    pub fn check_total(&self, page: &Page<'_>) -> Result<()> {
+        let Some(Paginator::Counter(counter)) = &self.paginator else { return Ok(()) };
         let passed = counter.first.saturating_add(self.moved).saturating_sub(counter.base);
         let ends_early = page.records == 0 && self.moved > 0 && counter.stops_when_empty;
-        let total = total(counter, page).filter(|total| ends_early && passed < *total);
-        if total.is_some() && self.is_detected {
-            let url = shown(&page.response.url);
-            return Err(Diagnostic::error(format!(
-                "{url} is empty, so its pages may count from 0"
-            ))
-            .hint("name its `paginator`, as in {type: page_number, base_page: 0}"));
+        let url = || shown(&page.response.url);
+        match total(counter, page).filter(|total| ends_early && passed < *total) {
+            None => Ok(()),
+            Some(_) if self.is_detected => {
+                Err(Diagnostic::error(format!("{} is empty, so its pages may count from 0", url()))
+                    .hint("name its `paginator`, as in {type: page_number, base_page: 0}"))
+            }
+            Some(total) => {
+                Err(Diagnostic::error(format!("{} is empty, short of its total of {total}", url()))
+                    .hint("if that is this API's way, set `stop_after_empty_page: false`"))
+            }
         }
-        Ok(total)
     }
 
     /// Turns `draft` into the request for the next page, and says whether there is one.

@@ -2,19 +2,24 @@
 
 mod hints;
 mod origin;
+mod render;
 
 use std::sync::Arc;
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use self::origin::Origins;
+use self::render::Renderer;
+pub use self::render::names_secret;
 use super::section::Section;
-use super::{Disposition, FOLDER, Incremental, Load, OnMissing, Origin, Source, convert_name};
+use super::{
+    Disposition, FOLDER, Incremental, Load, OnMissing, Origin, Source, Traffic, convert_name,
+};
 use crate::diagnostic::Result;
 use crate::formats::records::Value;
 use crate::formats::yaml::{Shape, Yaml};
 use crate::project::context::Context;
-use crate::project::{config, md5};
+use crate::project::md5;
 
 const KINDS: &[&str] = &["client", "files", "database"];
 const RESOURCE_KEYS: &[&str] = &[
@@ -34,9 +39,6 @@ const RESOURCE_KEYS: &[&str] = &[
     "freshness",
 ];
 
-/// The values of keys whose names hold one of these words are secrets.
-const SECRET_WORDS: [&str; 6] = ["token", "secret", "password", "api_key", "apikey", "authoriz"];
-
 const MAX_SERIES: usize = 100_000;
 
 /// The folder may also hold dbt's own YAML.
@@ -51,28 +53,28 @@ pub fn parse(
     context: &Arc<Context>,
     file: &Arc<str>,
     stem: &str,
-    document: &Yaml,
+    written: &Yaml,
 ) -> Result<Vec<Arc<Load>>> {
-    let mut secrets = Vec::new();
-    let document = render(context, file, "", document, &mut secrets)?;
+    let renderer = Renderer { context, file };
+    let (document, mut secrets) = renderer.render(written)?;
     let top = Section { file, key: "the source", yaml: &document };
     top.allow(&[&["name", "schema", "resources", "resource_defaults"], KINDS])?;
     let origins = Origins::parse(top, &mut secrets)?;
-    secrets.retain(|secret| !secret.is_empty());
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     let name = top.text_or("name", stem)?;
     let schema = top.text_or("schema", &name)?;
     let source = Arc::new(Source { name, schema, secrets, turn: Default::default() });
 
-    let defaults = top.get("resource_defaults");
-    let written = top.require("resources")?.items();
-    let entries: Vec<_> = written.iter().map(|entry| complete(entry.yaml, defaults)).collect();
+    let entries = resources(top)?;
+    let mut digests = Vec::new();
+    if context.globals.options.traffic != Traffic::Live {
+        digests = request_digests(Section { yaml: &renderer.portable(written)?, ..top })?;
+    }
     let sections: Vec<_> =
         entries.iter().map(|yaml| Section { file, key: "resource", yaml }).collect();
-    let reader = Reader { source, origins, sections };
+    let reader = Reader { source, origins, sections, digests };
     let mut loads = Vec::new();
-    for section in &reader.sections {
-        let load = reader.load(*section, 0)?;
+    for (index, section) in reader.sections.iter().enumerate() {
+        let load = reader.load(index, 0)?;
         if section.read("selected", Section::flag)? != Some(false) {
             loads.push(load);
         }
@@ -80,52 +82,36 @@ pub fn parse(
     Ok(loads)
 }
 
-/// Renders each value's Jinja, and notes the values that may be secrets.
-fn render(
-    context: &Arc<Context>,
-    file: &Arc<str>,
-    key: &str,
-    yaml: &Yaml,
-    secrets: &mut Vec<String>,
-) -> Result<Yaml> {
-    let value = match &yaml.value {
-        Shape::Scalar(written) => {
-            let rendered = context.render_yaml(file, yaml, &[])?;
-            let (key, text) = (key.to_lowercase().replace('-', "_"), config::text(&rendered));
-            let is_setting = ["_url", "_path", "_param", "_expiration", "cursor_key"]
-                .iter()
-                .any(|ending| key.ends_with(ending));
-            let is_from_outside = config::text(written).contains("env_var") && text.len() >= 12;
-            let is_named = SECRET_WORDS.iter().any(|word| key.contains(word)) && text.len() >= 4;
-            if !is_setting && (is_named || is_from_outside && key != "path") {
-                // A server that echoes `Bearer abc` may echo only `abc`.
-                secrets.extend(text.split_once(' ').map(|(_, token)| token.to_owned()));
-                secrets.push(text);
-            }
-            return Ok(from_json(yaml.line, &rendered));
-        }
-        Shape::List(items) => Shape::List(
-            (items.iter().map(|item| render(context, file, key, item, secrets)))
-                .collect::<Result<_>>()?,
-        ),
-        Shape::Map(entries) => Shape::Map(
-            (entries.iter())
-                .map(|(key, value)| Ok((key.clone(), render(context, file, key, value, secrets)?)))
-                .collect::<Result<_>>()?,
-        ),
-    };
-    Ok(Yaml { line: yaml.line, value })
+/// A resource's entries, complete.
+fn resources(top: Section<'_>) -> Result<Vec<Yaml>> {
+    let (written, defaults) = (top.require("resources")?.items(), top.get("resource_defaults"));
+    Ok(written.iter().map(|entry| complete(entry.yaml, defaults)).collect())
 }
 
-fn from_json(line: u32, json: &Json) -> Yaml {
-    let value = match json {
-        Json::Array(items) => Shape::List(items.iter().map(|item| from_json(line, item)).collect()),
-        Json::Object(entries) => Shape::Map(
-            entries.iter().map(|(key, value)| (key.clone(), from_json(line, value))).collect(),
-        ),
-        scalar => Shape::Scalar(scalar.clone()),
+/// For each resource, a digest of the settings that decide what it asks a server for.
+fn request_digests(top: Section<'_>) -> Result<Vec<String>> {
+    const KEYS: [&str; 9] = [
+        "base_url",
+        "base_path",
+        "path",
+        "method",
+        "params",
+        "json",
+        "data",
+        "paginator",
+        "cursor_path",
+    ];
+    let digest = |resource: &Yaml| {
+        let section = Section { yaml: resource, ..top };
+        let cursor = origin::find_incremental(section).map(|it| it.yaml);
+        let places =
+            [top.yaml.get("client"), top.yaml.get("files"), resource.get("endpoint"), cursor];
+        let places = places.into_iter().flatten().chain([resource]);
+        let settings =
+            places.flat_map(|it| KEYS.iter().filter_map(|key| Some((key, it.get(key)?.to_json()))));
+        md5(&json!(settings.collect::<Vec<_>>()).to_string())
     };
-    Yaml { line, value }
+    Ok(resources(top)?.iter().map(digest).collect())
 }
 
 /// Spells out a resource's short forms, and lays it over the defaults.
@@ -165,11 +151,14 @@ struct Reader<'a> {
     source: Arc<Source>,
     origins: Origins<'a>,
     sections: Vec<Section<'a>>,
+    /// Empty unless responses are recorded or replayed.
+    digests: Vec<String>,
 }
 
 impl Reader<'_> {
     /// `depth` counts the resources that need this one as their parent.
-    fn load(&self, section: Section<'_>, depth: usize) -> Result<Arc<Load>> {
+    fn load(&self, index: usize, depth: usize) -> Result<Arc<Load>> {
+        let section = self.sections[index];
         section.allow(&[RESOURCE_KEYS, &self.origins.resource_keys()])?;
         let name = section.require("name")?.text()?;
         let table = convert_name(&section.text_or("table_name", &name)?);
@@ -207,6 +196,7 @@ impl Reader<'_> {
             time_travel: section.read("time_travel", crate::project::lakehouse::read_retention)?,
             freshness: section.read("freshness", freshness)?.unwrap_or_default(),
             digest: md5(&Json::from(settings).to_string()),
+            request_digest: self.digests.get(index).cloned().unwrap_or_default(),
             name,
             table,
             origin,
@@ -225,7 +215,7 @@ impl Reader<'_> {
             Some(_) if depth > self.sections.len() => {
                 Err(child.error("these resources need each other's records in a cycle"))
             }
-            Some(index) => self.load(self.sections[index], depth + 1),
+            Some(index) => self.load(index, depth + 1),
             None => Err(child
                 .error(format!("there is no resource named `{name}`"))
                 .suggest(name, names.flatten())),

@@ -1,0 +1,32 @@
+//! Keeps a source's credentials out of what is shown or stored, however a server spells them.
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::diagnostic::Diagnostic;
+
+/// Each as it is, and as JSON or a URL may hold it.
+pub fn spellings(secrets: &[String]) -> Vec<String> {
+    const RESERVED: &percent_encoding::AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    let each = secrets.iter().filter(|secret| !secret.is_empty()).flat_map(|secret| {
+        let escaped = secret.replace('\\', "\\\\").replace('"', "\\\"");
+        let in_form = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        let in_path = utf8_percent_encode(secret, RESERVED).to_string();
+        [secret.clone(), escaped.replace('/', "\\/"), escaped, in_form, in_path]
+    });
+    let mut all: Vec<_> = each.collect();
+    // One may be part of another.
+    all.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+    all.dedup();
+    all
+}
+
+pub fn hide(text: String, secrets: &[String]) -> String {
+    spellings(secrets).iter().fold(text, |text, secret| text.replace(secret, "*****"))
+}
+
+pub fn hide_in(error: Diagnostic, secrets: &[String]) -> Diagnostic {
+    let hide = |text| hide(text, secrets);
+    let (message, hint) = (hide(error.message), error.hint.map(hide));
+    Diagnostic { message, hint, notes: error.notes.into_iter().map(hide).collect(), ..error }
+}

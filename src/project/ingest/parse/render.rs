@@ -1,0 +1,198 @@
+//! A source file's Jinja, and which of its values are credentials.
+
+use std::sync::Arc;
+
+use reqwest::Url;
+use serde_json::Value as Json;
+
+use super::KINDS;
+use crate::diagnostic::Result;
+use crate::formats::yaml::{Shape, Yaml};
+use crate::project::config;
+use crate::project::context::{Context, Phase};
+use crate::project::ingest::{Traffic, convert_name, is_url};
+use crate::template::Value;
+
+/// A name that holds one of these is a secret's.
+const SECRET_PARTS: [&str; 9] = [
+    "token",
+    "secret",
+    "password",
+    "api_key",
+    "apikey",
+    "authoriz",
+    "cookie",
+    "signature",
+    "credential",
+];
+
+/// So may be one that has one of these among its words.
+const DOUBTFUL_WORDS: [&str; 4] = ["key", "appid", "auth", "sig"];
+
+/// Keys that say where or how, whatever else is in their names.
+const SETTING_ENDINGS: [&str; 6] =
+    ["_url", "path", "_param", "_expiration", "cursor_key", "next_key"];
+const AUTH_SETTINGS: [&str; 7] =
+    ["type", "name", "location", "username", "scope", "audience", "grant_type"];
+
+/// Hiding anything shorter would blot out ordinary words. More is asked where there is doubt.
+const SHORTEST: usize = 4;
+const SHORTEST_DOUBTFUL: usize = 12;
+
+/// What part of the file a value is in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Zone {
+    Tables,
+    Request,
+    Auth,
+}
+
+impl Zone {
+    fn enter(self, key: &str) -> Self {
+        self.max(match key {
+            "auth" if self == Self::Request => Self::Auth,
+            _ if KINDS.contains(&key) || ["endpoint", "path"].contains(&key) => Self::Request,
+            _ => Self::Tables,
+        })
+    }
+}
+
+/// A replay sends nothing, so it does without the variables that requests are made from.
+struct Offline;
+
+impl Phase for Offline {
+    fn may_read_secrets(&self) -> bool {
+        true
+    }
+
+    fn variable(&self, function: &'static str, name: &str) -> Option<Value> {
+        (function == "env_var" && std::env::var_os(name).is_none()).then(|| "(unset)".into())
+    }
+}
+
+pub struct Renderer<'a> {
+    pub context: &'a Arc<Context>,
+    pub file: &'a Arc<str>,
+}
+
+impl Renderer<'_> {
+    /// Gives the document rendered, and the values in it that no message or recording may show.
+    pub fn render(&self, document: &Yaml) -> Result<(Yaml, Vec<String>)> {
+        let mut secrets = Vec::new();
+        let rendered = map_scalars(Zone::Tables, "", document, &mut |zone, key, yaml| {
+            let rendered = self.scalar(zone, key, yaml)?;
+            if zone >= Zone::Request {
+                let (written, text) = (config::text(&yaml.to_json()), config::text(&rendered));
+                secrets.extend(secrets_in_address(&written, &text));
+                if is_secret(zone, key, &written, &text) {
+                    // A server that echoes `Bearer abc` may echo only `abc`.
+                    secrets.extend(text.split_once(' ').map(|(_, token)| token.to_owned()));
+                    secrets.push(text);
+                }
+            }
+            Ok(rendered)
+        })?;
+        secrets.retain(|secret| secret.len() >= SHORTEST);
+        Ok((rendered, secrets))
+    }
+
+    /// The document as it is on any machine and any day: it has no credentials, and only `var` is
+    /// rendered.
+    pub fn portable(&self, document: &Yaml) -> Result<Yaml> {
+        map_scalars(Zone::Tables, "", document, &mut |zone, key, yaml| {
+            let written = config::text(&yaml.to_json());
+            match written.contains("var(") && !written.contains("env_var") {
+                _ if is_secret(zone, key, "", &written) => Ok(Json::Null),
+                true => self.scalar(zone, key, yaml),
+                false => Ok(yaml.to_json()),
+            }
+        })
+    }
+
+    fn scalar(&self, zone: Zone, key: &str, yaml: &Yaml) -> Result<Json> {
+        let Context { globals, package, .. } = &**self.context;
+        let rendered = self.context.render_yaml(self.file, yaml, &[]);
+        if rendered.is_ok() || zone == Zone::Tables || globals.options.traffic != Traffic::Replay {
+            return rendered;
+        }
+        let offline = Context::new(globals, package, Arc::new(Offline));
+        let rendered = offline.render_yaml(self.file, yaml, &[])?;
+        let is_address = key == "base_url" || key == "base_path";
+        let is_valid = config::text(&rendered).parse::<Url>().is_ok();
+        Ok(if is_address && !is_valid { "https://unset.invalid".into() } else { rendered })
+    }
+}
+
+fn map_scalars(
+    zone: Zone,
+    key: &str,
+    yaml: &Yaml,
+    map: &mut dyn FnMut(Zone, &str, &Yaml) -> Result<Json>,
+) -> Result<Yaml> {
+    let value = match &yaml.value {
+        Shape::Scalar(_) => return Ok(from_json(yaml.line, &map(zone, key, yaml)?)),
+        Shape::List(items) => Shape::List(
+            items.iter().map(|item| map_scalars(zone, key, item, map)).collect::<Result<_>>()?,
+        ),
+        Shape::Map(entries) => Shape::Map(
+            (entries.iter())
+                .map(|(key, it)| Ok((key.clone(), map_scalars(zone.enter(key), key, it, map)?)))
+                .collect::<Result<_>>()?,
+        ),
+    };
+    Ok(Yaml { line: yaml.line, value })
+}
+
+fn from_json(line: u32, json: &Json) -> Yaml {
+    let value = match json {
+        Json::Array(items) => Shape::List(items.iter().map(|item| from_json(line, item)).collect()),
+        Json::Object(entries) => Shape::Map(
+            entries.iter().map(|(key, value)| (key.clone(), from_json(line, value))).collect(),
+        ),
+        scalar => Shape::Scalar(scalar.clone()),
+    };
+    Yaml { line, value }
+}
+
+/// Whether a header, a parameter or a variable of this name holds a secret.
+pub fn names_secret(name: &str) -> bool {
+    surely_names_secret(name)
+        || convert_name(name).split('_').any(|it| DOUBTFUL_WORDS.contains(&it))
+}
+
+fn surely_names_secret(name: &str) -> bool {
+    let name = name.to_lowercase().replace('-', "_");
+    SECRET_PARTS.iter().any(|part| name.contains(part))
+}
+
+fn is_secret(zone: Zone, key: &str, written: &str, text: &str) -> bool {
+    if zone == Zone::Tables || SETTING_ENDINGS.iter().any(|ending| key.ends_with(ending)) {
+        return false;
+    }
+    // Some APIs take their key as the user's name.
+    let is_doubtful = match key {
+        "username" => !text.contains('@'),
+        _ => names_secret(key) || written.contains("env_var"),
+    };
+    surely_names_secret(key)
+        || zone == Zone::Auth && !AUTH_SETTINGS.contains(&key)
+        || is_doubtful && text.len() >= SHORTEST_DOUBTFUL
+}
+
+/// Those within a URL or a path: in its user part, in its query, or put anywhere by a variable.
+fn secrets_in_address(written: &str, text: &str) -> Vec<String> {
+    let names = written.split("env_var").skip(1).filter_map(|it| it.split(['\'', '"']).nth(1));
+    let mut secrets: Vec<_> =
+        names.filter(|it| names_secret(it)).filter_map(|it| std::env::var(it).ok()).collect();
+    secrets.retain(|secret| secret.len() >= SHORTEST_DOUBTFUL || secret == text);
+    let query = text.split_once('?').map_or("", |(_, query)| query);
+    let pairs = form_urlencoded::parse(query.as_bytes());
+    let pairs = pairs.filter(|(name, value)| names_secret(name) && !value.contains('{'));
+    secrets.extend(pairs.map(|(_, value)| value.into_owned()));
+    if let Some(url) = is_url(text).then(|| text.parse::<Url>().ok()).flatten() {
+        let user = Some(url.username()).filter(|name| name.len() >= SHORTEST_DOUBTFUL);
+        let decode = |it| percent_encoding::percent_decode_str(it).decode_utf8_lossy().into_owned();
+        secrets.extend(url.password().or(user).map(decode));
+    }
+    secrets
+}
