@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::text;
 use crate::project::PROJECT_FILE;
-use crate::project::ingest::{FOLDER, Format, convert_name, is_url};
+use crate::project::ingest::{FOLDER, Format, convert_name, is_url, names_secret};
 
 /// Whether `init` was given data rather than a folder.
 pub fn is_data(argument: &Path) -> bool {
@@ -66,15 +66,11 @@ pub fn init_from(dir: &Path, data: &str) -> Result<String> {
 
 /// Each with its name, and the text that leads up to it in the URL.
 fn secrets_in(url: &Url) -> Vec<(String, String, String)> {
-    const WORDS: [&str; 9] =
-        ["key", "apikey", "appid", "token", "secret", "password", "auth", "sig", "signature"];
     let password = url
         .password()
         .map(|it| ("password".to_owned(), format!("//{}:", url.username()), it.to_owned()));
     let pairs = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
-    let pairs = pairs.filter(|(key, value)| {
-        !value.is_empty() && convert_name(key).split('_').any(|word| WORDS.contains(&word))
-    });
+    let pairs = pairs.filter(|(key, value)| !value.is_empty() && names_secret(key));
     pairs
         .map(|(key, value)| (key.to_owned(), format!("{key}="), value.to_owned()))
         .chain(password)

@@ -23,6 +23,7 @@ pub struct Options {
     pub flags: Flags,
     /// Where the workbench exports rows to, if not to the project's folder.
     pub export_dir: Option<PathBuf>,
+    pub traffic: super::ingest::Traffic,
     pub stand_ins: Option<super::ingest::StandIns>,
     pub mishaps: Option<super::CauseMishap>,
     pub check_step: Option<super::dabble_yml::CheckStep>,

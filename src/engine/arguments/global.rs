@@ -9,6 +9,7 @@ use clap::{Args, ValueEnum};
 use super::{LogLevel, Running, StepLine, Switches, mapping};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::headless::Settings;
+use crate::project::ingest::Traffic;
 use crate::project::{Flags, Options, WarningRules};
 
 #[derive(Args)]
@@ -69,6 +70,12 @@ pub struct Global {
     /// How long to wait for a database that another process holds [default: 30]
     #[arg(long, global = true, env = "DABBLE_LOCK_TIMEOUT", value_name = "SECONDS")]
     pub lock_timeout: Option<u64>,
+    /// Keep the responses that loads get, without credentials, in .dabble-recordings/
+    #[arg(long, global = true, conflicts_with = "replay")]
+    pub record: bool,
+    /// Load from the kept responses, and call no API
+    #[arg(long, global = true)]
+    pub replay: bool,
     /// The workbench's theme
     #[arg(long, global = true, env = "DABBLE_THEME")]
     pub theme: Option<String>,
@@ -107,6 +114,11 @@ impl Global {
             target: self.target.clone().or(options.target),
             target_path: self.target_path.clone().or(options.target_path),
             threads: self.threads.or(options.threads),
+            traffic: match (self.record, self.replay) {
+                (_, true) => Traffic::Replay,
+                (true, _) => Traffic::Record,
+                _ => options.traffic,
+            },
             flags: self.flags(which, running, options.flags)?,
             check_step: Some(StepLine::check),
             ..options

@@ -33,6 +33,7 @@ mod harness;
 mod building;
 mod history;
 mod inspecting;
+mod loads;
 mod postgres;
 mod push;
 mod scripts;
