@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json};
 use super::{Engine, Verb};
 use crate::compile::{Message, NodeContext};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::lakehouse::operations::{self, Done};
+use crate::engine::lakehouse::operations::{self, Asked};
 use crate::engine::run::Work;
 
 impl Engine {
@@ -18,19 +18,18 @@ impl Engine {
     ) -> Option<Result<()>> {
         let is_own = self.project.globals.is_overridden(name);
         let operation = operations::parse(name, arguments).filter(|_| !is_own)?;
-        Some(operation.and_then(|operation| match operations::perform(cx, &operation)? {
-            Done::Told(text) => {
-                (cx.invocation().say)(Message::Info(text));
-                Ok(())
+        let build = |index| {
+            let results = self.run_steps(Verb::Run, [index].into(), Work::Build)?;
+            match results.iter().find(|result| result.outcome.verdict.is_failure()) {
+                Some(failed) => Err(Diagnostic::error(format!("`{}` failed", failed.node.label()))),
+                None => Ok(()),
             }
-            Done::Build(index) => {
-                let results = self.run_steps(Verb::Run, [index].into(), Work::Build)?;
-                match results.iter().find(|result| result.outcome.verdict.is_failure()) {
-                    Some(failed) => {
-                        Err(Diagnostic::error(format!("`{}` failed", failed.node.label())))
-                    }
-                    None => Ok(()),
-                }
+        };
+        Some(operation.and_then(|asked| {
+            match asked {
+                Asked::Refresh(model) => build(operations::dynamic_table(&self.project, &model)?),
+                Asked::Operation(operation) => operations::perform(cx, &operation)
+                    .map(|told| (cx.invocation().say)(Message::Info(told))),
             }
         }))
     }

@@ -3,6 +3,7 @@
 pub mod keeping;
 pub mod operations;
 pub mod pools;
+pub mod schedule;
 
 use std::collections::BTreeSet;
 

@@ -26,8 +26,14 @@ const SIGNATURES: [(&str, &[&str], &[&str]); 7] = [
     ("use_vcluster", &["vcluster"], &[]),
 ];
 
+pub enum Asked {
+    /// A run of the dynamic table of this name.
+    Refresh(String),
+    Operation(Operation),
+}
+
 /// `None` unless `name` is a built-in operation.
-pub fn parse(name: &str, arguments: &Map<String, Json>) -> Option<Result<Operation>> {
+pub fn parse(name: &str, arguments: &Map<String, Json>) -> Option<Result<Asked>> {
     let (_, needed, optional) = SIGNATURES.into_iter().find(|(known, ..)| *known == name)?;
     let known = || needed.iter().chain(optional).copied();
     let given = |key: &str| arguments.get(key).filter(|it| !it.is_null()).map(config::text);
@@ -40,8 +46,8 @@ pub fn parse(name: &str, arguments: &Map<String, Json>) -> Option<Result<Operati
         return Some(Err(misused(format!("`{name}` needs `{key}`"))));
     }
     let first = needed.first().and_then(|key| given(key)).unwrap_or_default();
-    Some(Ok(match name {
-        "refresh_dynamic_table" => Operation::Refresh { model: first },
+    Some(Ok(Asked::Operation(match name {
+        "refresh_dynamic_table" => return Some(Ok(Asked::Refresh(first))),
         "optimize_table" => Operation::Optimize { relation: first, condition: given("where") },
         "undrop" => Operation::Undrop { relation: first },
         "drop_object" => Operation::Drop { relation: first },
@@ -51,21 +57,14 @@ pub fn parse(name: &str, arguments: &Map<String, Json>) -> Option<Result<Operati
         },
         "show_tables_history" => Operation::ShowHistory { schema: given("schema") },
         _ => Operation::UsePool { name: first },
-    }))
+    })))
 }
 
-/// What came of an operation.
-pub enum Done {
-    Told(String),
-    /// It is a run of this node, which is the caller's to start.
-    Build(NodeIndex),
-}
-
-pub fn perform(cx: &NodeContext, operation: &Operation) -> Result<Done> {
+/// Says what was done.
+pub fn perform(cx: &NodeContext, operation: &Operation) -> Result<String> {
     let (project, session) = (cx.project(), cx.session());
     let table = |text: &str| project.find_table(text).map(|(table, _)| table);
-    let told = match operation {
-        Operation::Refresh { model } => return dynamic_table(project, model).map(Done::Build),
+    Ok(match operation {
         Operation::Optimize { relation, condition } => {
             lakehouse::optimize(session, &table(relation)?, condition.as_deref())?
         }
@@ -74,11 +73,10 @@ pub fn perform(cx: &NodeContext, operation: &Operation) -> Result<Done> {
         Operation::Restore { relation, version } => restore(cx, &table(relation)?, *version)?,
         Operation::ShowHistory { schema } => history(cx, schema.as_deref())?,
         Operation::UsePool { name } => use_pool(cx, name)?,
-    };
-    Ok(Done::Told(told))
+    })
 }
 
-fn dynamic_table(project: &Project, name: &str) -> Result<NodeIndex> {
+pub fn dynamic_table(project: &Project, name: &str) -> Result<NodeIndex> {
     let found = project.indices(|node| node.is_stored() && node.label() == name).next();
     match found.map(|index| (index, &project.nodes[index])) {
         Some((index, node)) if node.is_dynamic_table() => Ok(index),

@@ -1,6 +1,7 @@
 //! The settings of dynamic tables, streams, clones, time travel and pools, and the edges that they
 //! add to the graph. The names are dbt-clickzetta's.
 
+mod physical;
 mod pools;
 mod streams;
 
@@ -106,7 +107,7 @@ pub(super) fn check(node: &Node) -> Result<()> {
             ));
         }
     }
-    Ok(())
+    physical::check(node)
 }
 
 /// The table that `name` means, and the node that fills it. A name is a source's `source.table`, a
@@ -128,9 +129,12 @@ fn find_table<'a>(
         node.config.is_enabled() && (node.is_stored() || is_source)
     });
     let (label, key) = (name.parts.join("."), relation.key());
-    let relation = (tables.clone().find(|node| node.relation.key() == key))
-        .or_else(|| tables.clone().find(|node| node.label() == label))
-        .map_or(relation, |node| node.relation.clone());
+    let labelled = tables.clone().find(|node| node.label() == label);
+    let stored = || tables.clone().find(|node| node.relation.key() == key);
+    // A bare name is a model's before it is a table's.
+    let named =
+        if name.parts.len() == 1 { labelled.or_else(stored) } else { stored().or(labelled) };
+    let relation = named.map_or(relation, |node| node.relation.clone());
     // A seed or a load comes before a source that only describes its table.
     let filler = (tables.clone().filter(|node| node.relation.key() == relation.key()))
         .max_by_key(|node| node.is_stored() || node.load().is_some());
@@ -143,9 +147,11 @@ fn find_table<'a>(
     (relation, node)
 }
 
-/// Makes each stream and each clone wait for the node that fills its table.
+/// Makes each stream and each clone wait for the node that fills its table, and turns layouts into
+/// the engine's own config.
 pub(super) fn attach(globals: &Globals, nodes: &mut [Arc<Node>]) {
     for index in 0..nodes.len() {
+        physical::add_properties(globals, &mut nodes[index]);
         let node = &nodes[index];
         let name = match node.stream() {
             Some(Ok(stream)) => Some(stream.table),
@@ -177,7 +183,7 @@ impl Project {
 
     /// What spans nodes, or depends on the target, and is wrong.
     pub(super) fn lakehouse_problems(&self) -> Vec<(NodeIndex, Diagnostic)> {
-        [self.stream_problems(), self.pool_problems()].concat()
+        [self.stream_problems(), self.pool_problems(), self.physical_problems()].concat()
     }
 
     /// How a node's relation is made, for the ledger.

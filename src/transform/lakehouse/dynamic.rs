@@ -3,18 +3,37 @@
 //! The inputs are marked before they are read. So whatever changes meanwhile, by whatever program,
 //! shows as a difference next time, and any difference but new rows means a recompute.
 
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::counted;
 use super::increment::Increment;
 use super::inputs::Inputs;
-use crate::compile::NodeContext;
 use crate::compile::lakehouse::{Mark, Measurable, Note, columns_of};
+use crate::compile::{NodeContext, Session};
 use crate::diagnostic::Result;
-use crate::project::md5;
+use crate::project::{Node, md5};
 use crate::transform::{Outcome, Verdict, store};
 use crate::warehouse::{Column, RelationKind};
+
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    /// When it was last known to equal its query.
+    current_at: Option<Timestamp>,
+    refreshed: Option<Refreshed>,
+}
+
+impl State {
+    fn read(session: &Session, node: &Node) -> Result<Note<Self>> {
+        Note::read(session, "dynamic", &node.relation)
+    }
+}
+
+/// What a dynamic table's lag counts from.
+pub fn current_at(session: &Session, node: &Node) -> Option<Timestamp> {
+    State::read(session, node).ok()?.value.current_at
+}
 
 /// How things stood after the last refresh.
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,53 +69,60 @@ pub fn refresh(cx: &NodeContext) -> Result<Outcome> {
     let (node, session) = (cx.node(), cx.session());
     let query = store::compile_query(cx)?;
     session.commit()?;
-    let mut note = Note::<Option<Refreshed>>::read(session, "dynamic", &node.relation)?;
+    let mut note = State::read(session, node)?;
+    let now = Timestamp::now();
+    let lag = note.value.current_at.replace(now).map(|last| now.duration_since(last));
     let watch = Watch::of(cx, &query);
     let stored = (session.kind_of(&node.relation)? == Some(RelationKind::Table))
         .then(|| Stored::find(cx))
         .transpose()?;
-    let last = note.value.take();
+    let last = note.value.refreshed.clone();
     let decide = || match &watch {
         Ok(watch) => watch.decide(cx, last.as_ref(), stored.as_ref()),
         Err(why) => Ok((Step::Recompute(why.clone()), Vec::new())),
     };
     let decided = decide()?;
     if let (Step::Nothing, Some(last)) = (&decided.0, &last) {
-        return Ok(outcome(Verdict::NoOp, "unchanged", "its inputs are unchanged", last.own.rows));
+        note.write(session)?;
+        return Ok(outcome(Verdict::NoOp, &Step::Nothing, last.own.rows, lag));
     }
 
     note.prepare(session)?;
     store::with_hooks(cx, RelationKind::Table, || {
         let has_hooks = node.config.hooks("pre-hook").next().is_some();
         let (step, inputs) = if has_hooks { decide()? } else { decided };
-        let (how, message) = match &step {
-            Step::Nothing => ("unchanged", "its inputs are unchanged".to_owned()),
-            Step::Add(statement, rows) => {
-                cx.execute(statement)?;
-                ("incremental", format!("incremental, from {}", counted(*rows, "new row")))
-            }
-            Step::Recompute(why) => {
-                store::replace(cx, RelationKind::Table, &query)?;
-                ("recomputed", format!("recomputed, because {why}"))
-            }
-        };
+        match &step {
+            Step::Nothing => {}
+            Step::Add(statement, _) => _ = cx.execute(statement)?,
+            Step::Recompute(_) => _ = store::replace(cx, RelationKind::Table, &query)?,
+        }
         let is_new = matches!(step, Step::Recompute(_));
         let own = match stored.as_ref().filter(|_| !is_new) {
             Some(stored) => stored.rows.mark(session)?,
             None => Stored::find(cx)?.rows.mark(session)?,
         };
-        if let Ok(watch) = &watch
-            && !(is_new && watch.has_grown(cx, &inputs)?)
-        {
-            note.value = Some(Refreshed { definition: watch.definition.clone(), inputs, own });
-        }
-        note.write(session).map(|()| outcome(Verdict::Success, how, &message, own.rows))
+        note.value.refreshed = match &watch {
+            Ok(watch) if !(is_new && watch.has_grown(cx, &inputs)?) => {
+                Some(Refreshed { definition: watch.definition.clone(), inputs, own })
+            }
+            _ => None,
+        };
+        note.write(session).map(|()| outcome(Verdict::Success, &step, own.rows, lag))
     })
 }
 
-fn outcome(verdict: Verdict, how: &str, message: &str, rows: u64) -> Outcome {
-    let (rows, message) = (Some(rows), Some(message.to_owned()));
-    Outcome { rows, message, details: json!({"refresh": how}), ..Outcome::of(verdict) }
+fn outcome(verdict: Verdict, step: &Step, rows: u64, lag: Option<SignedDuration>) -> Outcome {
+    let (how, mut message) = match step {
+        Step::Nothing => ("unchanged", "its inputs are unchanged".to_owned()),
+        Step::Add(_, rows) => {
+            ("incremental", format!("incremental, from {}", counted(*rows, "new row")))
+        }
+        Step::Recompute(why) => ("recomputed", format!("recomputed, because {why}")),
+    };
+    let lag = lag.map(|lag| lag.as_secs_f64().round().max(0.0) as i64);
+    message.extend(lag.map(|lag| format!(" · lag was {:#}", SignedDuration::from_secs(lag))));
+    let details = json!({"refresh": how, "lag_seconds": lag});
+    Outcome { rows: Some(rows), message: Some(message), details, ..Outcome::of(verdict) }
 }
 
 impl Stored {

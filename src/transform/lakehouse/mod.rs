@@ -5,10 +5,12 @@ mod dynamic;
 mod increment;
 mod inputs;
 pub mod keep;
+mod layout;
 mod materialized_view;
 
 pub use self::consumer::consume;
-pub use self::dynamic::refresh;
+pub use self::dynamic::{current_at, refresh};
+pub(super) use self::layout::laid_out;
 pub use self::materialized_view::build as build_materialized_view;
 
 fn counted(number: u64, noun: &str) -> String {

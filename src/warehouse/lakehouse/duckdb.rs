@@ -1,7 +1,7 @@
 //! DuckDB records nothing of who wrote a row or when, and a trigger would keep other programs from
 //! using `merge`. So only the values themselves can tell that a table has merely grown.
 
-use super::{Lakehouse, first_text, names};
+use super::{Lakehouse, Layout, first_text, names};
 use crate::sql;
 use crate::warehouse::{Column, Connection, Relation, SqlError, quote_identifier, quote_literal};
 
@@ -39,6 +39,15 @@ impl Lakehouse for DuckDb {
 
     fn has_materialized_views(&self) -> bool {
         false
+    }
+
+    fn lacks(&self, feature: &str) -> bool {
+        ["grants", "buckets", "bloomfilter", "inverted", "vector"].contains(&feature)
+    }
+
+    /// A scan passes over each row group whose least and greatest values rule it out.
+    fn sort_key<'a>(&self, layout: &'a Layout) -> Vec<&'a String> {
+        layout.columns().collect()
     }
 
     fn optimize(

@@ -1,10 +1,15 @@
 //! How each engine spells what dynamic tables, streams, versions and physical config need.
 
 mod duckdb;
+mod layout;
 mod postgres;
 mod trino;
 
+pub use self::layout::{Layout, PartitionKey};
 use super::{Column, Connection, Dialect, Relation, SqlError, quote_identifier};
+
+/// The macros for indexes and grants, of every dialect.
+pub const MACROS: &str = include_str!("macros.sql");
 
 impl Dialect {
     pub fn lakehouse(&self) -> &'static dyn Lakehouse {
@@ -61,6 +66,29 @@ pub trait Lakehouse: Sync {
     /// The engine's own record of a table's past, if it keeps one.
     fn snapshots(&self) -> Option<&dyn Snapshots> {
         None
+    }
+
+    /// Whether it has nothing like `grants`, `buckets`, or a type of index.
+    fn lacks(&self, feature: &str) -> bool;
+
+    /// The columns by which a new table's rows are put in order.
+    fn sort_key<'a>(&self, _layout: &'a Layout) -> Vec<&'a String> {
+        Vec::new()
+    }
+
+    /// The entries of a model's `properties` that stand for a layout.
+    fn table_properties(&self, _layout: &Layout) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// Partitions a table that has just been made, in the same transaction.
+    fn partition(
+        &self,
+        _connection: &mut dyn Connection,
+        _table: &Relation,
+        _layout: &Layout,
+    ) -> Result<(), SqlError> {
+        Ok(())
     }
 
     /// Compacts a table, or the parts of it that hold rows meeting a condition. Says what it did.

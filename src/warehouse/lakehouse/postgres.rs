@@ -1,6 +1,6 @@
 //! PostgreSQL stamps each row with the transaction that wrote it, and an update writes a new row.
 
-use super::{Lakehouse, first_text, names};
+use super::{Lakehouse, Layout, first_text, names};
 use crate::warehouse::{Column, Connection, Relation, SqlError, quote_literal};
 
 pub struct Postgres;
@@ -46,6 +46,24 @@ impl Lakehouse for Postgres {
 
     fn comparable(&self, value: &str) -> String {
         format!("{value}::text")
+    }
+
+    fn lacks(&self, feature: &str) -> bool {
+        feature == "vector"
+    }
+
+    /// The first key of `partition_by` has its partitions.
+    fn sort_key<'a>(&self, layout: &'a Layout) -> Vec<&'a String> {
+        layout.columns().skip(layout.partition_by.len().min(1)).collect()
+    }
+
+    fn partition(
+        &self,
+        connection: &mut dyn Connection,
+        table: &Relation,
+        layout: &Layout,
+    ) -> Result<(), SqlError> {
+        layout.divide(connection, table)
     }
 
     fn optimize(

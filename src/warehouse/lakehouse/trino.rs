@@ -1,6 +1,6 @@
 //! On Trino a table is files that never change, and an Iceberg table remembers its snapshots.
 
-use super::{Lakehouse, Snapshots, first_text};
+use super::{Lakehouse, Layout, Snapshots, first_text};
 use crate::warehouse::{
     Column, Connection, Relation, SqlError, SqlType, quote_identifier, quote_literal,
 };
@@ -62,6 +62,14 @@ impl Lakehouse for Trino {
 
     fn snapshots(&self) -> Option<&dyn Snapshots> {
         Some(self)
+    }
+
+    fn lacks(&self, feature: &str) -> bool {
+        feature != "buckets"
+    }
+
+    fn table_properties(&self, layout: &Layout) -> Vec<(&'static str, String)> {
+        layout.iceberg_properties()
     }
 
     fn optimize(

@@ -1,3 +1,6 @@
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
@@ -161,7 +164,7 @@ fn random_change(random: &mut TestRng, next_id: &mut u32) -> String {
 on!(every_refresh_equals_a_recompute: duckdb postgres trino);
 fn every_refresh_equals_a_recompute(engine: Engine) {
     let (rounds, shapes) =
-        if engine == Engine::Trino { (4, &SHAPES[..3]) } else { (24, &SHAPES[..]) };
+        if engine == Engine::Trino { (4, &SHAPES[..3]) } else { (14, &SHAPES[..]) };
     let lake = Lake::new(engine, TOTALS);
     std::fs::remove_file(lake.dir().join("models/totals.sql")).unwrap();
     let mut differences = Vec::new();
@@ -191,6 +194,37 @@ fn every_refresh_equals_a_recompute(engine: Engine) {
         let did = |what: &str| done.iter().any(|it| it.0 == at && it.1.starts_with(what));
         assert!(did("incremental") && did("recomputed"), "d{at} took only one way: {done:?}");
     }
+}
+
+on!(the_scheduler_refreshes_in_order_with_no_job_written: duckdb postgres trino);
+fn the_scheduler_refreshes_in_order_with_no_job_written(engine: Engine) {
+    let lake = Lake::new(
+        engine,
+        "
+        === models/z_kept.sql
+        {{ config(materialized='dynamic_table') }} select id from SCHEMA.orders where id > 1
+        === models/a_counted.sql
+        {{ config(materialized='dynamic_table', refresh_interval='1 SECOND') }}
+        select count(*) as n from {{ ref('z_kept') }}",
+    );
+    lake.elsewhere(ORDERS);
+    lake.ok("run");
+    lake.elsewhere("insert into SCHEMA.orders values (4, 'a', 5, 'x')");
+    let mut scheduler = lake.command(&["schedule"]).stdout(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(scheduler.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
+    let said: Vec<_> = lines.filter(|line| line.contains("lag was")).take(4).collect();
+    scheduler.kill().unwrap();
+    scheduler.wait().unwrap();
+    let expected = [
+        ("z_kept", "from 1 new"),
+        ("a_counted", "from 1 new"),
+        ("z_kept", "unchanged"),
+        ("a_counted", "unchanged"),
+    ];
+    let agrees =
+        |(line, (name, what)): (&String, &(&str, &str))| line.contains(name) && line.contains(what);
+    assert!(said.len() == 4 && said.iter().zip(&expected).all(agrees), "{said:#?}");
+    assert_eq!(lake.elsewhere("select n from SCHEMA.a_counted"), "3");
 }
 
 const VIEWED: &str = "

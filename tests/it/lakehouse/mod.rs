@@ -10,88 +10,69 @@ macro_rules! on {
     (@one $name:ident duckdb) => {
         #[test]
         fn duckdb() {
-            super::$name(crate::lakehouse::Engine::DuckDb);
+            super::$name(crate::targets::Engine::DuckDb);
         }
     };
     (@one $name:ident postgres) => {
         #[test]
-        #[ignore = "needs PostgreSQL"]
+        #[ignore = "needs a PostgreSQL server"]
         fn postgres() {
-            super::$name(crate::lakehouse::Engine::Postgres);
+            super::$name(crate::targets::Engine::Postgres);
         }
     };
     (@one $name:ident trino) => {
         #[test]
-        #[ignore = "needs Trino"]
+        #[ignore = "needs a Trino server"]
         fn trino() {
-            super::$name(crate::lakehouse::Engine::Trino);
+            super::$name(crate::targets::Engine::Trino);
         }
     };
 }
 
+mod demo;
 mod dynamic_tables;
+mod physical;
+mod pools;
 mod streams;
 mod versions;
 
 use std::ops::Deref;
 
-use crate::support::{Output, Project};
+use serde_json::{Value as Json, json};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Engine {
-    DuckDb,
-    Postgres,
-    Trino,
-}
+use crate::support::{Output, Project};
+use crate::targets::{Engine, Target};
 
 /// A project with a schema of its own, which `SCHEMA` stands for in files and in SQL.
 struct Lake {
-    project: Project,
+    target: Target,
     /// A project that shares nothing with it but the warehouse.
     stranger: Project,
-    schema: String,
 }
 
 impl Deref for Lake {
-    type Target = Project;
+    type Target = Target;
 
-    fn deref(&self) -> &Project {
-        &self.project
+    fn deref(&self) -> &Target {
+        &self.target
     }
 }
 
 impl Lake {
     fn new(engine: Engine, files: &str) -> Self {
-        Self::with_profile(engine, "", files)
+        Self::with_profile(engine, &json!({}), files)
     }
 
-    /// `keys` are added to the target, in YAML's flow style.
-    fn with_profile(engine: Engine, keys: &str, files: &str) -> Self {
-        let schema = format!("s{}", &uuid::Uuid::new_v4().simple().to_string()[..10]);
-        let (project, stranger) =
-            (Project::new(&files.replace("SCHEMA", &schema)), Project::new(""));
-        let url = |name| reqwest::Url::parse(&std::env::var(name).expect(name)).unwrap();
-        let target = match engine {
-            Engine::DuckDb => format!("type: duckdb, path: {}/p.duckdb", project.dir().display()),
-            Engine::Postgres => {
-                let url = url("DABBLE_TEST_POSTGRES");
-                format!(
-                    "type: postgres, host: 127.0.0.1, port: {}, user: {}, password: {}, dbname: {}",
-                    url.port().unwrap(),
-                    url.username(),
-                    url.password().unwrap(),
-                    &url.path()[1..]
-                )
-            }
-            Engine::Trino => format!(
-                "type: trino, host: 127.0.0.1, port: {}, user: dabble, database: lake",
-                url("DABBLE_TEST_TRINO").port().unwrap()
-            ),
-        };
-        let profile =
-            format!("p: {{target: dev, outputs: {{dev: {{{target}, schema: {schema}, {keys}}}}}}}");
-        [&project, &stranger].iter().for_each(|it| it.write("profiles.yml", &profile));
-        let lake = Self { project, stranger, schema };
+    fn with_profile(engine: Engine, keys: &Json, files: &str) -> Self {
+        let (target, stranger) = (engine.project(""), Project::new(""));
+        target.write_all(&files.replace("SCHEMA", &target.schema));
+        let file = target.dir().join("p.duckdb");
+        stranger.write(
+            "profiles.yml",
+            target.read("profiles.yml").replace("p.duckdb", &file.to_string_lossy()),
+        );
+        target.write_profile("p", keys);
+        let lake = Self { target, stranger };
         lake.elsewhere("create schema SCHEMA");
         lake
     }
@@ -106,9 +87,14 @@ impl Lake {
     #[track_caller]
     fn said(&self, name: &str) -> String {
         let results = self.artifact("run_results.json");
-        let is_it = |it: &&serde_json::Value| it["unique_id"] == format!("model.p.{name}");
+        let is_it = |it: &&Json| it["unique_id"] == format!("model.p.{name}");
         let result = results["results"].as_array().unwrap().iter().find(is_it);
-        result.map_or("did not run", |it| it["message"].as_str().unwrap()).to_owned()
+        result
+            .map_or("did not run", |it| it["message"].as_str().unwrap())
+            .split(" · lag")
+            .next()
+            .unwrap()
+            .to_owned()
     }
 
     fn operate(&self, name: &str, arguments: &str) -> Output {

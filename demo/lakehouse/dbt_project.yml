@@ -1,0 +1,3 @@
+name: lakehouse
+version: "1.0"
+profile: lakehouse
