@@ -2,9 +2,11 @@
 
 mod commands;
 mod jobs;
+mod lakehouse;
 mod loads;
 mod workbench;
 
 use crate::Case;
 
-pub const ALL: &[&[Case]] = &[commands::CASES, loads::CASES, jobs::CASES, workbench::CASES];
+pub const ALL: &[&[Case]] =
+    &[commands::CASES, loads::CASES, jobs::CASES, lakehouse::CASES, workbench::CASES];

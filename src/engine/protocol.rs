@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::lakehouse::Operation;
+pub use self::lakehouse::{KeptVersion, LakehouseNews, LakehouseRequest, Operation, Shelf};
 pub use self::loads::{
     ChangeKind, Freshness, History, LoadNews, LoadProgress, LoadReport, LoadedTable, ResourceState,
     SchemaChange, Stage,
@@ -139,6 +139,7 @@ pub enum Request {
     },
     /// Moves a demo's clock on by a day, then builds the sources that go by it and their children.
     AdvanceDemo,
+    Lakehouse(LakehouseRequest),
     Tour(TourRequest),
     Runs(runs::RunsRequest),
     Targets(TargetRequest),
@@ -191,6 +192,7 @@ pub enum Event {
     Deltas(Option<(NodeId, Option<Delta>)>),
     Loads(LoadNews),
     Targets(TargetNews),
+    Lakehouse(LakehouseNews),
     Tour(TourNews),
     Runs(runs::RunNews),
     Exported(Result<Exported>),

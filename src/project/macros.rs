@@ -9,7 +9,7 @@ use super::files::{Role, SourceFile};
 use super::fingerprint::Summary;
 use crate::diagnostic::{Diagnostic, Location};
 use crate::template::{self, Block, BlockKind, Macro};
-use crate::warehouse::Dialect;
+use crate::warehouse::{Dialect, lakehouse};
 
 /// The namespace of the built-in macros.
 pub const BUILT_IN: &str = "dbt";
@@ -64,8 +64,10 @@ pub struct Macros {
 
 impl Macros {
     pub(super) fn index(files: &[Arc<SourceFile>], dialect: &Dialect) -> Self {
-        let built_in =
-            BUILT_IN_FILES.into_iter().chain([("<built-in>/dialect.sql", dialect.macros)]);
+        let built_in = BUILT_IN_FILES.into_iter().chain([
+            ("<built-in>/dialect.sql", dialect.macros),
+            ("<built-in>/physical.sql", lakehouse::MACROS),
+        ]);
         let sources: Vec<(Arc<str>, &str, _)> = built_in
             .map(|(path, text)| (path.into(), text, None))
             .chain(files.iter().map(|file| (file.path.clone(), &*file.text, Some(file))))

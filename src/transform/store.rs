@@ -129,7 +129,8 @@ fn create(
     kind: RelationKind,
     query: &str,
 ) -> Result<Option<u64>> {
-    let rows = cx.execute(&creating_sql(cx, name, kind, query)?)?.count();
+    let make = |query: &str| cx.execute(&creating_sql(cx, name, kind, query)?);
+    let rows = super::lakehouse::laid_out(cx, name, query, make)?.count();
     if kind == RelationKind::Table && cx.node().config.has("indexes") {
         cx.session().trusting(|| cx.macro_sql("create_indexes", &[value(name, kind)]))?;
     }

@@ -43,6 +43,8 @@ pub enum Listing {
     Commands,
     Queries,
     Targets,
+    /// It takes only the rows that it needs.
+    Short,
     /// Moving tries each on. This is the one to go back to.
     Themes(usize),
 }
@@ -116,6 +118,7 @@ impl Layer {
             Content::Picker(picker, Listing::Themes(_) | Listing::Targets) => {
                 PROMPT_ROWS + picker.choices.len()
             }
+            Content::Picker(it, Listing::Short) => PROMPT_ROWS + it.choices.len().min(PICKER_ROWS),
             Content::Picker(..) => PROMPT_ROWS + PICKER_ROWS,
             _ => self.lines.len().max(1),
         };

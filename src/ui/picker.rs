@@ -38,6 +38,7 @@ pub enum Target {
     Theme(String),
     /// A target of the profile.
     Output(String),
+    Lakehouse(super::app::lakehouse::Pick),
     Tour(Arc<Tour>),
     Job(String),
 }

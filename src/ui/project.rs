@@ -28,6 +28,8 @@ pub struct Project {
     pub deltas: HashMap<NodeId, Option<Delta>>,
     pub resources: HashMap<NodeId, ResourceState>,
     pub jobs: Vec<JobState>,
+    /// When each dynamic table was last known to be current.
+    pub current_at: HashMap<NodeId, jiff::Timestamp>,
     index: HashMap<NodeId, usize>,
     links: Vec<Links>,
     states: HashMap<NodeId, NodeState>,
@@ -165,6 +167,7 @@ impl Project {
         let node = self.node(node);
         match node.kind {
             Kind::Model | Kind::Asset | Kind::Errand => &node.materialized,
+            Kind::Source if !node.materialized.is_empty() => &node.materialized,
             Kind::Source => "source",
             Kind::Seed => "seed",
             Kind::Snapshot => "snapshot",

@@ -60,7 +60,7 @@ pub enum News<'a> {
 
 /// Everything of a project that can be launched or be due.
 pub fn all(project: &Project) -> Vec<Arc<Job>> {
-    project.dabble_yml.jobs.clone()
+    [project.dabble_yml.jobs.clone(), super::lakehouse::schedule::refresh_jobs(project)].concat()
 }
 
 fn named(project: &Project, name: &str) -> Result<Arc<Job>> {

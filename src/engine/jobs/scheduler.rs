@@ -92,7 +92,9 @@ impl Scheduler {
         let mut ticks: Ticks = store.read(FILE).unwrap_or_default();
         let fresh = Mark { schedule: timetable.to_string(), served: now };
         let known = ticks.jobs.get(key).or(self.marks.get(key));
-        let mark = known.filter(|mark| mark.holds(timetable, now)).unwrap_or(&fresh).clone();
+        let served = if job.starts_at_once { Timestamp::UNIX_EPOCH } else { now };
+        let known = known.filter(|mark| mark.holds(timetable, now)).cloned();
+        let mark = known.unwrap_or_else(|| Mark { served, ..fresh.clone() });
         let claim = match mark.is_due(timetable, now) {
             true => Claim::try_take(project_dir, job)?,
             false => None,

@@ -12,6 +12,7 @@ mod data_files;
 mod deltas;
 mod desk;
 mod files;
+mod lakehouse;
 mod loads;
 mod memory;
 mod onlooker;
@@ -236,7 +237,7 @@ impl Live {
                 recv(self.jobs_done) -> _ => self.job_ended(),
                 recv(self.desk.beat()) -> _ => self.desk.serve_schedules(&self.shared),
                 recv(ageing) -> _ => {
-                    if self.shared.project.nodes.iter().any(|node| node.load().is_some()) {
+                    if self.shared.project.nodes.iter().any(|node| node.load().is_some() || node.is_dynamic_table()) {
                         self.announce_resources();
                     }
                 }

@@ -31,6 +31,7 @@ pub fn of(project: &Project, setup_error: Option<&Diagnostic>) -> Overview {
             kind,
             materialized: match node.resource {
                 Resource::Asset => node.script_kind().to_owned(),
+                Resource::Source if node.is_stream() => "stream".to_owned(),
                 other if other.is_referable() => node.materialized().to_owned(),
                 _ => String::new(),
             },

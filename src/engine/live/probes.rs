@@ -53,6 +53,11 @@ impl Prober<'_> {
             Probe::Compare { node, draft } => {
                 self.listed(self.compare(self.shared.index_of(&node)?, draft)?)
             }
+            Probe::Version { node, number } => self.listed(super::lakehouse::compare(
+                &self.reader,
+                self.shared.index_of(&node)?,
+                number,
+            )?),
             Probe::Profile(subject, arrangement) => self.profile(&subject, &arrangement),
             Probe::Chart(subject, arrangement, wish) => {
                 let chart = |session: &_, query: &str, columns: &_| {

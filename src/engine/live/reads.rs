@@ -226,7 +226,7 @@ fn run_statements(
 }
 
 /// An invocation whose `log` and warnings reach the user.
-fn talkative(shared: &Shared) -> Invocation {
+pub fn talkative(shared: &Shared) -> Invocation {
     let (mut invocation, board) =
         (Invocation::new(Arc::clone(&shared.project)), Arc::clone(&shared.board));
     invocation.say = Arc::new(move |message| board.say(message));

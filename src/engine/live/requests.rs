@@ -135,6 +135,7 @@ impl Live {
             Request::Tour(request) => director.answer(self, request),
             Request::Runs(request) => self.answer_about_runs(request),
             Request::Targets(request) => self.answer_about_targets(request),
+            Request::Lakehouse(request) => self.answer_lakehouse(request),
             Request::Consent => {
                 self.has_consent = true;
                 if let Err(error) = consent::give(&project) {

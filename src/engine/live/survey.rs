@@ -217,6 +217,7 @@ impl Order {
         if self.resources.read(&self.project, &session, &self.nodes) {
             self.resources.announce(&self.project, board);
         }
+        super::lakehouse::announce_lags(&self.project, &session, board);
         let whole = if self.nodes.len() > FEW.max(self.project.nodes.len() / FEW) {
             session.with(|connection| connection.catalog())?
         } else {
@@ -240,8 +241,8 @@ impl Order {
                             })
                             .ok()?,
                     };
-                    let rows =
-                        (kind == RelationKind::Table).then(|| self.count(&session, node)).flatten();
+                    let is_counted = kind == RelationKind::Table && !node.is_stream();
+                    let rows = is_counted.then(|| self.count(&session, node)).flatten();
                     Some(Stored { columns: columns.into_iter().map(column_info).collect(), rows })
                 });
                 described.push((node.id.clone(), stored));

@@ -21,6 +21,11 @@ pub enum Probe {
         node: NodeId,
         draft: Option<String>,
     },
+    /// Compares a kept version of the node's table with what is stored.
+    Version {
+        node: NodeId,
+        number: u32,
+    },
     /// Of the rows on show.
     Profile(Subject, Arrangement),
     Chart(Subject, Arrangement, Wish),

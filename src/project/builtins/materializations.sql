@@ -63,19 +63,12 @@ from (
   {%- endif -%}
 {% endmacro %}
 
-{% macro default__get_create_index_sql(relation, index_dict) -%}
-  create {{ 'unique' if index_dict.unique }} index "{{ local_md5(relation ~ index_dict ~ py_current_timestring()) }}"
-  on {{ relation }} ({{ index_dict['columns'] | join(', ') }})
-{%- endmacro %}
-
 {% macro default__create_indexes(relation) %}
   {%- for index in config.get('indexes') or [] %}{% do run_query(get_create_index_sql(relation, index)) %}{% endfor -%}
 {% endmacro %}
 
 {% macro should_revoke(existing_relation, full_refresh_mode=true) %}{{ return(existing_relation is not none) }}{% endmacro %}
-{% macro default__apply_grants(relation, grant_config, should_revoke=true) %}
-  {%- if grant_config %}{% do exceptions.warn('`grants` has no effect: ' ~ adapter.type() ~ ' has no users') %}{% endif -%}
-{% endmacro %}
+{% macro default__apply_grants(relation, grant_config, should_revoke=true) %}{% endmacro %}
 
 {% macro default__process_schema_changes(on_schema_change, source_relation, target_relation) %}
   {{ return(adapter.process_schema_changes(on_schema_change, source_relation, target_relation)) }}

@@ -28,6 +28,8 @@ pub struct Job {
     pub name: String,
     pub location: Location,
     pub schedule: Option<Timetable>,
+    /// A scheduler that has never seen it does not wait for its first tick.
+    pub starts_at_once: bool,
     pub patience: Patience,
     /// Where to report a failed run, or why that is not known here.
     pub webhook: Option<Result<String>>,
@@ -116,6 +118,7 @@ fn job(reader: &Reader, name: String, entry: Section<'_>) -> Result<Job> {
         name,
         location: entry.location(),
         schedule: entry.read("schedule", Timetable::read)?,
+        starts_at_once: false,
         patience: Patience::read(entry)?,
         webhook: entry.read("on_failure", |section| webhook(reader, section))?.flatten(),
         steps,

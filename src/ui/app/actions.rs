@@ -70,6 +70,7 @@ impl App {
             Command::AdvanceDemo => self.send(Request::AdvanceDemo),
             Command::Tour(cue) => self.cue(cue),
             Command::Jobs(chore) => self.do_chore(chore),
+            Command::KeepUp(upkeep) => self.keep_up(upkeep),
             Command::Cancel => self.send(Request::Cancel),
             Command::ReviewConsent => {
                 let Some(reason) = &self.consent else { return };
@@ -216,7 +217,7 @@ impl App {
     fn full_refresh(&mut self) {
         let Some((node, scope)) = self.subject.zip(self.scope(Reach::Node)) else { return };
         let text = format!(
-            "{} will be built from nothing. Stored rows that its sources no longer have will be lost.",
+            "{} will be built from nothing. Rows that only it holds are kept as a version, for a time.",
             self.project.node(node).name
         );
         self.ask(

@@ -31,6 +31,7 @@ impl App {
             Event::Tour(news) => self.on_tour_news(news),
             Event::Runs(news) => self.on_run_news(news),
             Event::Targets(news) => self.on_target_news(news),
+            Event::Lakehouse(news) => self.on_lakehouse_news(news),
             Event::Exported(outcome) => self.on_exported(outcome),
             Event::Assisted { ticket, answer } => self.on_assisted(ticket, answer),
             Event::Details(details) => {
@@ -106,7 +107,10 @@ impl App {
         };
         // A load's report says more than its count of rows.
         let is_loaded = state.status == Status::Ok && self.project.resource(node).is_some();
-        let report = state.reason.as_deref().filter(|_| is_loaded).map(text::first_line);
+        let is_refreshed =
+            state.status == Status::Ok && self.project.kind_name(node) == "dynamic_table";
+        let report =
+            state.reason.as_deref().filter(|_| is_loaded || is_refreshed).map(text::first_line);
         let facts = [
             Some(self.project.node(node).name.clone()),
             state.error.as_ref().map(ToString::to_string).or(outcome),

@@ -38,8 +38,7 @@ impl App {
         Some(match self.results.view {
             View::Diff => {
                 let id = self.subject_id()?;
-                let is_its =
-                    |probe: &Probe| matches!(probe, Probe::Compare { node, .. } if *node == id);
+                let is_its = |probe: &Probe| matches!(probe, Probe::Compare { node, .. } | Probe::Version { node, .. } if *node == id);
                 self.probes.comparison.clone().filter(is_its).unwrap_or(Probe::Diff(id))
             }
             View::Profile => Probe::Profile(self.sheet_subject()?, arrangement()),
@@ -176,7 +175,11 @@ impl App {
             .buffer(&node.location.file)
             .filter(|it| it.dirty)
             .map(|it| it.document.text());
-        self.probes.comparison = Some(Probe::Compare { node: node.id, draft });
+        self.show_comparison(Probe::Compare { node: node.id, draft });
+    }
+
+    pub(super) fn show_comparison(&mut self, probe: Probe) {
+        self.probes.comparison = Some(probe);
         self.probes.version += 1;
     }
 }

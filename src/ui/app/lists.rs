@@ -144,6 +144,7 @@ impl App {
             }
             Target::Tour(tour) => self.begin_tour(tour),
             Target::Job(name) => self.launch(name),
+            Target::Lakehouse(pick) => self.choose_in_lakehouse(pick.clone()),
             Target::Query(sql) => self.new_scratch(sql),
             Target::Output(name) => {
                 self.send(Request::Targets(TargetRequest::Switch(name.clone())))

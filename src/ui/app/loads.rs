@@ -50,7 +50,7 @@ impl App {
         }
     }
 
-    fn report(&mut self, text: String) {
+    pub(super) fn report(&mut self, text: String) {
         self.tell(&text);
         self.log(Level::Info, text);
     }

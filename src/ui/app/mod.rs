@@ -7,6 +7,7 @@ mod events;
 mod files;
 mod jobs;
 mod keyboard;
+pub mod lakehouse;
 mod lenses;
 mod lists;
 mod loads;

@@ -36,6 +36,9 @@ impl App {
                 ("Save as", "a model's name, or queries/name", Some(self.models_folder()))
             }
             Ask::Rename => ("Rename to", "", name),
+            Ask::Optimize => {
+                ("Optimize where", "a condition, or nothing for the whole table", None)
+            }
             Ask::Ex => (":", "w, q, wq or a line number", None),
         };
         let mut line = Document::new(&start.unwrap_or_default());
@@ -74,6 +77,7 @@ impl App {
                 self.redraw_graph();
             }
             (Ask::Search | Ask::Replace, _) => {}
+            (Ask::Optimize, _) => self.optimize(answer),
             _ if answer.is_empty() => {}
             (Ask::Line | Ask::Ex, Ok(row)) => {
                 self.editor.active_mut().into_iter().for_each(|it| it.document.jump((row, 0)));

@@ -56,6 +56,7 @@ pub enum Command {
     WriteStagingModel,
     QueryTable,
     AdvanceDemo,
+    KeepUp(Upkeep),
     Tour(Cue),
     Jobs(Chore),
     Cancel,
@@ -108,6 +109,8 @@ pub enum Ask {
     NewFile,
     SaveAs,
     Rename,
+    /// Which rows to optimize.
+    Optimize,
     /// One of vim's `:` commands.
     Ex,
 }
@@ -122,6 +125,17 @@ pub enum Cue {
     Rejoin,
     Reset,
     End,
+}
+
+/// Something to do with a table's versions, or a built-in operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Upkeep {
+    Versions,
+    History,
+    Refresh,
+    Drop,
+    Undrop,
+    UsePool,
 }
 
 /// How much of a result.

@@ -2,7 +2,7 @@
 
 use super::Command::{self, *};
 use super::When::{self, *};
-use super::{Ask as For, Binding, Chore, Cue, Group, Hint, JobsWhen as If, Part, Reach};
+use super::{Ask as For, Binding, Chore, Cue, Group, Hint, JobsWhen as If, Part, Reach, Upkeep};
 use crate::engine::protocol::History as Past;
 use crate::engine::protocol::runs::Mishap;
 use crate::ui::cursor::Motion;
@@ -81,6 +81,15 @@ pub static GROUPS: &[Group] = &[
         bind("tour-rejoin", "@", Tour(Cue::Rejoin), OffScript, "Tour: rejoin the script where you left it"),
         bind("tour-reset", "^", Tour(Cue::Reset), Touring, "Tour: reset to its first step"),
         bind("tour-end", "Q", Tour(Cue::End), Touring, "Tour: end it, and go back to the project"),
+    ]},
+    Group { title: "Lakehouse", in_palette: true, bindings: &[
+        bind("versions", "", KeepUp(Upkeep::Versions), Selected, "Versions of the table: view, diff or restore one"),
+        bind("tables-history", "", KeepUp(Upkeep::History), Working, "List what is kept of all tables (show_tables_history)"),
+        bind("refresh-dynamic-table", "", KeepUp(Upkeep::Refresh), Selected, "Refresh the dynamic table (refresh_dynamic_table)"),
+        bind("optimize-table", "", Ask(For::Optimize), Selected, "Optimize the table (optimize_table)"),
+        bind("drop-object", "", KeepUp(Upkeep::Drop), Selected, "Drop the table or view, keeping a copy (drop_object)"),
+        bind("undrop", "", KeepUp(Upkeep::Undrop), Working, "Undrop a table or view (undrop)"),
+        bind("use-vcluster", "", KeepUp(Upkeep::UsePool), Working, "Choose the default compute pool (use_vcluster)"),
     ]},
     Group { title: "Rows", in_palette: true, bindings: &[
         bind("record", "Enter", ShowRecord, OnValue, "Show the row as a record").hint(16, "record"),

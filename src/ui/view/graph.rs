@@ -102,7 +102,11 @@ fn details(app: &App, node: usize, room: usize, in_lineage: bool) -> Spans {
             let worded = rows.map(|it| {
                 format!("{} row{}", text::short_count(it), if it == 1 { "" } else { "s" })
             });
-            (worded, rows.map(text::short_count), state.elapsed.map(text::duration))
+            (
+                worded,
+                rows.map(text::short_count),
+                app.lag(node).or(state.elapsed.map(text::duration)),
+            )
         }
         status => (None, None, Some(status_name(status).to_owned())),
     };
@@ -128,7 +132,8 @@ fn summary(app: &App, node: usize) -> Spans {
         (Kind::Model, materialized) => format!("{materialized} model"),
         (_, kind) => kind.to_owned(),
     };
-    let facts = [&kind, text::first_line(&overview.description)];
+    let lag = app.lag(node).unwrap_or_default();
+    let facts = [&kind, &lag, text::first_line(&overview.description)];
     join(
         facts.iter().filter(|fact| !fact.is_empty()).map(|fact| span(*fact, theme.muted)),
         " · ",

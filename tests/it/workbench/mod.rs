@@ -5,6 +5,7 @@ mod bad_input;
 mod debugging;
 mod editor;
 mod jobs;
+mod lakehouse;
 mod live_loop;
 mod loads;
 mod process;
