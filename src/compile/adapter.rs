@@ -192,8 +192,7 @@ pub fn call(
         "rename_relation" => {
             let (from, to) = (relation(0, "from_relation")?, relation(1, "to_relation")?);
             session.begin_for_user()?;
-            let name = Relation::new("", "", to.relation.identifier());
-            change(format!("alter {} {} rename to {name}", kind_word(&from)?, from.name()))?
+            change(dialect.renaming(kind_word(&from)?, from.name(), &to.relation))?
         }
         "location_exists" => {
             let query = format!("select * from {}", quote_literal(&args.text(0, "location")?));

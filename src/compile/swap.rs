@@ -37,10 +37,7 @@ impl Session {
     /// Puts `staged`, of the same schema, in the place of `relation`.
     pub fn swap_in(&self, staged: &Listed, relation: &Relation, may_go: MayGo<'_>) -> Result<()> {
         let rename = |kind, from: &Relation, to: &Relation| {
-            // Trino would move a relation whose new name has no schema.
-            let name = Relation { quoted: to.quoted, ..Relation::new("", "", to.identifier()) };
-            let name = if self.dialect.has_transactions { &name } else { to };
-            Ok(self.execute(&format!("alter {kind} {from} rename to {name}")).map(drop)?)
+            Ok(self.execute(&self.dialect.renaming(kind, from, to)).map(drop)?)
         };
         let move_in = || rename(staged.kind, &staged.relation, relation);
         let Some(kind) = self.kind_of(relation)? else { return move_in() };
@@ -50,7 +47,7 @@ impl Session {
             let moved = move_in();
             self.tidy(&match moved {
                 Ok(()) => format!("drop {kind} {backup}"),
-                Err(_) => format!("alter {kind} {backup} rename to {relation}"),
+                Err(_) => self.dialect.renaming(kind, &backup, relation),
             });
             return moved;
         }

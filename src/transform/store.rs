@@ -158,7 +158,11 @@ pub fn replace(cx: &NodeContext, kind: RelationKind, query: &str) -> Result<Opti
     if !dialect.has_transactions || has_readers && !cx.node().config.enforces_contract() {
         let staged = Staged::beside(cx, kind);
         let rows = create(cx, &staged.relation, kind, query)?;
-        return staged.swap_in().map(|()| rows);
+        if is_table {
+            return staged.swap_in().map(|()| rows);
+        }
+        // Not every metastore can rename a view over a table's folder. This one was only a trial.
+        staged.discard()?;
     }
     let reads_itself = is_table && query.contains(&relation.to_string());
     let staged = (has_readers || reads_itself).then(|| Staged::new(cx, query)).transpose()?;

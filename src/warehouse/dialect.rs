@@ -1,6 +1,7 @@
 //! What an engine can do, and how it spells what engines spell differently.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -28,6 +29,8 @@ pub struct Dialect {
     /// A table can have constraints other than `not null`.
     pub has_key_constraints: bool,
     pub needs_subquery_alias: bool,
+    /// A new name with no schema would move a relation to the default one.
+    pub renames_by_full_name: bool,
     /// What must stand ahead of `'2024-01-01 00:00:00+00:00'` for it to be compared with a time.
     pub time_literal_prefix: &'static str,
     /// The type of a stored column that holds every value of this one.
@@ -58,6 +61,15 @@ impl Dialect {
             other => other,
         };
         a.data_type == b.data_type || self.splits_type_sizes && sizeless(a) == sizeless(b)
+    }
+
+    /// The statement that renames a relation within its schema.
+    pub fn renaming(&self, kind: impl Display, from: impl Display, to: &Relation) -> String {
+        let bare = Relation { quoted: to.quoted, ..Relation::new("", "", to.identifier()) };
+        format!(
+            "alter {kind} {from} rename to {}",
+            if self.renames_by_full_name { to } else { &bare }
+        )
     }
 
     /// A relation beside `relation`, whose name has `suffix` added.

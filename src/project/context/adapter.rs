@@ -47,7 +47,7 @@ impl Adapter {
             "fit_name" => dialect.fit(&args.text(0, "name")?).as_ref().into(),
             "escape_sql_string" => args.text(0, "value")?.replace('\'', "''").into(),
             "external_root" => globals.target().external_root().into(),
-            "is_motherduck" => globals.target().warehouse.address().starts_with("md:").into(),
+            "is_motherduck" => (dialect.name == "duckdb" && !dialect.has_temporary_tables).into(),
             "is_ducklake"
             | "disable_transactions"
             | "use_ducklake_table_workarounds"

@@ -8,7 +8,7 @@ use duckdb::arrow::array::{AsArray, RecordBatch};
 use parking_lot::RwLock;
 
 use super::errors::translate;
-use super::{DIALECT, memory, types};
+use super::{memory, types};
 use crate::warehouse::{
     Catalogued, Cell, Column, Connection, Dialect, Interrupt, Listed, Relation, RelationKind,
     SqlError, Table, batch, quote_literal,
@@ -22,6 +22,7 @@ const RELATIONS: &str = "
 
 pub struct DuckDbConnection {
     inner: duckdb::Connection,
+    dialect: &'static Dialect,
     interrupt: Interrupt,
     /// Held for reading while a statement runs. Declared last, so that the file stays attached
     /// until `inner` has closed.
@@ -29,9 +30,13 @@ pub struct DuckDbConnection {
 }
 
 impl DuckDbConnection {
-    pub fn new(inner: duckdb::Connection, lease: Arc<RwLock<()>>) -> Self {
+    pub fn new(
+        inner: duckdb::Connection,
+        dialect: &'static Dialect,
+        lease: Arc<RwLock<()>>,
+    ) -> Self {
         let handle = inner.interrupt_handle();
-        Self { inner, interrupt: Arc::new(move || handle.interrupt()), lease }
+        Self { inner, dialect, interrupt: Arc::new(move || handle.interrupt()), lease }
     }
 }
 
@@ -76,7 +81,7 @@ fn listed(row: &[Cell]) -> Listed {
 
 impl Connection for DuckDbConnection {
     fn dialect(&self) -> &'static Dialect {
-        &DIALECT
+        self.dialect
     }
 
     fn execute(&mut self, sql: &str) -> Result<(), SqlError> {

@@ -1,11 +1,12 @@
 {# The SQL that DuckDB spells in its own way. Each macro is reached by dispatch. #}
 
 {% macro duckdb__create_table_as(temporary, relation, compiled_code, language='sql', partitioned_by=none, sorted_by=none, table_options=none) -%}
-{%- set name = relation.include(database=not temporary, schema=not temporary) -%}
+{%- set is_local = temporary and not (relation.schema and adapter.is_motherduck()) -%}
+{%- set name = relation.include(database=not is_local, schema=not is_local) -%}
 {%- set enforced = config.get('contract', {}).get('enforced') -%}
 {%- if enforced %}{% do get_assert_columns_equivalent(compiled_code) %}{% endif -%}
 {{ config.get('sql_header') or '' }}
-create or replace {% if temporary %}temporary {% endif %}table {{ name }}
+create or replace {% if is_local %}temporary {% endif %}table {{ name }}
 {%- if enforced and not temporary %} {{ get_table_columns_and_constraints() }};
 insert into {{ name }} {{ get_select_subquery(compiled_code) }}
 {%- else %} as (

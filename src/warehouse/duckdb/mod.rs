@@ -6,6 +6,7 @@
 mod connection;
 mod errors;
 mod memory;
+mod motherduck;
 mod profile;
 mod reading;
 mod types;
@@ -22,7 +23,7 @@ use self::profile::{Attachment, Profile};
 use super::{ConnectError, Connection, Dialect, Loan, Warehouse, quote_identifier, quote_literal};
 use crate::diagnostic::{Diagnostic, Result};
 
-pub static DIALECT: Dialect = Dialect {
+pub const DIALECT: Dialect = Dialect {
     name: "duckdb",
     macros: include_str!("macros.sql"),
     has_transactions: true,
@@ -34,11 +35,15 @@ pub static DIALECT: Dialect = Dialect {
     splits_type_sizes: false,
     has_key_constraints: true,
     needs_subquery_alias: false,
+    renames_by_full_name: false,
     time_literal_prefix: "",
     type_name: types::name,
     loading: super::Loading::STANDARD,
     reading: &reading::DuckDbReading,
 };
+
+/// A write to a database there cannot read a temporary table, which is here.
+const MOTHERDUCK: Dialect = Dialect { has_temporary_tables: false, ..DIALECT };
 
 /// The name that DuckDB gives an instance's own database.
 const MEMORY: &str = "memory";
@@ -78,7 +83,7 @@ impl DuckDb {
             instance.execute_batch(vacate).map_err(failed)?;
         }
         instance.execute_batch("set errors_as_json = true").map_err(failed)?;
-        for statement in profile.start_statements() {
+        for statement in profile.start_statements()? {
             instance.execute_batch(&statement).map_err(failed)?;
         }
         Ok(instance)
@@ -106,9 +111,16 @@ impl DuckDb {
         }
         for attachment in detached {
             Loan::respect(&attachment.path)?;
-            instance
-                .execute_batch(&attachment.statement())
-                .map_err(|error| errors::attaching(&attachment.path, &error))?;
+            // One database of MotherDuck's brings along the others of its workspace.
+            let count = "select count(*) > 0 from duckdb_databases() where database_name = ?";
+            let is_there = attachment.is_motherduck()
+                && instance
+                    .query_row(count, [attachment.name()], |row| row.get(0))
+                    .unwrap_or(false);
+            if !is_there {
+                (instance.execute_batch(&attachment.statement()))
+                    .map_err(|error| errors::attaching(&attachment.path, &error))?;
+            }
             state.attached.push(attachment);
         }
         instance.try_clone().map_err(|error| ConnectError::Failed(errors::translate(&error).into()))
@@ -117,7 +129,7 @@ impl DuckDb {
 
 impl Warehouse for DuckDb {
     fn dialect(&self) -> &'static Dialect {
-        &DIALECT
+        if self.profile.uses_motherduck() { &MOTHERDUCK } else { &DIALECT }
     }
 
     fn home(&self) -> (&str, &str) {
@@ -135,7 +147,8 @@ impl Warehouse for DuckDb {
     fn warm_up(&self) {
         let mut state = self.state.lock();
         // Extensions and secrets may download or write, so they wait until they are needed.
-        if state.instance.is_none() && self.profile.start_statements().is_empty() {
+        if state.instance.is_none() && self.profile.start_statements().is_ok_and(|it| it.is_empty())
+        {
             state.instance = self.start().ok();
         }
     }
@@ -151,7 +164,8 @@ impl Warehouse for DuckDb {
     fn connect(&self) -> Result<Box<dyn Connection>, ConnectError> {
         let mut state = self.state.lock();
         let opened = self.open(&mut state)?;
-        let mut connection = DuckDbConnection::new(opened, Arc::clone(&self.leases));
+        let mut connection =
+            DuckDbConnection::new(opened, self.dialect(), Arc::clone(&self.leases));
         drop(state);
         let mut setup = format!(
             "set errors_as_json = true; use {};",
@@ -174,10 +188,12 @@ impl Warehouse for DuckDb {
         if Arc::strong_count(&self.leases) > 1 || state.attached.is_empty() {
             return;
         }
-        // Detaching an in-memory database would lose it.
+        // Detaching an in-memory database would lose it, and MotherDuck's is in nobody's way.
         state.attached.retain(|attachment| {
             let detach = format!("detach {}", quote_identifier(attachment.name()));
-            attachment.is_in_memory() || instance.execute_batch(&detach).is_err()
+            attachment.is_in_memory()
+                || attachment.is_motherduck()
+                || instance.execute_batch(&detach).is_err()
         });
         state.stamps = self.stamps();
     }
@@ -185,7 +201,7 @@ impl Warehouse for DuckDb {
     fn lend(&self) -> Result<Loan, ConnectError> {
         self.release();
         let state = self.state.lock();
-        let is_in_use = state.attached.iter().any(|attachment| !attachment.is_in_memory());
+        let is_in_use = state.attached.iter().any(|it| !it.is_in_memory() && !it.is_motherduck());
         let file = self.profile.file().filter(|_| !self.is_remote());
         file.map_or(Ok(Loan::default()), |file| Loan::take(file, is_in_use))
     }

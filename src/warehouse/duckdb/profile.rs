@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
-use super::MEMORY;
+use super::{MEMORY, motherduck};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::warehouse::{quote_identifier, quote_literal};
 
@@ -23,6 +23,10 @@ pub struct Profile {
     config_options: Map<String, Json>,
     extensions: Vec<Extension>,
     secrets: Vec<Map<String, Json>>,
+    motherduck_token: Option<String>,
+    /// Set if any of the databases is there.
+    #[serde(skip)]
+    motherduck: Option<motherduck::Options>,
 }
 
 impl Default for Profile {
@@ -36,6 +40,8 @@ impl Default for Profile {
             config_options: Map::new(),
             extensions: Vec::new(),
             secrets: Vec::new(),
+            motherduck_token: None,
+            motherduck: None,
         }
     }
 }
@@ -72,7 +78,27 @@ impl Profile {
         if profile.database.is_empty() {
             profile.database = database_name(&profile.path).to_owned();
         }
+        if profile.attachments().iter().any(Attachment::is_motherduck) {
+            profile.motherduck = Some(profile.take_motherduck_options());
+        }
         Ok(profile)
+    }
+
+    fn take_motherduck_options(&mut self) -> motherduck::Options {
+        let mut options = motherduck::Options::from_environment();
+        self.settings
+            .extend(self.motherduck_token.take().map(|it| ("token".to_owned(), it.into())));
+        options.take_from_settings(&mut self.config_options);
+        options.take_from_settings(&mut self.settings);
+        let paths = self.attach.iter_mut().map(|it| &mut it.path).chain([&mut self.path]);
+        paths
+            .filter(|path| motherduck::is_path(path))
+            .for_each(|path| options.take_from_path(path));
+        options
+    }
+
+    pub fn uses_motherduck(&self) -> bool {
+        self.motherduck.is_some()
     }
 
     pub fn database(&self) -> &str {
@@ -110,7 +136,7 @@ impl Profile {
         self.settings.iter().map(|(key, value)| (key.as_str(), text(value)))
     }
 
-    pub fn start_statements(&self) -> Vec<String> {
+    pub fn start_statements(&self) -> Result<Vec<String>> {
         let extensions = self.extensions.iter().filter_map(|extension| {
             let (name, from) = match extension {
                 Extension::Named(name) => (name, String::new()),
@@ -138,13 +164,19 @@ impl Profile {
                 fields.map(|(key, value)| option(key, value)).collect::<Vec<_>>().join(", ")
             )
         });
-        extensions.chain(secrets).collect()
+        let motherduck =
+            self.motherduck.as_ref().map(motherduck::Options::statements).transpose()?;
+        Ok(extensions.chain(motherduck.into_iter().flatten()).chain(secrets).collect())
     }
 }
 
 impl Attachment {
     pub fn name(&self) -> &str {
         self.alias.as_deref().unwrap_or_else(|| database_name(&self.path))
+    }
+
+    pub fn is_motherduck(&self) -> bool {
+        motherduck::is_path(&self.path)
     }
 
     pub fn is_in_memory(&self) -> bool {
@@ -160,16 +192,16 @@ impl Attachment {
             .collect();
         let options =
             if options.is_empty() { String::new() } else { format!("({})", options.join(", ")) };
-        format!(
-            "attach {} as {} {options}",
-            quote_literal(&self.path),
-            quote_identifier(self.name())
-        )
+        // MotherDuck refuses an alias for a database of one's own, even its very name.
+        let is_bare = self.is_motherduck() && self.name() == database_name(&self.path);
+        let alias =
+            if is_bare { String::new() } else { format!("as {}", quote_identifier(self.name())) };
+        format!("attach {} {alias} {options}", quote_literal(&self.path))
     }
 }
 
 pub fn is_remote(path: &str) -> bool {
-    path.starts_with("md:") || path.starts_with("motherduck:") || path.contains("://")
+    motherduck::is_path(path) || path.contains("://")
 }
 
 /// The name under which DuckDB would open `path`.
@@ -181,7 +213,7 @@ fn database_name(path: &str) -> &str {
     file.and_then(|file| file.split('.').find(|part| !part.is_empty())).unwrap_or("my_db")
 }
 
-fn text(value: &Json) -> String {
+pub fn text(value: &Json) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 

@@ -40,6 +40,7 @@ static DIALECT: Dialect = Dialect {
     splits_type_sizes: true,
     has_key_constraints: true,
     needs_subquery_alias: true,
+    renames_by_full_name: false,
     time_literal_prefix: "",
     type_name: types::name,
     loading: Loading::POSTGRES,

@@ -178,7 +178,7 @@ fn a_users_materialization_has_dbts_adapter(engine: Engine) {
         === macros/mine.sql
         {% materialization mine, default %}
           {% set next = make_intermediate_relation(this).incorporate(type='table') %}
-          {% set staged = make_temp_relation(this) %}
+          {% set staged = make_temp_relation(this, '__rows') %}
           {% do run_query(create_table_as(true, staged, sql)) %}
           {% if adapter.get_columns_in_relation(next) %}{{ exceptions.raise_compiler_error('left') }}{% endif %}
           {% call statement('main') %}{{ create_table_as(false, next, 'select * from ' ~ staged) }}{% endcall %}

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value as Json, json};
 
@@ -126,5 +127,14 @@ impl Deref for Target {
 
     fn deref(&self) -> &Project {
         &self.project
+    }
+}
+
+#[track_caller]
+pub fn wait_until(holds: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(120), "it never happened");
+        std::thread::sleep(Duration::from_millis(20));
     }
 }

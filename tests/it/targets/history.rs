@@ -45,14 +45,9 @@ fn each_strategy_moves_the_new_rows_in_its_own_way(engine: Engine) {
 }
 
 fn changed_columns_follow_on_schema_change(engine: Engine) {
-    let cases = [
-        ("ignore", "1,a,1"),
-        ("fail", "1,a,1"),
-        ("append_new_columns", "1,a,1, | 2,,2,b"),
-        ("sync_all_columns", "1,1.0, | 2,2.0,b"),
-    ];
+    let cases = [("ignore", "1,a,1"), ("fail", "1,a,1"), ("append_new_columns", "1,a,1, | 2,,2,b")];
     let p = engine.project("").with_input();
-    for (mode, _) in cases {
+    for mode in ["ignore", "fail", "append_new_columns", "sync_all_columns"] {
         p.model(mode, &format!("materialized='incremental', on_schema_change='{mode}'"));
     }
     p.write("models/reader.sql", "select id from {{ ref('sync_all_columns') }}");
@@ -64,6 +59,9 @@ fn changed_columns_follow_on_schema_change(engine: Engine) {
     for (mode, expected) in cases {
         assert_eq!(p.rows(&format!("select * from $.\"{mode}\" order by id")), expected, "{mode}");
     }
+    // On Trino a retyped column moves to the end.
+    assert_eq!(p.rows("select id, now, n from $.sync_all_columns order by id"), "1,,1.0 | 2,b,2.0");
+    assert_eq!(p.rows("select * from $.sync_all_columns limit 1").split(',').count(), 3);
     p.build(columns, row, &["--full-refresh", "-s", "fail"], 0);
     assert_eq!(p.rows("select * from $.fail"), "2,b,2.0");
     assert_eq!(

@@ -31,12 +31,17 @@ macro_rules! on_every_engine {
 mod harness;
 
 mod building;
+mod checking;
+mod demos;
 mod history;
 mod inspecting;
 mod loads;
+mod macros;
 mod postgres;
+mod profiles;
 mod push;
 mod scripts;
+mod tls;
 mod trino;
 
 pub use self::harness::{Engine, Target};

@@ -1,10 +1,10 @@
 //! What only PostgreSQL has: bound views, privileges, and a connection that can be lost.
 
 use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use super::harness::wait_until;
 use super::{Engine, Target};
 
 const SLEEPERS: &str =
@@ -16,15 +16,6 @@ fn table() -> Target {
         .project("=== models/m.sql\n{{ config(materialized='table') }} select 1 as a, 2 as b");
     p.ok("run");
     p
-}
-
-#[track_caller]
-fn wait_until(holds: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(120), "it never happened");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 /// Starts a build of `m` that never ends, and waits until the server is at it.

@@ -3,7 +3,7 @@ with totals as (
         customer_id,
         count(*) as total_orders,
         sum(amount) as total_spent,
-        round(avg(amount), 2) as avg_order_value,
+        {{ rounded('avg(amount)', 2) }} as avg_order_value,
         min(order_date) as first_order,
         max(order_date) as last_order,
         count(*) filter (where status = 'completed') as completed_orders
@@ -16,7 +16,7 @@ select
     customer_name,
     region,
     coalesce(total_orders, 0) as total_orders,
-    coalesce(total_spent, 0) as total_spent,
+    coalesce(total_spent, 0.00) as total_spent,
     avg_order_value,
     first_order,
     last_order,
