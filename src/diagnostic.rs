@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use parking_lot::RwLock;
 use serde::Serialize;
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
@@ -164,16 +165,25 @@ impl Diagnostic {
     }
 }
 
-/// Hides the values of dbt's secret variables, which a warehouse may echo in its errors.
+/// The values of dbt's secret variables, and those given to [`keep_secret`].
+static SECRETS: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
+    let secrets =
+        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(SECRET_PREFIX));
+    let values = secrets.filter_map(|(_, value)| value.into_string().ok());
+    RwLock::new(values.filter(|value| !value.is_empty()).collect())
+});
+
+/// Has [`without_secrets`] hide `secret` from now on.
+pub fn keep_secret(secret: &str) {
+    let mut secrets = SECRETS.write();
+    if !secret.is_empty() && !secrets.iter().any(|known| known == secret) {
+        secrets.push(secret.to_owned());
+    }
+}
+
+/// Hides secrets, which a warehouse may echo in its errors.
 pub fn without_secrets(text: String) -> String {
-    static SECRETS: LazyLock<Vec<String>> = LazyLock::new(|| {
-        let secrets = std::env::vars_os()
-            .filter(|(name, _)| name.to_string_lossy().starts_with(SECRET_PREFIX));
-        secrets
-            .filter_map(|(_, value)| value.into_string().ok().filter(|value| !value.is_empty()))
-            .collect()
-    });
-    SECRETS.iter().fold(text, |text, secret| text.replace(secret, "*****"))
+    SECRETS.read().iter().fold(text, |text, secret| text.replace(secret, "*****"))
 }
 
 /// The bytes of `line` to point at: the word at `column`, or else the whole line.

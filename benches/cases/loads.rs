@@ -32,7 +32,7 @@ fn loading_file(name: &str, keys: &str) -> Result<Project> {
     loading("files: {base_path: data}", &format!("path: {name}, {keys}"))
 }
 
-fn tickets(count: usize) -> String {
+pub fn tickets(count: usize) -> String {
     format!(
         "select id, 'Ticket ' || id as title, repeat(md5(id::text) || ' ', id % 14) as body, status,
             replace(placed, ' ', 'T') || 'Z' as updated_at,

@@ -4,9 +4,16 @@ mod commands;
 mod jobs;
 mod lakehouse;
 mod loads;
+mod postgres;
 mod workbench;
 
 use crate::Case;
 
-pub const ALL: &[&[Case]] =
-    &[commands::CASES, loads::CASES, jobs::CASES, lakehouse::CASES, workbench::CASES];
+pub const ALL: &[&[Case]] = &[
+    commands::CASES,
+    loads::CASES,
+    jobs::CASES,
+    lakehouse::CASES,
+    workbench::CASES,
+    postgres::CASES,
+];

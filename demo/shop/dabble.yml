@@ -44,7 +44,7 @@ tours:
           it, and shows which values changed.
         do:
           - select: customer_metrics
-          - edit: {file: macros/percent.sql, replace: "0), 1)", with: "0), 0)"}
+          - edit: {file: macros/percent.sql, replace: "share, 1", with: "share, 0"}
           - press: diff
 
       - title: Make a typo

@@ -1,4 +1,5 @@
 {# A share in per cent, to one decimal. It is null when there is no whole. #}
 {% macro percent(part, whole) -%}
-    round(100.0 * {{ part }} / nullif({{ whole }}, 0), 1)
+    {% set share %}100.0 * {{ part }} / nullif({{ whole }}, 0){% endset -%}
+    {{ rounded(share, 1) }}
 {%- endmacro %}

@@ -37,6 +37,7 @@ pub static DIALECT: Dialect = Dialect {
     splits_type_sizes: true,
     has_key_constraints: false,
     needs_subquery_alias: false,
+    renames_by_full_name: true,
     time_literal_prefix: "timestamp ",
     type_name: values::type_name,
     loading: super::Loading::STANDARD,
