@@ -22,8 +22,9 @@ fn tables(count: usize) -> Result<Project> {
     Ok(project)
 }
 
-/// All but the nodes' own time counts as added: starting the process and the database, reading the
-/// project for each step, artifacts and history. Empty queries and commands count as added whole.
+/// The whole process is timed. A step's own time is what history shows for it, which includes
+/// reading the project, opening the database and writing artifacts, as a command's would. The
+/// second figure leaves out only the nodes, so for empty queries and commands it is the whole.
 fn steps(size: usize, figures: &mut Figures) -> Result<()> {
     let kinds = [
         ("`run` steps of one table each", "run: run --select m#"),
@@ -38,17 +39,18 @@ fn steps(size: usize, figures: &mut Figures) -> Result<()> {
         let steps: String = (0..size).map(step).collect();
         project.write("dabble.yml", format!("jobs:\n  - name: j\n    steps:\n{steps}"))?;
         project.run("job run j")?;
-        let added = median(|run| {
+        let (between_steps, beyond_nodes) = median(|run| {
             let whole = project.run("job run j")?.time;
             let attempts = History::of(project.folder()).read(run as u64 + 2)?.attempts;
             if attempts.len() != size {
                 return Err(format!("{} steps ran", attempts.len()).into());
             }
-            let own: Duration =
-                attempts.iter().flat_map(|it| &it.nodes).map(|it| it.elapsed()).sum();
-            Ok(whole.saturating_sub(own))
+            let steps = attempts.iter().map(|it| it.ending.elapsed(it.started_at, it.started_at));
+            let nodes = attempts.iter().flat_map(|it| &it.nodes).map(|it| it.elapsed());
+            Ok((whole.saturating_sub(steps.sum()), whole.saturating_sub(nodes.sum())))
         })?;
-        figures.time(&format!("{what}: added by `job run`"), added);
+        figures.time(&format!("{what}: beyond the steps' own time"), between_steps);
+        figures.time(&format!("{what}: beyond the nodes' own time"), beyond_nodes);
     }
     Ok(())
 }

@@ -17,7 +17,6 @@ use crate::diagnostic::Diagnostic;
 use crate::engine::headless::Settings;
 use crate::engine::history::{RunId, RunStatus, Trigger};
 use crate::engine::jobs::{self, Order, Workplace};
-use crate::engine::spawn;
 use crate::project::dabble_yml::Job;
 use crate::project::{Mishap, Project};
 
@@ -61,8 +60,6 @@ impl Client<'_> {
 
     fn run_job(&self, name: &str, resume: Option<Option<RunId>>) -> Outcome {
         let (stop, (project, settings)) = (cancel_on_signal(), self.load_jobs()?);
-        let warehouse = Arc::clone(&project.globals.target().warehouse);
-        spawn("warm-up", move || warehouse.warm_up());
         let order = Order::by_hand(&project, name, Trigger::Cli, resume)?;
         let workplace = Workplace::new(&project, settings);
         Ok(match jobs::run(&workplace, &self.printer.audience(), order, &stop).status {

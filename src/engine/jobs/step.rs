@@ -7,12 +7,12 @@ use super::News;
 use super::order::Headway;
 use super::runner::Runner;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::ShellCommand;
 use crate::engine::arguments::{SourceCommand, StepLine, Task, mapping};
 use crate::engine::database::Database;
 use crate::engine::headless::{Engine, Settings};
 use crate::engine::history::{Ending, NodeRun, RunStatus};
 use crate::engine::protocol::{Level, SCRATCH};
+use crate::engine::{ShellCommand, spawn};
 use crate::formats::output::aligned;
 use crate::project::dabble_yml::{self, Action, Step};
 use crate::project::{Loader, Options};
@@ -61,7 +61,9 @@ impl Runner<'_> {
         cancel: &Cancel,
     ) -> Result<Engine, Errors> {
         let mut loader = Loader::new(Arc::new(options)).map_err(one)?;
-        loader.use_warehouse(self.workplace.warehouse(loader.globals().target()).map_err(one)?);
+        let warehouse = self.workplace.warehouse(loader.globals().target()).map_err(one)?;
+        loader.use_warehouse(Arc::clone(&warehouse));
+        spawn("warm-up", move || warehouse.warm_up());
         let mut project = loader.load();
         // What is wrong with some job is no reason to fail this one, which was read whole.
         let yml = Arc::clone(&project.dabble_yml);

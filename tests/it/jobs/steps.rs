@@ -89,6 +89,24 @@ fn a_failed_run_resumes_at_its_step_and_node_however_often() {
 }
 
 #[test]
+fn a_microbatch_model_resumes_at_the_batches_that_failed() {
+    let project = job(
+        "steps: [{name: s, run: run --event-time-start 2024-01-01 --event-time-end 2024-01-04}]",
+        "
+        === models/days.sql
+        {{ config(materialized='incremental', incremental_strategy='microbatch',
+            event_time='day', begin='2024-01-01', batch_size='day') }}
+        {% set day = (model.batch.event_time_start | string)[:10] if model.batch else '' %}
+        select timestamp '{{ day }}' as day, {{ var('run') }} as run
+        {{ ', nope' if day == '2024-01-02' and var('run') == 1 else '' }}
+        ",
+    );
+    project.run_args(&["job", "run", "j", "--vars", "{run: 1}"]).expect(1);
+    project.run_args(&["job", "run", "j", "--resume", "--vars", "{run: 2}"]).expect(0);
+    assert_eq!(project.rows("select run from days order by day"), "1 | 2 | 1");
+}
+
+#[test]
 fn a_failed_hook_is_not_retried_into_a_success() {
     let project = job("select: a\nretries: 1\nretry_delay: 0s", LATE);
     project.write("dbt_project.yml", "name: p\non-run-end: [select nope]");
