@@ -96,15 +96,15 @@ fn a_command_has_the_file_to_itself_while_other_nodes_wait() {
 #[test]
 fn a_command_fails_by_its_status_or_its_timeout() {
     let project = with_assets(
-        "  - {name: bad, command: 'echo $DBT_ENV_SECRET_A refused; exit 7'}\n  \
+        "  - {name: bad, command: 'echo $DBT_ENV_SECRET_A $API_TOKEN refused; exit 7'}\n  \
            - {name: slow, command: sleep 600, timeout: 50ms}\n  \
            - {name: later, deps: [bad], command: touch ran}\n",
     );
-    let project = project.with_env("DBT_ENV_SECRET_A", "hunter2");
+    let project = project.with_env("DBT_ENV_SECRET_A", "hunter2").with_env("API_TOKEN", "abcdefgh");
     let failed = project.run("build -s bad+ slow").expect(1);
     let said = failed.stdout + &failed.stderr;
     for expected in
-        ["exited with status 7", "dabble.yml:3", "***** refused", "timed out after 50ms"]
+        ["exited with status 7", "dabble.yml:3", "***** ***** refused", "timed out after 50ms"]
     {
         assert!(said.contains(expected), "{expected}: {said}");
     }

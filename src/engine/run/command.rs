@@ -3,6 +3,7 @@
 use super::{NodeResult, Run, Stopwatch};
 use crate::compile::Message;
 use crate::diagnostic::Result;
+use crate::engine::history::Secrets;
 use crate::engine::{Progress, ShellCommand};
 use crate::project::NodeIndex;
 use crate::project::dabble_yml::{Asset, Script};
@@ -38,8 +39,9 @@ impl Run {
         let globals = &invocation.project.globals;
         let command =
             ShellCommand { line, name, run_id: self.invocation.run_id, timeout: *timeout };
-        let mut last_words = None;
+        let (secrets, mut last_words) = (Secrets::of(&invocation.project), None);
         let mut say = |line: String| {
+            let line = secrets.hide(&line);
             (invocation.say)(Message::Info(format!("{name}: {line}")));
             last_words = Some(line).filter(|line| !line.is_empty()).or(last_words.take());
         };
