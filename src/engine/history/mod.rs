@@ -22,6 +22,7 @@ pub use self::model::{
     Attempt, Ending, Head, LogLine, NodeRun, NodeStatus, PastRun, RunId, RunStatus, RunSummary,
     Tally, Trends, Trigger,
 };
+pub use self::secrets::Secrets;
 use super::store::Store;
 use crate::diagnostic::{Diagnostic, Result};
 
