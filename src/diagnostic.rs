@@ -2,16 +2,14 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use parking_lot::RwLock;
 use serde::Serialize;
 
-pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+use crate::secrets::{in_address, without_secrets};
 
-/// Environment variables whose names start so hold secrets.
-pub const SECRET_PREFIX: &str = "DBT_ENV_SECRET";
+pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -147,7 +145,12 @@ impl Diagnostic {
             let quoted = location.line.zip(source).and_then(|(number, source)| {
                 Some((number, source.lines().nth((number as usize).checked_sub(1)?)?))
             });
-            group = match quoted {
+            // Settings may hold an address that is a secret, in whole or in part.
+            let is_private = |line: &str| {
+                location.file.ends_with("ml")
+                    && (line.contains("://") || !in_address(line).is_empty())
+            };
+            group = match quoted.filter(|(_, line)| !is_private(line)) {
                 Some((number, line)) => group.element(
                     Snippet::source(line)
                         .path(&*location.file)
@@ -163,27 +166,6 @@ impl Diagnostic {
             std::iter::once(group).chain(notes.chain(hint).map(Group::with_title)).collect();
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&groups)
     }
-}
-
-/// The values of dbt's secret variables, and those given to [`keep_secret`].
-static SECRETS: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
-    let secrets =
-        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(SECRET_PREFIX));
-    let values = secrets.filter_map(|(_, value)| value.into_string().ok());
-    RwLock::new(values.filter(|value| !value.is_empty()).collect())
-});
-
-/// Has [`without_secrets`] hide `secret` from now on.
-pub fn keep_secret(secret: &str) {
-    let mut secrets = SECRETS.write();
-    if !secret.is_empty() && !secrets.iter().any(|known| known == secret) {
-        secrets.push(secret.to_owned());
-    }
-}
-
-/// Hides secrets, which a warehouse may echo in its errors.
-pub fn without_secrets(text: String) -> String {
-    SECRETS.read().iter().fold(text, |text, secret| text.replace(secret, "*****"))
 }
 
 /// The bytes of `line` to point at: the word at `column`, or else the whole line.

@@ -19,7 +19,7 @@ pub const MAX_RECORD_BYTES: usize = 64 << 20;
 pub const MAX_COLUMNS: usize = 16_384;
 
 /// A packed file may unpack to this much, or else to this many times its own size.
-const ANY_UNPACKED_BYTES: u64 = 256 << 20;
+const ANY_UNPACKED_BYTES: u64 = 100 << 20;
 const MAX_UNPACKED_RATIO: u64 = 200;
 
 /// Differs after a file has been written to or replaced, even by a tool that keeps its dates.

@@ -1,7 +1,7 @@
 //! Rows written out as an aligned table, CSV or JSON.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use serde_json::Value as Json;
 use unicode_width::UnicodeWidthStr;
@@ -92,6 +92,51 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     let spell =
         |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
     text.chars().map(spell).collect::<String>().into()
+}
+
+/// The last guard before a terminal: leaves lines, tabs and, if asked, colours, and spells out
+/// every other control character as JSON would.
+pub fn harmless(text: &str, keeps_colours: bool) -> String {
+    let is_colour = |rest: &str| {
+        let code = rest.strip_prefix("\x1b[").filter(|_| keeps_colours);
+        code.is_some_and(|it| {
+            it.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m')
+        })
+    };
+    let mut safe = String::with_capacity(text.len());
+    for (at, character) in text.char_indices() {
+        match character.is_control() && !matches!(character, '\n' | '\t') && !is_colour(&text[at..])
+        {
+            true => safe += &format!("\\u{:04x}", u32::from(character)),
+            false => safe.push(character),
+        }
+    }
+    safe
+}
+
+/// Standard output for data. A file or a pipe gets it as it is, and a terminal [`harmless`].
+pub struct DataOutput {
+    is_terminal: bool,
+}
+
+impl DataOutput {
+    pub fn open() -> Self {
+        Self { is_terminal: io::stdout().is_terminal() }
+    }
+}
+
+impl Write for DataOutput {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !self.is_terminal {
+            return io::stdout().write(bytes);
+        }
+        let text = harmless(&String::from_utf8_lossy(bytes), false);
+        io::stdout().write_all(text.as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
 }
 
 pub fn aligned(table: &Table) -> String {

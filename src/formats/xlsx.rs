@@ -11,7 +11,12 @@ use crate::diagnostic::{Diagnostic, Result};
 
 /// Writes the named sheet, or else the first that is not hidden, so that each row keeps its number
 /// as its line. Gives a note if other sheets were passed over unasked.
-pub fn write_csv(file: &DataFile, sheet: Option<&str>, out: impl Write) -> Result<Option<String>> {
+pub fn write_csv(
+    file: &DataFile,
+    sheet: Option<&str>,
+    decimal_separator: char,
+    out: impl Write,
+) -> Result<Option<String>> {
     let room = file.room()?;
     check_unpacked_size(file, room).map_err(|error| file.unreadable(error))?;
     let unreadable = |error: XlsxError| file.unreadable(error);
@@ -28,7 +33,8 @@ pub fn write_csv(file: &DataFile, sheet: Option<&str>, out: impl Write) -> Resul
     let mut rows: BTreeMap<u32, Vec<(u32, String)>> = BTreeMap::new();
     let (mut left, mut right, mut bytes) = (u32::MAX, 0, 0);
     while let Some(cell) = cells.next_cell().map_err(unreadable)? {
-        let ((row, column), text) = (cell.get_position(), text(cell.get_value()));
+        let ((row, column), text) =
+            (cell.get_position(), text(cell.get_value(), decimal_separator));
         if !text.is_empty() {
             (left, right) = (left.min(column), right.max(column));
             // One shared string may fill any number of cells.
@@ -73,18 +79,19 @@ fn check_unpacked_size(file: &DataFile, mut room: u64) -> io::Result<()> {
     Ok(())
 }
 
-fn text(cell: &DataRef<'_>) -> String {
+fn text(cell: &DataRef<'_>, decimal_separator: char) -> String {
+    let number = |value: f64| value.to_string().replace('.', &decimal_separator.to_string());
     match cell {
         DataRef::Empty => String::new(),
         DataRef::Int(value) => value.to_string(),
-        DataRef::Float(value) => value.to_string(),
+        DataRef::Float(value) => number(*value),
         DataRef::Bool(value) => value.to_string(),
         DataRef::Error(error) => error.to_string(),
         DataRef::SharedString(text) => (*text).to_owned(),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
             text.clone()
         }
-        DataRef::DateTime(moment) if moment.is_duration() => moment.as_f64().to_string(),
+        DataRef::DateTime(moment) if moment.is_duration() => number(moment.as_f64()),
         DataRef::DateTime(moment) => {
             let (year, month, day, hour, minute, second, milli) = moment.to_ymd_hms_milli();
             let date = format!("{year:04}-{month:02}-{day:02}");

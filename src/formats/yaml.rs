@@ -37,6 +37,8 @@ pub fn parse(file: &Arc<str>, text: &str) -> Result<Yaml> {
         with_snippet: false,
     };
     options.emit_comments = false;
+    // A project may well use one anchor for hundreds of columns. What aliases expand to is bounded.
+    options.budget.iter_mut().for_each(|budget| budget.enforce_alias_anchor_ratio = false);
     serde_saphyr::from_str_with_options::<Option<Yaml>>(text.trim_end(), options)
         .map(|document| document.unwrap_or_default().ending_as(text.trim_end()))
         .map_err(|error| {
@@ -45,6 +47,12 @@ pub fn parse(file: &Arc<str>, text: &str) -> Result<Yaml> {
             let location = error.location().map_or(Location::file(file.clone()), |at| {
                 Location::point(file.clone(), at.line() as u32, at.column() as u32)
             });
+            if error.budget_breach().is_some() || cause.contains("limit exceeded") {
+                let limits = "1,000,000 values, 64 MB of text or 64 levels, with aliases expanded";
+                return Diagnostic::error("this YAML is too large")
+                    .at(&location)
+                    .hint(format!("a file may have {limits}"));
+            }
             Diagnostic::error(format!("invalid YAML: {cause}")).at(&location).hint(
                 "check the indentation, and quote any value that holds `: ` or starts with `{{`",
             )
@@ -200,6 +208,12 @@ mod tests {
         let expected = json!({"a": true, "b": "yes", "c": "Y", "d": null, "e": "1", "f": true});
         assert_eq!(yaml.to_json()["use"], expected);
         assert_eq!(yaml.get("use").unwrap().line, 2);
+    }
+
+    #[test]
+    fn one_anchor_may_have_many_aliases() {
+        let text = format!("a: &a [unique]\nb: [{}]", "*a,".repeat(5000));
+        assert_eq!(parse(&"f.yml".into(), &text).unwrap().to_json()["b"][4999], json!(["unique"]));
     }
 
     #[test]

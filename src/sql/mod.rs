@@ -2,6 +2,8 @@
 
 pub mod jinja;
 mod outline;
+#[cfg(test)]
+mod properties;
 mod shape;
 mod tokens;
 
@@ -41,6 +43,15 @@ fn statement_effect(tokens: &[Token<'_>]) -> Effect {
         "unpivot",
         "with",
     ];
+    // Table functions that act even within a read-only transaction.
+    const ACTIONS: [&str; 6] = [
+        "enable_logging",
+        "enable_profiling",
+        "checkpoint",
+        "force_checkpoint",
+        "postgres_execute",
+        "mysql_execute",
+    ];
     const WRITES: [&str; 5] = ["insert", "update", "delete", "merge", "truncate"];
     let skipped = |token: &&Token<'_>| token.text == "(" || token.is_any(&["explain", "analyze"]);
     // A `with` clause may lead into a write, or hold one.
@@ -54,7 +65,10 @@ fn statement_effect(tokens: &[Token<'_>]) -> Effect {
                         && !run[2].is_any(&["from", "as"]))
         })
     };
+    let calls_action =
+        || tokens.windows(2).any(|run| run[1].text == "(" && run[0].is_any(&ACTIONS));
     match tokens.iter().find(|token| !skipped(token)) {
+        _ if calls_action() => Effect::Other,
         Some(first) if first.is_any(&READS) && !hidden_write() => Effect::Reads,
         Some(first) if first.is_any(&WRITES) || first.is_any(&READS) => Effect::WritesRows,
         _ => Effect::Other,
@@ -161,6 +175,7 @@ mod tests {
             ("explain analyze insert into t values (1)", Effect::WritesRows),
             ("select 1; commit; drop table t", Effect::Other),
             ("copy t to 'f.csv'", Effect::Other),
+            ("from enable_logging(storage_path = 'f')", Effect::Other),
         ] {
             assert_eq!(effect(sql), expected, "{sql}");
         }

@@ -67,6 +67,9 @@ impl CallGuard {
 impl Drop for CallGuard {
     fn drop(&mut self) {
         CALLS.set(CALLS.get() - 1);
+        if CALLS.get() == 0 {
+            super::clock::reset();
+        }
     }
 }
 

@@ -17,6 +17,7 @@ macro_rules! bail {
 
 mod args;
 mod blocks;
+mod clock;
 mod compile;
 mod library;
 mod limits;
@@ -34,6 +35,7 @@ pub use minijinja::{Error, ErrorKind, State, Value};
 
 pub use self::args::{Args, function, method, raise};
 pub use self::blocks::{Block, BlockKind, blocks};
+pub use self::clock::off_the_clock;
 pub use self::limits::STACK_BYTES;
 pub use self::render::{Template, has_jinja};
 pub use self::runtime::{Macro, call};

@@ -180,7 +180,7 @@ fn other_mistakes_name_their_place_and_cause() {
             "=== profiles.yml\np:\n  outputs:\n    default: {type: snowflake}",
             2,
             "profiles.yml:3",
-            "only `duckdb`",
+            "the supported types are duckdb",
         ),
     ] {
         let said = complaint(files, code);

@@ -47,6 +47,7 @@ self_cell::self_cell!(
 pub struct Program {
     compiled: Compiled,
     pub macro_name: Option<Arc<str>>,
+    pub runaway: super::clock::Runaway,
 }
 
 impl Program {
@@ -62,7 +63,7 @@ impl Program {
             Some(Ok(compiled)) => compiled,
             _ => build(patch::patch(&source)?)?,
         };
-        Ok(Arc::new(Self { compiled, macro_name }))
+        Ok(Arc::new(Self { compiled, macro_name, runaway: Default::default() }))
     }
 
     pub fn source(&self) -> &Arc<Source> {

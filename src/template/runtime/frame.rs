@@ -13,7 +13,7 @@ use super::{Output, Record, environment};
 use crate::diagnostic::Result;
 use crate::template::compile::Program;
 use crate::template::limits::CallGuard;
-use crate::template::{Error, Mode, Object, Scope, State, Value, raise};
+use crate::template::{Error, Mode, Object, Scope, State, Value, clock, raise};
 
 /// The name, which no template can spell, under which a frame finds itself.
 const FRAME: &str = "@frame";
@@ -47,7 +47,8 @@ impl Frame {
     /// An error is either a traced diagnostic or a [`Return`] for some macro to catch.
     pub fn run(self: Arc<Self>, mode: Mode) -> Result<Output, Error> {
         let _guard = CallGuard::enter().map_err(raise)?;
-        self.poll().map_err(raise)?;
+        let first_turn = clock::turns();
+        self.poll(mode).map_err(raise)?;
         let instructions = &self.program.unit(self.unit).instructions;
         let root = Value::from_dyn_object(self.clone());
         // Output goes to the frame instead, where it is bounded and can be traced to its source.
@@ -57,15 +58,18 @@ impl Frame {
         match eval(environment(mode), instructions, root, &blocks, unused, AutoEscape::None) {
             Ok(_) => Ok(std::mem::take(&mut *self.output.lock())),
             Err(error) if Return::carried_by(&error).is_some() && !self.is_template() => Err(error),
-            Err(error) => Err(trace(&error, &self.program)),
+            Err(error) => {
+                clock::note_failure(&self.program.runaway, first_turn);
+                Err(trace(&error, &self.program))
+            }
         }
     }
 
-    pub fn poll(&self) -> Result<()> {
+    pub fn poll(&self, mode: Mode) -> Result<()> {
         if self.scope.cancelled() {
             bail!("cancelled");
         }
-        Ok(())
+        clock::take_turn(&self.program.runaway, mode)
     }
 
     fn is_template(&self) -> bool {

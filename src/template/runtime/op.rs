@@ -22,7 +22,7 @@ pub enum Op {
     },
     BeginCapture,
     EndCapture,
-    /// Fails if rendering was cancelled.
+    /// Fails if rendering was cancelled, or has run out of time.
     Poll,
     /// Whether the argument for this parameter was left out.
     IsOmitted(usize),
@@ -65,7 +65,7 @@ impl Op {
             }
             Self::EndCapture => Ok(frame().output.lock().end_capture().into()),
             Self::Convert(to) => Ok(frame().output.lock().request(*to, &operands[0])),
-            Self::Poll => frame().poll().map(Value::from),
+            Self::Poll => frame().poll(super::mode(state)).map(Value::from),
             Self::IsOmitted(slot) => Ok(frame().slots[*slot].is_none().into()),
             Self::Caller(unit) => Ok(Caller::capture(state, *unit)),
             Self::Unpack(count) => values::unpack(&operands[0], *count).map(Value::from),

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::Write;
 use std::process::Stdio;
 
-use super::assert_has;
-use crate::support::{Output, Project, Terminal};
+use super::{assert_has, said};
+use crate::support::{Project, Terminal};
 
 const CLEAN: &str = "id,name,zip,amount,day\n\
     1,Jürgen Groß,01067,1200.5,2024-01-31\n\
@@ -35,10 +35,6 @@ fn rows(project: &Project, table: &str) -> String {
     // Arithmetic and `year` fail on text, so this checks the types too.
     let day = "make_date(year(day), month(day), day(day))";
     project.rows(&format!("select id + 0, name, zip, amount + 0, {day} from {table}"))
-}
-
-fn said(output: Output) -> String {
-    output.stdout + &output.stderr
 }
 
 #[test]
