@@ -2,6 +2,8 @@
 //!
 //! `docs/architecture.md` is the map. A module uses only those in the groups above its own.
 
+pub mod secrets;
+
 pub mod diagnostic;
 pub mod sql;
 

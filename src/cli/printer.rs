@@ -20,7 +20,7 @@ use crate::diagnostic::Diagnostic;
 use crate::engine::arguments::{Global, LogFormat, LogLevel};
 use crate::engine::protocol::Summary;
 use crate::engine::{NodeResult, Progress, Report};
-use crate::formats::output::printable;
+use crate::formats::output::{harmless, printable};
 use crate::formats::text;
 use crate::project::{Node, Resource, manifest};
 use crate::transform::Verdict;
@@ -242,7 +242,7 @@ impl Printer {
             true => json!({"info": {"name": name, "level": level.as_str(), "msg": text, "ts": manifest::timestamp(Timestamp::now())}, "data": data}).to_string(),
             false => text.to_owned(),
         };
-        let state = self.state.lock();
+        let (line, state) = (harmless(&line, self.use_colour), self.state.lock());
         let to_stderr = state.keeps_stdout_clean
             || !self.is_json && matches!(level, Level::Warn | Level::Error);
         // A reader that has gone away is no reason to stop a build.

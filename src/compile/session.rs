@@ -58,7 +58,7 @@ impl Session {
         if self.cancel.is_cancelled() {
             return Err(SqlError::new("cancelled"));
         }
-        work(&mut *self.inner.lock().connection)
+        crate::template::off_the_clock(|| work(&mut *self.inner.lock().connection))
     }
 
     /// Lends it out within a transaction in which every write fails.

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crossbeam_channel::{Receiver, bounded};
 
-use crate::diagnostic::without_secrets;
+use crate::secrets::without_secrets;
 
 /// A longer line comes in pieces.
 const LONGEST_LINE: u64 = 64 * 1024;

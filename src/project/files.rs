@@ -139,6 +139,14 @@ pub struct Files {
 
 impl Files {
     pub fn scan(project_dir: &Path, packages: &[Arc<Package>]) -> Self {
+        let mut files = Self { ignored: ignore_patterns(project_dir), ..Self::unread(packages) };
+        let folders = files.folders();
+        files.refresh(project_dir, folders.iter().map(String::as_str).chain([dabble_yml::FILE]));
+        files
+    }
+
+    /// Knows where to search, and nothing more.
+    pub fn unread(packages: &[Arc<Package>]) -> Self {
         let mut roots = Vec::new();
         for package in packages {
             roots.extend(package.searched().map(|(path, role)| {
@@ -152,11 +160,7 @@ impl Files {
             package: Arc::clone(root),
             role: Role::Ingest,
         }));
-        let mut files =
-            Self { roots, ignored: ignore_patterns(project_dir), by_path: BTreeMap::new() };
-        let folders = files.folders();
-        files.refresh(project_dir, folders.iter().map(String::as_str).chain([dabble_yml::FILE]));
-        files
+        Self { roots, ignored: GlobSet::empty(), by_path: BTreeMap::new() }
     }
 
     /// The searched folders, each once.

@@ -100,9 +100,10 @@ impl Loader {
         &self.globals
     }
 
-    /// The folders whose files make up the project, once it has been loaded.
+    /// The folders whose files make up the project.
     pub fn folders(&self) -> Vec<PathBuf> {
-        let folders = self.files.iter().flat_map(Files::folders).map(PathBuf::from);
+        let folders =
+            Files::unread(&self.globals.packages).folders().into_iter().map(PathBuf::from);
         let folders = folders.chain(self.assets.folders());
         folders.map(|folder| self.globals.options.project_dir.join(folder)).collect()
     }

@@ -8,9 +8,10 @@ use serde_json::{Map, Value as Json, json};
 use super::context::Context;
 use super::lakehouse::Pools;
 use super::options::Options;
-use crate::diagnostic::{Diagnostic, Location, Result, without_secrets};
+use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::text;
 use crate::formats::yaml::{self, Yaml};
+use crate::secrets::{self, without_secrets};
 use crate::warehouse::{self, Warehouse};
 
 pub const PROFILES_FILE: &str = "profiles.yml";
@@ -74,6 +75,7 @@ impl Target {
         file: Option<PathBuf>,
         output: Json,
     ) -> Result<Self> {
+        secrets::learn_from_profile(&output);
         let Json::Object(output) = output else {
             return Err(Diagnostic::error(format!("the target `{name}` must be a mapping")));
         };

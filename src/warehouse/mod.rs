@@ -86,6 +86,11 @@ pub trait Warehouse: Send + Sync {
 
     /// Grows whenever another program may have changed the database.
     fn epoch(&self) -> u64;
+
+    /// How often its file has been deleted or replaced while in use, with what was written to it.
+    fn losses(&self) -> u64 {
+        0
+    }
 }
 
 pub enum ConnectError {

@@ -12,7 +12,7 @@ use crate::cli::printer::{count, duration, lines};
 use crate::diagnostic::{Diagnostic, WarningName};
 use crate::engine::arguments::{LogFormat, Selecting};
 use crate::engine::headless::{Engine, Verb};
-use crate::formats::output::{Format, RowWriter, json_rows};
+use crate::formats::output::{DataOutput, Format, RowWriter, json_rows};
 use crate::project::select::Selection;
 use crate::project::{NodeIndex, Project, Resource, manifest};
 use crate::warehouse::Table;
@@ -70,7 +70,7 @@ impl Client<'_> {
             )?;
         }
         nodes.sort_by_key(|index| &project.nodes[*index].id);
-        let mut out = BufWriter::new(io::stdout());
+        let mut out = BufWriter::new(DataOutput::open());
         written(
             nodes
                 .iter()
@@ -119,7 +119,7 @@ impl Client<'_> {
         self.printer.keep_stdout_clean(Some(&sql));
         let engine = self.open("show")?;
         let (mut writer, mut outcome) =
-            (RowWriter::new(BufWriter::new(io::stdout()), format), Ok(()));
+            (RowWriter::new(BufWriter::new(DataOutput::open()), format), Ok(()));
         let ran = engine.query(&sql, &mut |batch| {
             outcome = writer.write(batch);
             if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -252,6 +252,6 @@ pub(super) fn show_table(node: Option<&str>, table: Table, format: Format) -> Ou
     if format == Format::Json {
         return print_json(node, "show", json_rows(&table).collect());
     }
-    let mut writer = RowWriter::new(io::stdout(), format);
+    let mut writer = RowWriter::new(DataOutput::open(), format);
     written(writer.write(table).and_then(|()| writer.finish()))
 }

@@ -281,7 +281,7 @@ impl Engine {
             cancel,
             report,
         };
-        let results = run.execute()?;
+        let results = run.execute().inspect_err(|_| self.close())?;
         let ((), written) = rayon::join(
             || {
                 run.record(&results);
@@ -294,7 +294,13 @@ impl Engine {
                 _ => artifacts::write_run(self, &run.invocation, &results, self.arguments()),
             },
         );
-        written.map(|()| results)
+        // On a full or read-only disk, why the nodes failed says more.
+        let has_failed = results.iter().any(|result| result.outcome.verdict.is_failure());
+        match written {
+            Err(error) if has_failed => (self.report)(Progress::Message(Message::Warning(error))),
+            written => written?,
+        }
+        Ok(results)
     }
 
     /// What `retry` needs to repeat this command.

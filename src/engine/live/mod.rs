@@ -6,6 +6,7 @@
 mod archive;
 mod board;
 mod build;
+mod bursts;
 mod changes;
 mod consent;
 mod data_files;
@@ -151,6 +152,8 @@ struct Live {
     advance_clock: AdvanceClock,
     /// While `dbt_project.yml` or the profile is broken, what is wrong with it.
     setup_error: Option<Diagnostic>,
+    /// What has been saved meanwhile.
+    unanswered: BTreeSet<FilePath>,
     /// The build under way or last made. It gives the nodes that it was stopped before finishing.
     build: Option<(Cancel, Receiver<BTreeSet<NodeId>>)>,
     errands: Errands,
@@ -168,6 +171,8 @@ impl Live {
         notes: Sender<Note>,
         advance_clock: AdvanceClock,
     ) -> Self {
+        let mut watcher = Watcher::new();
+        watcher.follow(&loader, &board);
         let project = Arc::new(loader.load());
         board.send(Event::Project(Arc::new(overview::of(&project, None))));
         let (done, jobs_done) = unbounded();
@@ -188,7 +193,6 @@ impl Live {
             done,
             jobs: Arc::default(),
         };
-        let mut watcher = Watcher::new();
         watcher.data = data_files::folders(&shared.project);
         watcher.follow(&loader, &shared.board);
         changes::announce_faults(&shared, None);
@@ -202,6 +206,7 @@ impl Live {
             data_files: DataFiles::default(),
             advance_clock,
             setup_error,
+            unanswered: BTreeSet::new(),
             build,
             errands,
             desk: Desk::default(),
@@ -231,7 +236,7 @@ impl Live {
                     Err(_) => break,
                 },
                 recv(self.watcher.changes()) -> first => {
-                    let paths = self.watcher.gather(first.ok(), &self.project_dir());
+                    let paths = self.watcher.gather(first.ok(), &self.project_dir(), &self.shared.board);
                     self.files_changed(&paths);
                 }
                 recv(self.jobs_done) -> _ => self.job_ended(),
@@ -288,13 +293,25 @@ impl Live {
         let project_dir = self.project_dir();
         // First, so that nothing written to a new folder falls between reading and watching it.
         self.watcher.follow(&self.loader, &self.shared.board);
-        let is_different = self.loader.refresh(paths);
-        let data = self.data_files.among(&self.shared.project, paths, here);
         let touches_setup =
             paths.iter().any(|it| self.loader.is_setup_file(&project_dir.join(&**it)));
         if touches_setup {
             self.reload_setup();
-        } else if !is_different && !here && data.files.is_empty() {
+            self.watcher.follow(&self.loader, &self.shared.board);
+        }
+        self.unanswered.extend(paths.iter().cloned());
+        if let Some(error) = &self.setup_error {
+            if touches_setup || here {
+                let overview = overview::of(&self.shared.project, Some(error));
+                self.shared.board.send(Event::Project(Arc::new(overview)));
+                self.shared.board.log(Level::Error, error);
+            }
+            return;
+        }
+        let paths = &Vec::from_iter(std::mem::take(&mut self.unanswered));
+        let is_different = self.loader.refresh(paths);
+        let data = self.data_files.among(&self.shared.project, paths, here);
+        if !touches_setup && !is_different && !here && data.files.is_empty() {
             return;
         }
         let previous = std::mem::replace(&mut self.shared.project, Arc::new(self.loader.load()));
@@ -302,15 +319,14 @@ impl Live {
         let (project, board) = (&self.shared.project, &self.shared.board);
         let same_shape = !touches_setup && changes::keeps_its_shape(project, &previous);
         if !same_shape {
-            board.send(Event::Project(Arc::new(overview::of(project, self.setup_error.as_ref()))));
+            board.send(Event::Project(Arc::new(overview::of(project, None))));
             board.withdraw_consent(|id| project.index_of(id).is_none());
             changes::announce_faults(&self.shared, Some(&previous));
             self.watcher.data = data_files::folders(project);
+            self.watcher.follow(&self.loader, board);
             self.announce_resources();
         }
-        if let Some(error) = &self.setup_error {
-            board.log(Level::Error, error);
-        } else if !Arc::ptr_eq(previous.globals.target(), project.globals.target()) {
+        if !Arc::ptr_eq(previous.globals.target(), project.globals.target()) {
             self.enter_target();
         } else {
             let goal = changes::goal(&self.shared, &previous, paths, data, same_shape);
@@ -319,7 +335,6 @@ impl Live {
             }
         }
         self.desk.follow(&self.shared);
-        self.watcher.follow(&self.loader, &self.shared.board);
     }
 
     fn reload_setup(&mut self) {

@@ -90,12 +90,20 @@ impl Run {
         }
         let has_hooks = !self.guarded && !matches!(self.work, Work::Compile);
         self.prepare(&*self.database.session(&self.cancel)?)?;
+        let losses = self.database.warehouse.losses();
         let mut results =
             if has_hooks { hooks::run(self, "on-run-start", &[])? } else { Vec::new() };
         let may_start = !results.iter().any(|result| result.outcome.verdict.is_failure())
             || project.globals.root().setting("flags")["skip_nodes_if_on_run_start_fails"] != true;
         let plan = Plan::new(project, selected, self.urgent);
         results.extend(executor::execute(self, &plan, may_start));
+        if self.database.warehouse.losses() != losses {
+            let file = self.database.warehouse.address();
+            return Err(Diagnostic::error(format!(
+                "{file} was deleted or replaced during the run"
+            ))
+            .hint("what was built went with it: run it again"));
+        }
         if let Some(range) = &self.invocation.flags.backfill
             && !results.iter().any(|result| result.outcome.verdict.is_failure())
         {

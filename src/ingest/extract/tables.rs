@@ -10,7 +10,7 @@ use super::chunk::{Gatherer, Place};
 use super::files::Input;
 use super::{Context, Sink};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::formats::csv::{self, ColumnType, Csv, Width};
+use crate::formats::csv::{ColumnType, Csv, Width};
 use crate::formats::data_file::DataFile;
 use crate::formats::parquet::Parquet;
 use crate::formats::records::{DataType, Field, Value};
@@ -80,10 +80,10 @@ fn open(
         Format::Xlsx => {
             let out = File::create(converted)
                 .map_err(|error| Diagnostic::io("write", converted, error))?;
-            note = xlsx::write_csv(&file, files.sheet.as_deref(), out)?;
+            let mark = *options.decimal_separator.get_or_insert('.');
+            note = xlsx::write_csv(&file, files.sheet.as_deref(), mark, out)?;
             file = DataFile { path: converted.to_owned(), encoding: None, ..file };
-            options =
-                csv::Options { delimiter: Some(b','), decimal_separator: Some('.'), ..options };
+            options.delimiter = Some(b',');
         }
     }
     let mut csv = Csv::scan(&file, &options, context.cancel)?;

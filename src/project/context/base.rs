@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use super::adapter::Adapter;
 use super::{Context, Globals, column, naming, relation, runtime_config};
-use crate::diagnostic::{Diagnostic, Result, SECRET_PREFIX, WarningName};
+use crate::diagnostic::{Diagnostic, Result, WarningName};
 use crate::project::{Flags, manifest};
 use crate::template::{
     self, Args, Error, Mode, Object, Scope, State, Value, dict, function, raise,
@@ -107,7 +107,7 @@ fn say(context: &Context, args: &Args, aloud: bool) -> Result<Value> {
 
 fn env_var(context: &Arc<Context>, args: &Args) -> Result<Value> {
     let name = args.text(0, "var")?;
-    if name.starts_with(SECRET_PREFIX) && !context.phase.may_read_secrets() {
+    if name.starts_with(crate::secrets::PREFIX) && !context.phase.may_read_secrets() {
         return Err(Diagnostic::error(format!(
             "the secret `{name}` may be read only in profiles.yml and packages.yml"
         )));

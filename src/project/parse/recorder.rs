@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::Value as Json;
@@ -13,13 +12,10 @@ use crate::project::{Node, Reference, manifest};
 use crate::template::{self, Args, Error, Mode, Object, State, Value, dict, function, list, raise};
 use crate::warehouse::Relation;
 
-/// How long one node's Jinja may run while it is parsed.
-const TIME_LIMIT: Duration = Duration::from_secs(10);
-
+#[derive(Default)]
 pub struct Recorder {
     node: Option<Arc<Node>>,
     notes: Mutex<Notes>,
-    started: Instant,
 }
 
 #[derive(Default)]
@@ -28,12 +24,6 @@ struct Notes {
     settings: Vec<(String, Json)>,
     macros: Vec<Arc<str>>,
     warnings: Vec<Diagnostic>,
-}
-
-impl Default for Recorder {
-    fn default() -> Self {
-        Self { node: None, notes: Mutex::default(), started: Instant::now() }
-    }
 }
 
 impl Recorder {
@@ -47,8 +37,7 @@ impl Recorder {
         let recorder = Arc::new(Self { node: Some(Arc::clone(&node)), ..Self::default() });
         let outcome =
             render(&Context::new(globals, node.package(), recorder.clone()).outermost(), &node);
-        let (notes, timed_out) =
-            (std::mem::take(&mut *recorder.notes.lock()), recorder.cancelled());
+        let notes = std::mem::take(&mut *recorder.notes.lock());
         drop(recorder);
 
         let mut node = Arc::unwrap_or_clone(node);
@@ -61,15 +50,10 @@ impl Recorder {
                 node.macros.push(id);
             }
         }
-        let failure = outcome.err().map(|error| match timed_out {
-            true => {
-                Diagnostic { message: format!("the Jinja ran for over {TIME_LIMIT:?}"), ..error }
-            }
-            false => error,
-        });
         let location = node.location();
-        node.problems
-            .extend(notes.warnings.into_iter().chain(failure).map(|problem| problem.at(&location)));
+        node.problems.extend(
+            notes.warnings.into_iter().chain(outcome.err()).map(|problem| problem.at(&location)),
+        );
         node
     }
 
@@ -135,10 +119,6 @@ impl Phase for Recorder {
     fn warn(&self, warning: Diagnostic) -> Result<()> {
         self.notes.lock().warnings.push(warning);
         Ok(())
-    }
-
-    fn cancelled(&self) -> bool {
-        self.started.elapsed() > TIME_LIMIT
     }
 }
 

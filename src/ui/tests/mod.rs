@@ -6,6 +6,7 @@ mod findings;
 pub mod fixtures;
 mod loads;
 mod manual;
+mod panicking;
 mod random;
 mod runs;
 mod screens;

@@ -45,6 +45,15 @@ pub fn attaching(path: &str, error: &duckdb::Error) -> ConnectError {
         let holder = holder.map_or("another process".to_owned(), |(name, _)| format!("{name})"));
         return ConnectError::Busy(format!("{path} is held by {holder}"));
     }
+    if message.contains("WAL does not match") {
+        return ConnectError::Failed(
+            Diagnostic::error(format!("{path}.wal belongs to another database than {path}"))
+                .hint("put that database back, or move the .wal file away if it is not needed"),
+        );
+    }
+    if let Some(busy) = super::file::clear_if_unfinished(path) {
+        return busy;
+    }
     let folder = Path::new(path).parent().filter(|_| !path.contains(':'));
     if let Some(folder) = folder.filter(|folder| *folder != Path::new("") && !folder.exists()) {
         let folder = folder.display();

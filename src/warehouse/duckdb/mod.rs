@@ -5,6 +5,7 @@
 
 mod connection;
 mod errors;
+mod file;
 mod memory;
 mod motherduck;
 mod profile;
@@ -13,7 +14,7 @@ mod types;
 
 use std::fs;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use parking_lot::{Mutex, RwLock};
 use serde_json::{Map, Value as Json};
@@ -62,6 +63,8 @@ struct State {
     /// The files as they were when last released.
     stamps: Vec<Option<(SystemTime, u64)>>,
     epoch: u64,
+    losses: u64,
+    lost_at: Option<Instant>,
 }
 
 pub fn configure(output: &Map<String, Json>) -> Result<Arc<dyn Warehouse>> {
@@ -104,12 +107,29 @@ impl DuckDb {
             None => self.start().map_err(ConnectError::Failed)?,
         };
         let instance = state.instance.insert(instance);
+        let is_idle = Arc::strong_count(&self.leases) == 1;
+        if let Some(gone) = state.attached.iter().find(|attachment| attachment.is_gone()) {
+            if !is_idle {
+                return Err(file::lost(
+                    &gone.path,
+                    *state.lost_at.get_or_insert_with(Instant::now),
+                ));
+            }
+            state.attached.retain(|attachment| !detach(instance, attachment));
+            (state.stamps, state.losses, state.lost_at) = (Vec::new(), state.losses + 1, None);
+        }
+        for attachment in state.attached.iter().filter(|it| is_idle && file::has_long_log(&it.path))
+        {
+            // If this fails the log only grows, until the file is let go.
+            _ = instance
+                .execute_batch(&format!("checkpoint {}", quote_identifier(attachment.name())));
+        }
         let mut detached = self.profile.attachments();
         detached.retain(|wanted| state.attached.iter().all(|had| had.name() != wanted.name()));
         if !detached.is_empty() && state.stamps != self.stamps() {
             state.epoch += 1;
         }
-        for attachment in detached {
+        for mut attachment in detached {
             Loan::respect(&attachment.path)?;
             // One database of MotherDuck's brings along the others of its workspace.
             let count = "select count(*) > 0 from duckdb_databases() where database_name = ?";
@@ -121,10 +141,20 @@ impl DuckDb {
                 (instance.execute_batch(&attachment.statement()))
                     .map_err(|error| errors::attaching(&attachment.path, &error))?;
             }
+            attachment.identity = file::identity(&attachment.path);
             state.attached.push(attachment);
         }
         instance.try_clone().map_err(|error| ConnectError::Failed(errors::translate(&error).into()))
     }
+}
+
+/// Says whether it worked. Detaching an in-memory database would lose it, and MotherDuck's is in
+/// nobody's way.
+fn detach(instance: &duckdb::Connection, attachment: &Attachment) -> bool {
+    let statement = format!("detach {}", quote_identifier(attachment.name()));
+    !attachment.is_in_memory()
+        && !attachment.is_motherduck()
+        && instance.execute_batch(&statement).is_ok()
 }
 
 impl Warehouse for DuckDb {
@@ -147,13 +177,18 @@ impl Warehouse for DuckDb {
     fn warm_up(&self) {
         let mut state = self.state.lock();
         // Extensions and secrets may download or write, so they wait until they are needed.
-        if state.instance.is_none() && self.profile.start_statements().is_ok_and(|it| it.is_empty())
+        if state.instance.is_none()
+            && self.profile.start_statements().is_ok_and(|it| it.is_empty())
+            && !self.profile.acts_when_opened()
         {
             state.instance = self.start().ok();
         }
     }
 
     fn exists(&self) -> bool {
+        if self.profile.acts_when_opened() && self.state.lock().instance.is_none() {
+            return false;
+        }
         self.profile.file().is_none_or(|file| self.is_remote() || fs::exists(file).unwrap_or(true))
     }
 
@@ -188,13 +223,7 @@ impl Warehouse for DuckDb {
         if Arc::strong_count(&self.leases) > 1 || state.attached.is_empty() {
             return;
         }
-        // Detaching an in-memory database would lose it, and MotherDuck's is in nobody's way.
-        state.attached.retain(|attachment| {
-            let detach = format!("detach {}", quote_identifier(attachment.name()));
-            attachment.is_in_memory()
-                || attachment.is_motherduck()
-                || instance.execute_batch(&detach).is_err()
-        });
+        state.attached.retain(|attachment| !detach(instance, attachment));
         state.stamps = self.stamps();
     }
 
@@ -204,6 +233,11 @@ impl Warehouse for DuckDb {
         let is_in_use = state.attached.iter().any(|it| !it.is_in_memory() && !it.is_motherduck());
         let file = self.profile.file().filter(|_| !self.is_remote());
         file.map_or(Ok(Loan::default()), |file| Loan::take(file, is_in_use))
+    }
+
+    fn losses(&self) -> u64 {
+        let state = self.state.lock();
+        state.losses + u64::from(state.attached.iter().any(Attachment::is_gone))
     }
 
     fn epoch(&self) -> u64 {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value as Json};
 
-use crate::diagnostic::{Diagnostic, Result, keep_secret};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::secrets::keep_secret;
 use crate::warehouse::{quote_identifier, quote_literal};
 
 const PREFIX: &str = "motherduck_";

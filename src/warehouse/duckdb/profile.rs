@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
-use super::{MEMORY, motherduck};
+use super::{MEMORY, file, motherduck};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::warehouse::{quote_identifier, quote_literal};
 
@@ -11,6 +11,15 @@ const IN_MEMORY: &str = ":memory:";
 
 /// Keys that stand for Python code, which there is none to run.
 const UNSUPPORTED: [&str; 4] = ["plugins", "filesystems", "module_paths", "remote"];
+
+/// Settings with which DuckDB writes files of the profile's choosing, or loads anyone's code.
+const ACTING_SETTINGS: [&str; 5] = [
+    "log_query_path",
+    "logging_storage",
+    "profile_output",
+    "profiling_output",
+    "allow_unsigned_extensions",
+];
 
 #[derive(Deserialize)]
 #[serde(default)]
@@ -63,6 +72,9 @@ pub struct Attachment {
     secret: Option<String>,
     read_only: bool,
     options: Map<String, Json>,
+    /// Which file it was when it was attached.
+    #[serde(skip)]
+    pub identity: Option<(u64, u64)>,
 }
 
 impl Profile {
@@ -136,6 +148,21 @@ impl Profile {
         self.settings.iter().map(|(key, value)| (key.as_str(), text(value)))
     }
 
+    /// Whether connecting does more than open what is there, and so must wait to be asked for.
+    pub fn acts_when_opened(&self) -> bool {
+        let is_foreign = |extension: &Extension| match extension {
+            Extension::Named(name) => name.contains(['/', '.']),
+            Extension::From { name, repo } => name.contains(['/', '.']) || repo != "core",
+        };
+        let is_new =
+            |it: &Attachment| !it.path.contains([':', '=']) && file::identity(&it.path).is_none();
+        let mut keys = self.settings.keys().chain(self.config_options.keys());
+        self.extensions.iter().any(is_foreign)
+            || self.attach.iter().any(is_new)
+            || self.secrets.iter().any(|secret| secret.get("persistent") == Some(&Json::Bool(true)))
+            || keys.any(|key| ACTING_SETTINGS.iter().any(|it| key.eq_ignore_ascii_case(it)))
+    }
+
     pub fn start_statements(&self) -> Result<Vec<String>> {
         let extensions = self.extensions.iter().filter_map(|extension| {
             let (name, from) = match extension {
@@ -183,11 +210,17 @@ impl Attachment {
         self.path == IN_MEMORY
     }
 
+    pub fn is_gone(&self) -> bool {
+        self.identity.is_some() && self.identity != file::identity(&self.path)
+    }
+
     pub fn statement(&self) -> String {
         let named = [("type", &self.kind), ("secret", &self.secret)].into_iter();
         let options: Vec<_> = named
             .filter_map(|(key, value)| Some(format!("{key} {}", quote_literal(value.as_ref()?))))
-            .chain(self.read_only.then(|| "read_only".to_owned()))
+            .chain(
+                (self.read_only || file::is_read_only(&self.path)).then(|| "read_only".to_owned()),
+            )
             .chain(self.options.iter().map(|(key, value)| option(key, value)))
             .collect();
         let options =

@@ -29,7 +29,7 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub(super) fn start(command: &Command, columns: u16, rows: u16) -> Self {
+    pub fn start(command: &Command, columns: u16, rows: u16) -> Self {
         let pty = native_pty_system()
             .openpty(PtySize { rows, cols: columns, ..PtySize::default() })
             .unwrap();
@@ -142,7 +142,7 @@ impl Terminal {
         Self::eventually("it stops", || state().unwrap().stdout.trim_ascii().starts_with(b"T"));
     }
 
-    fn pid(&self) -> String {
+    pub fn pid(&self) -> String {
         self.child.process_id().unwrap().to_string()
     }
 

@@ -7,8 +7,8 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html};
 
-use crate::diagnostic::without_secrets;
 use crate::project::{Globals, config};
+use crate::secrets::without_secrets;
 
 const LINK_STARTS: [&str; 4] = ["https://", "http://", "mailto:", "#"];
 const LARGEST_IMAGE: u64 = 2 << 20;

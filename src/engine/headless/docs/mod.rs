@@ -14,11 +14,12 @@ use sha2::{Digest, Sha256};
 
 use self::nodes::Holdings;
 use super::{Engine, Verb, artifacts};
-use crate::diagnostic::{Diagnostic, Result, without_secrets};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::NodeResult;
 use crate::formats::text;
 use crate::project::select::Selection;
 use crate::project::{Loader, NodeIndex, Options};
+use crate::secrets::without_secrets;
 use crate::server::{Answer, Server};
 
 const PAGE: &str = "index.html";
