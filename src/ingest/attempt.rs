@@ -1,6 +1,7 @@
 //! One load from start to commit: the same on every engine, but for how it commits.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::backfill::Slice;
 use super::extract::Context;
@@ -10,12 +11,12 @@ use super::load::bookkeeping::Entry;
 use super::load::journal::{self, Journal, Plan, Scratch};
 use super::load::merge::{self, Merge};
 use super::meter::Meter;
-use super::normalize::Job;
+use super::normalize::{Job, Tally};
 use super::schema::{Schema, Table};
 use super::site::Site;
 use super::state::State;
 use super::{Report, pipeline, refreshes, secrets};
-use crate::compile::{NodeContext, Stage};
+use crate::compile::{LoadProgress, NodeContext, Stage};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::ingest::Disposition;
 use crate::warehouse::{Cancel, Relation, RelationKind};
@@ -60,6 +61,7 @@ impl Attempt<'_> {
     fn fill(&self, earlier: State, scratch: Option<&Scratch>) -> Result<Filled> {
         let Self { cx, site, slice, meter } = *self;
         let Site { session, root, load } = site;
+        meter.update(|progress| *progress = LoadProgress::default());
         // Synthetic rows never mix with real ones, and make way for them.
         let refreshes =
             refreshes(load, &cx.invocation().flags) || earlier.is_synthetic && !load.is_synthetic();
@@ -75,7 +77,7 @@ impl Attempt<'_> {
         }
         // A cursor speaks for rows, and must not outlive them.
         let mut state = if starts_over { earlier.restart() } else { earlier.clone() };
-        let id = LoadId::after(earlier.last_load);
+        let (id, started) = (LoadId::after(earlier.last_load), Instant::now());
 
         let mut report = Report::new(id, slice);
         let mut schema = if refreshes { Schema::default() } else { stored.clone() };
@@ -112,7 +114,7 @@ impl Attempt<'_> {
         let hide = |note| secrets::hide(note, &load.source.secrets);
         report.notes.extend(extracted.notes.into_iter().map(hide));
         if let Some((old, new)) = replaced.zip(schema.tables.get(&load.table)) {
-            report.notes.extend(vanished(&writer, old, new, tally.written)?);
+            report.notes.extend(vanished(&writer, old, new, &tally)?);
         }
 
         let may_overlap = slice.is_some() || !state.ahead.is_empty();
@@ -134,7 +136,7 @@ impl Attempt<'_> {
         state.files.extend(extracted.files);
         state.advance(load, id, &schema, &report.only_null);
         state.move_cursors(load, tally.cursors, &extracted.holds, slice.is_some());
-        report.elapsed = meter.elapsed();
+        report.elapsed = started.elapsed();
         let entry = Entry::new(site, &schema, report)?;
         Ok(Filled { schema, state, journal: Journal { plan, entry } })
     }
@@ -142,7 +144,12 @@ impl Attempt<'_> {
 
 /// Names the columns that a replace no longer brings. Those of a source that declares its columns
 /// have been dropped. As in dlt, the others stay: records may just happen to lack a key.
-fn vanished(writer: &Writer<'_>, old: &Table, new: &Table, rows: u64) -> Result<Option<String>> {
+fn vanished(
+    writer: &Writer<'_>,
+    old: &Table,
+    new: &Table,
+    tally: &Tally,
+) -> Result<Option<String>> {
     let Site { root, load, .. } = writer.site;
     let unhinted = old.own_columns().filter(|name| load.hint(&load.table, name).is_none());
     let (mut kept, dropped): (Vec<_>, Vec<_>) =
@@ -150,7 +157,7 @@ fn vanished(writer: &Writer<'_>, old: &Table, new: &Table, rows: u64) -> Result<
     if !dropped.is_empty() {
         return Ok(Some(format!("no longer in the data, and dropped: {}", dropped.join(", "))));
     }
-    if rows == 0 || new.is_new {
+    if tally.written == 0 || tally.took_columns {
         return Ok(None);
     }
     let filled =

@@ -1,6 +1,6 @@
 //! A load's progress, which each of its threads adds to.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
@@ -21,10 +21,6 @@ impl<'a> Meter<'a> {
         meter
     }
 
-    pub fn elapsed(&self) -> Duration {
-        self.started.elapsed()
-    }
-
     pub fn pages(&self) -> u64 {
         self.progress.lock().pages
     }
@@ -32,7 +28,7 @@ impl<'a> Meter<'a> {
     pub fn update(&self, change: impl FnOnce(&mut LoadProgress)) {
         let mut progress = self.progress.lock();
         change(&mut progress);
-        progress.elapsed = self.elapsed();
+        progress.elapsed = self.started.elapsed();
         self.tell(LoadEvent::Progress(&progress));
     }
 

@@ -48,7 +48,7 @@ pub struct Column {
 }
 
 /// What keeps the names of colliding keys the same from one load to the next.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Names {
     /// The path of the key that each column was made for, where that is not the column's own name.
     pub origins: BTreeMap<String, String>,
@@ -129,6 +129,15 @@ impl Schema {
             }
         }
         notes
+    }
+
+    /// Whether it has the same tables, columns in the same order, and names.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_alike =
+            |(a, b): ((_, &Table), (_, &Table))| a.0 == b.0 && a.1.columns.iter().eq(&b.1.columns);
+        self.names == other.names
+            && self.tables.len() == other.tables.len()
+            && self.tables.iter().zip(&other.tables).all(is_alike)
     }
 
     pub fn column(&self, table: &str, name: &str) -> Option<Column> {

@@ -226,9 +226,16 @@ impl Marks<'_> {
 }
 
 fn unite(branches: Vec<Branch>) -> Option<String> {
+    let of_new =
+        branches.iter().filter(|it| matches!(it.0, Reason::Superseded | Reason::Tombstone));
+    let of_new = of_new.count();
+    let may_mark_twice = of_new > 1 || branches.len() - of_new > 1;
     let select = |(reason, ids): Branch| {
         format!("select {ID} as id, {} as reason from ({ids}) a", reason as u8)
     };
     let all = branches.into_iter().map(select).reduce(|a, b| format!("{a} union all {b}"))?;
-    Some(format!("select id, min(reason) as reason from ({all}) a group by id"))
+    Some(match may_mark_twice {
+        true => format!("select id, min(reason) as reason from ({all}) a group by id"),
+        false => all,
+    })
 }

@@ -44,6 +44,8 @@ pub struct Tally {
     pub written: u64,
     pub discarded_rows: u64,
     pub discarded_values: u64,
+    /// The source's own columns took the place of the stored ones.
+    pub took_columns: bool,
     /// How far each series has come.
     pub cursors: BTreeMap<String, Cursor>,
     /// Under `scd2`, the versions that the source has.
@@ -59,6 +61,7 @@ impl Tally {
         self.written += later.written;
         self.discarded_rows += later.discarded_rows;
         self.discarded_values += later.discarded_values;
+        self.took_columns |= later.took_columns;
         self.versions.extend(later.versions);
         self.nulls.extend(later.nulls);
         for (series, cursor) in later.cursors {
@@ -93,15 +96,18 @@ pub fn normalize(
         sieve.pass(record, |record| add(&mut rows, job, record, earlier))
     })?;
 
-    let Rows { schema, sheets, mut tally, .. } = rows;
+    let Rows { schema: needed, sheets, mut tally, .. } = rows;
+    tally.took_columns = bare.is_some();
     tally.cursors.extend(sieve.and_then(Sieve::finish).map(|at| (chunk.series.key.clone(), at)));
     let mut batches = Vec::new();
     for sheet in sheets {
         let nulls = sheet.slots.iter().filter(|(_, slot)| slot.was_null && slot.column.is_none());
         tally.nulls.extend(nulls.map(|(name, _)| (sheet.name.clone(), name.clone())));
-        batches.extend(sheet.finish(&schema)?);
+        batches.extend(sheet.finish(&needed)?);
     }
-    let schema = if let Cow::Owned(changed) = schema { Some(changed) } else { None };
+    let changed = if let Cow::Owned(changed) = needed { Some(changed) } else { None };
+    // Mostly they are the columns that were there, and no other chunk need be done again.
+    let schema = changed.filter(|changed| bare.is_none() || !changed.is_like(schema));
     Ok(Normalized { schema, batches, tally })
 }
 

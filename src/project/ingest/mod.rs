@@ -42,6 +42,16 @@ pub enum Traffic {
     Replay,
 }
 
+impl Traffic {
+    pub fn label(self) -> Option<&'static str> {
+        match self {
+            Self::Live => None,
+            Self::Record => Some("recording"),
+            Self::Replay => Some("replaying"),
+        }
+    }
+}
+
 /// What the resources of one file share.
 pub struct Source {
     pub name: String,

@@ -156,9 +156,14 @@ fn records_edited_during_the_paging_arrive_by_the_next_load() {
     let (times, numbers): (Spell, Spell) =
         (|day| json!(format!("2024-01-{day}T00:00:00Z")), |n| json!(n));
     let orders = ["id", "rising", "falling"];
-    let cases = orders
-        .into_iter()
-        .flat_map(|it| [(it, times, "merge"), (it, numbers, "merge"), (it, times, "append")]);
+    let cases = orders.into_iter().flat_map(|it| {
+        [
+            (it, times, "merge"),
+            (it, numbers, "merge"),
+            (it, times, "append"),
+            (it, numbers, "append"),
+        ]
+    });
     for (order, spell, disposition) in cases {
         let server = Server::start(move |request| {
             let mut records: Vec<_> = (1..=6).map(|id| (id, 10 + id)).collect();

@@ -15,6 +15,9 @@ fn a_replaced_csv_brings_its_own_columns_and_types() {
     p.write("t.csv", "code,id,blank\n7,a,\n");
     assert_has(&p.ok("ingest"), &["~ code VARCHAR -> BIGINT", "and dropped: gone"]);
     assert_eq!(p.columns("t"), "code BIGINT | id VARCHAR | blank BIGINT");
+    p.write("t.csv", "code,id,blank\n8,b,\n");
+    assert!(!p.ok("ingest").contains("no longer"));
+    assert_eq!(p.rows("select code, id from raw.t"), "8,b");
 
     p.edit("sources/s.yml", "t.csv", "t.csv, schema_contract: {columns: freeze}");
     p.write("t.csv", "code,more\n7,8\n");

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::server::{Reply, Server};
-use super::{assert_has, files_with, source};
+use super::{api, assert_has, files_with, source};
 use crate::support::Project;
 
 const FOLDER: &str = ".dabble-recordings";
@@ -107,6 +107,31 @@ fn what_was_not_recorded_or_cannot_be_read_is_a_clear_error() {
     assert_has(&refusal(&[]), &["has version 2"]);
     p.ok("ingest --record");
     p.ok("ingest --replay");
+}
+
+#[test]
+fn settings_that_only_look_secret_are_not_masked_in_the_data() {
+    let server = Server::start(|_| Reply::json("[{'created': 'the-organization'}]"));
+    let endpoint =
+        "endpoint: {path: 't?sort_key=created', params: {org: \"{{ env_var('ORG') }}\"}}";
+    let p = api(&server, "", endpoint).with_env("ORG", "the-organization");
+    p.ok("ingest --record");
+    p.ok("ingest --replay");
+    assert_eq!(p.rows("select created from raw.t"), "the-organization");
+}
+
+#[test]
+fn the_workbench_replays_and_says_so() {
+    let (p, server, _) = guarded();
+    p.ok("ingest --record");
+    travel(&p);
+    let requests = server.requests().len();
+    let mut terminal = p.open(&["--replay"], 100, 30);
+    terminal.wait_for("replaying");
+    terminal.wait_for("● live");
+    terminal.press("b");
+    terminal.wait_for("3 new");
+    assert_eq!(server.requests().len(), requests);
 }
 
 #[test]

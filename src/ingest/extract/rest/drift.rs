@@ -98,12 +98,15 @@ impl<'a> Drift<'a> {
                 Some(at) => at < self.began,
                 // A number has no time. But an edit changes no key, and leaves order only by
                 // going to the end.
-                None => self.rule.rows_rise == Some(true) || self.load.appends() || self.is_key(),
+                None => self.rule.rows_rise == Some(true) || self.is_identity(),
             }
     }
 
-    fn is_key(&self) -> bool {
-        self.rule.column().is_some_and(|column| self.load.primary_key.contains(&column))
+    /// Whether a record with another cursor value is another record.
+    fn is_identity(&self) -> bool {
+        let key = &self.load.primary_key;
+        self.rule.column().is_some_and(|column| key.contains(&column))
+            || key.is_empty() && self.load.appends()
     }
 
     /// Set if the cursor must stop short of the furthest value: where, unless it must not move.

@@ -26,7 +26,7 @@ const SECRET_PARTS: [&str; 9] = [
     "credential",
 ];
 
-/// So may be one that has one of these among its words.
+/// So is one of these alone. Among other words, as in `sort_key`, it may be.
 const DOUBTFUL_WORDS: [&str; 4] = ["key", "appid", "auth", "sig"];
 
 /// Keys that say where or how, whatever else is in their names.
@@ -44,12 +44,15 @@ const SHORTEST_DOUBTFUL: usize = 12;
 enum Zone {
     Tables,
     Request,
+    Headers,
     Auth,
 }
 
 impl Zone {
     fn enter(self, key: &str) -> Self {
         self.max(match key {
+            "incremental" => return Self::Tables,
+            "headers" if self == Self::Request => Self::Headers,
             "auth" if self == Self::Request => Self::Auth,
             _ if KINDS.contains(&key) || ["endpoint", "path"].contains(&key) => Self::Request,
             _ => Self::Tables,
@@ -162,7 +165,7 @@ pub fn names_secret(name: &str) -> bool {
 
 fn surely_names_secret(name: &str) -> bool {
     let name = name.to_lowercase().replace('-', "_");
-    SECRET_PARTS.iter().any(|part| name.contains(part))
+    SECRET_PARTS.iter().any(|part| name.contains(part)) || DOUBTFUL_WORDS.contains(&&*name)
 }
 
 fn is_secret(zone: Zone, key: &str, written: &str, text: &str) -> bool {
@@ -172,7 +175,7 @@ fn is_secret(zone: Zone, key: &str, written: &str, text: &str) -> bool {
     // Some APIs take their key as the user's name.
     let is_doubtful = match key {
         "username" => !text.contains('@'),
-        _ => names_secret(key) || written.contains("env_var"),
+        _ => names_secret(key) || zone >= Zone::Headers && written.contains("env_var"),
     };
     surely_names_secret(key)
         || zone == Zone::Auth && !AUTH_SETTINGS.contains(&key)
@@ -187,7 +190,8 @@ fn secrets_in_address(written: &str, text: &str) -> Vec<String> {
     secrets.retain(|secret| secret.len() >= SHORTEST_DOUBTFUL || secret == text);
     let query = text.split_once('?').map_or("", |(_, query)| query);
     let pairs = form_urlencoded::parse(query.as_bytes());
-    let pairs = pairs.filter(|(name, value)| names_secret(name) && !value.contains('{'));
+    let pairs = pairs
+        .filter(|(name, value)| is_secret(Zone::Request, name, "", value) && !value.contains('{'));
     secrets.extend(pairs.map(|(_, value)| value.into_owned()));
     if let Some(url) = is_url(text).then(|| text.parse::<Url>().ok()).flatten() {
         let user = Some(url.username()).filter(|name| name.len() >= SHORTEST_DOUBTFUL);
