@@ -252,6 +252,8 @@ pub struct Overview {
     pub engine: String,
     /// Where the warehouse is, unless it is a local file.
     pub server: Option<String>,
+    /// `recording` or `replaying`, unless loads simply call their APIs.
+    pub traffic: Option<&'static str>,
     /// The folder that models go in.
     pub models_folder: String,
     /// Parents come before their children, unless they form a cycle.
