@@ -1,6 +1,5 @@
 //! Requests to the one server of a profile, and which of them may be made again.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::time::{sleep, timeout};
 
 use super::profile::{Profile, Trust, is_loopback};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, root_cause};
 use crate::warehouse::{SqlError, install_tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -210,9 +209,4 @@ fn certificates(path: &str) -> Result<Vec<Certificate>> {
     let pem = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, error))?;
     let found = Certificate::from_pem_bundle(&pem).ok().filter(|found| !found.is_empty());
     found.ok_or_else(|| Diagnostic::error(format!("the `cert` {path} holds no PEM certificate")))
-}
-
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }

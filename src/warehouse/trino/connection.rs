@@ -1,5 +1,6 @@
 //! One session with Trino, and the catalog queries that it answers.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -72,6 +73,26 @@ impl TrinoConnection {
     }
 }
 
+/// The SQL with each `/*` within a comment made harmless. Trino's comments do not nest, and read as
+/// if they did, `delete from t /* a/*.csv */ where ...` would lose its condition.
+fn unnested(sql: &str) -> Cow<'_, str> {
+    const ENCLOSURES: [(&str, &str); 4] = [("'", "'"), ("\"", "\""), ("--", "\n"), ("/*", "*/")];
+    let (mut flat, mut at) = (Cow::Borrowed(sql), 0);
+    while let Some(found) = sql[at..].find(['\'', '"', '-', '/']) {
+        at += found;
+        let Some((open, close)) = ENCLOSURES.iter().find(|it| sql[at..].starts_with(it.0)) else {
+            at += 1;
+            continue;
+        };
+        let start = at + open.len();
+        at = sql[start..].find(close).map_or(sql.len(), |length| start + length + close.len());
+        for (inner, _) in sql[start..at].match_indices("/*").filter(|_| *open == "/*") {
+            flat.to_mut().replace_range(start + inner..=start + inner, " ");
+        }
+    }
+    flat
+}
+
 /// A query for a catalog's relations and their kinds. An empty schema or name stands for any.
 fn listing(catalog: &str, schema: &str, name: &str) -> String {
     let narrowed = |columns: [&str; 3]| {
@@ -123,6 +144,7 @@ impl Connection for TrinoConnection {
         sql: &str,
         receive: &mut dyn FnMut(Table) -> ControlFlow<()>,
     ) -> Result<(), SqlError> {
+        let sql = &*unnested(sql);
         let mut spans = sql::statement_spans(sql).into_iter().peekable();
         while let Some(span) = spans.next() {
             let start = span.start;

@@ -193,6 +193,14 @@ fn a_read_only_transaction_sends_no_write() {
 }
 
 #[test]
+fn a_comment_ends_where_trino_ends_it() {
+    let mock = Mock::start([Reply::done(), Reply::done()]);
+    mock.connect().execute("delete from t /* a/*.csv */ where p = '/*/*'; /*/*/ last").unwrap();
+    let sent: Vec<_> = mock.requests.try_iter().map(|request| request.body).collect();
+    assert_eq!(sent, ["delete from t /* a *.csv */ where p = '/*/*'", "last"]);
+}
+
+#[test]
 fn an_error_is_placed_by_bytes_in_all_the_sql() {
     let fault = failed("line 2:7: no such column", json!({"lineNumber": 2, "columnNumber": 7}));
     let sql = "select 'é';\n select\n'é😀', nope";
