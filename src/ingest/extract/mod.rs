@@ -111,9 +111,3 @@ impl Context<'_> {
 fn series_key(values: &[(String, Value<'_>)]) -> String {
     values.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
 }
-
-/// The cause at the bottom of a network error, which unlike those above it holds no address.
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let causes = std::iter::successors(Some(error), |error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
-}

@@ -18,8 +18,8 @@ use reqwest::{Method, StatusCode, Url, redirect};
 
 pub use self::auth::{FORM, form, set_param};
 pub use self::tape::Tape;
-use super::{Context, root_cause};
-use crate::diagnostic::{Diagnostic, Result};
+use super::Context;
+use crate::diagnostic::{Diagnostic, Result, root_cause};
 use crate::ingest::secrets::hide;
 use crate::project::ingest::{Auth, Client, STAND_IN, is_url};
 
