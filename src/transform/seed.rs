@@ -34,7 +34,7 @@ pub fn load(cx: &NodeContext) -> Result<Outcome> {
             declared.as_ref().map_or_else(|| csv.infer(index), |it| csv.read_as(index, it))?;
         definitions.push(format!(
             "{} {}",
-            quote_identifier(&dialect.fit(name)),
+            quote_identifier(&column_name(cx, name)),
             declared.unwrap_or_else(|| (dialect.type_name)(&SqlType::parse(kind.sql())))
         ));
         types.push(kind);
@@ -57,6 +57,14 @@ pub fn load(cx: &NodeContext) -> Result<Outcome> {
         staged.discard().map(|()| rows)
     })?;
     Ok(Outcome::built(Some(rows)))
+}
+
+/// The name that the warehouse would have made of a header, quoted or not.
+fn column_name(cx: &NodeContext, header: &str) -> String {
+    let dialect = cx.session().dialect;
+    let is_folded =
+        dialect.tells_case_apart && cx.node().config.flag("quote_columns") == Some(false);
+    dialect.fit(&if is_folded { header.to_ascii_lowercase() } else { header.to_owned() }).into()
 }
 
 /// Appends the file as text, which the warehouse casts, and gives the number of rows.
@@ -88,9 +96,8 @@ fn append(
 ) -> Result<()> {
     let node = cx.node();
     let arrays = columns.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef);
-    let batch = RecordBatch::try_from_iter(
-        csv.names.iter().map(|name| cx.session().dialect.fit(name)).zip(arrays),
-    );
+    let batch =
+        RecordBatch::try_from_iter(csv.names.iter().map(|name| column_name(cx, name)).zip(arrays));
     let batch = batch.map_err(Diagnostic::error)?;
     let appended = cx.session().with(|it| it.append_batches(table, vec![batch]));
     appended.map_err(|error| {

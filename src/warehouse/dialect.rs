@@ -31,6 +31,8 @@ pub struct Dialect {
     pub needs_subquery_alias: bool,
     /// A new name with no schema would move a relation to the default one.
     pub renames_by_full_name: bool,
+    /// The database whose `information_schema` serves them all, unless each has its own.
+    pub information_schema_home: Option<&'static str>,
     /// What must stand ahead of `'2024-01-01 00:00:00+00:00'` for it to be compared with a time.
     pub time_literal_prefix: &'static str,
     /// The type of a stored column that holds every value of this one.

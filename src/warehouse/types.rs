@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::arrow::datatypes::{DataType, Field, IntervalUnit, TimeUnit};
+use super::arrow::datatypes::{DataType, Field, TimeUnit};
 
 /// The most digits that Arrow's, DuckDB's and Trino's decimals hold.
 pub const MOST_DIGITS: u8 = 38;
@@ -121,7 +121,8 @@ impl SqlType {
             Self::Time => DataType::Time64(TimeUnit::Microsecond),
             Self::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, None),
             Self::Instant => DataType::Timestamp(TimeUnit::Microsecond, Some("+00:00".into())),
-            Self::Interval => DataType::Interval(IntervalUnit::MonthDayNano),
+            // DuckDB's appender takes a NULL among Arrow's intervals for zero.
+            Self::Interval => DataType::Utf8,
             Self::List(item) => DataType::List(Arc::new(field("item", item))),
             Self::Struct(fields) => {
                 DataType::Struct(fields.iter().map(|(name, of)| field(name, of)).collect())

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
+use super::adapter::Adapter;
 use super::base::unknown_method;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::{
@@ -96,7 +97,7 @@ impl RelationValue {
         self.with_path(keys_of(named("path")))
     }
 
-    fn method(&self, method: &str, args: &Args) -> Result<Value> {
+    fn method(&self, state: &State, method: &str, args: &Args) -> Result<Value> {
         let mut new = self.clone();
         let given = |index, name: &str| args.given(index, name);
         match method {
@@ -121,14 +122,18 @@ impl RelationValue {
             "without_identifier" => new.relation.parts[2].clear(),
             "information_schema" | "information_schema_only" => {
                 let view = args.optional_text(0, "view_name").unwrap_or_default();
-                // DuckDB has one for all databases, so the name that dbt gives it leads nowhere.
-                let shared = Relation {
-                    quoted: [false; 3],
-                    ..Relation::new("system", "information_schema", &view)
-                };
                 let own = Relation::new(self.relation.database(), "information_schema", &view);
+                let adapter =
+                    state.lookup("adapter").and_then(|it| it.downcast_object::<Adapter>());
+                let dialect = adapter.map(|adapter| adapter.0.globals.target().warehouse.dialect());
+                let home = dialect.and_then(|dialect| dialect.information_schema_home);
+                let real = Relation::new(home.unwrap_or(own.database()), own.schema(), &view);
+                let real = Relation {
+                    quoted: [home.is_none() && self.relation.quoted[0], false, false],
+                    ..real
+                };
                 new = Self {
-                    external: Some(shared.to_string()),
+                    external: Some(real.to_string()),
                     ..Self::new(own, Some(RelationKind::View))
                 };
             }
@@ -209,11 +214,11 @@ impl Object for RelationValue {
 
     fn call_method(
         self: &Arc<Self>,
-        _: &mut State<'_, '_>,
+        state: &mut State<'_, '_>,
         method: &str,
         args: &[Value],
     ) -> Result<Value, Error> {
-        self.method(method, &Args::new(method, args)).map_err(raise)
+        self.method(state, method, &Args::new(method, args)).map_err(raise)
     }
 
     fn custom_cmp(self: &Arc<Self>, other: &DynObject) -> Option<Ordering> {

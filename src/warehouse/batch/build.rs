@@ -6,12 +6,12 @@ use jiff::{SignedDuration, civil};
 
 use super::EPOCH;
 use crate::warehouse::arrow::array::{
-    ArrayRef, BinaryArray, BooleanArray, Date32Array, Float64Array, Int64Array,
-    IntervalMonthDayNanoArray, ListArray, MapArray, RecordBatch, StringArray, StructArray,
+    ArrayRef, BinaryArray, BooleanArray, Date32Array, Float64Array, Int64Array, ListArray,
+    MapArray, RecordBatch, StringArray, StructArray,
 };
 use crate::warehouse::arrow::buffer::{NullBuffer, OffsetBuffer};
 use crate::warehouse::arrow::compute::{CastOptions, cast_with_options};
-use crate::warehouse::arrow::datatypes::{DataType, IntervalMonthDayNano};
+use crate::warehouse::arrow::datatypes::DataType;
 use crate::warehouse::arrow::error::ArrowError;
 use crate::warehouse::{Cell, Column, SqlError};
 
@@ -65,11 +65,6 @@ fn array(wanted: &DataType, cells: &[&Cell]) -> Result<ArrayRef> {
             Cell::Timestamp(at) => micros(at.duration_since(EPOCH)),
             Cell::Instant(at) => Some(at.timestamp().as_microsecond())
         ),
-        DataType::Interval(_) => {
-            of!(IntervalMonthDayNanoArray, Cell::Interval { months, days, micros } => {
-                micros.checked_mul(1000).map(|nanos| IntervalMonthDayNano::new(*months, *days, nanos))
-            })
-        }
         DataType::List(field) => {
             let items: Vec<_> = cells.iter().flat_map(|cell| items(cell)).collect();
             let offsets = OffsetBuffer::from_lengths(cells.iter().map(|it| self::items(it).len()));

@@ -37,6 +37,7 @@ pub const DIALECT: Dialect = Dialect {
     has_key_constraints: true,
     needs_subquery_alias: false,
     renames_by_full_name: false,
+    information_schema_home: Some("system"),
     time_literal_prefix: "",
     type_name: types::name,
     loading: super::Loading::STANDARD,

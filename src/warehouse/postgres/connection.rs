@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
 use tokio_postgres::error::SqlState;
@@ -21,8 +22,9 @@ use crate::warehouse::{
 
 const BATCH_ROWS: usize = 2048;
 
-/// So many unwanted rows are read and dropped before their query is cancelled instead.
-const SKIPPED_ROWS: usize = 20_000;
+/// How long rows that trickle in are held back, and how long unwanted ones are read and dropped
+/// before their query is cancelled instead.
+const MOMENT: Duration = Duration::from_millis(50);
 
 const MOST_IDLE: usize = 16;
 
@@ -112,33 +114,32 @@ impl PostgresConnection {
                 pin!(connected.client.simple_query_raw(query).await.map_err(failed)?);
             // A query whose rows are never wanted is run for its effects, and so to its end.
             let mut flow = hand_over(Vec::new());
-            let (may_cut, mut rows, mut skipped) = (flow.is_continue(), Vec::new(), 0);
-            let is_cut = |skipped| may_cut && skipped >= SKIPPED_ROWS;
+            let (may_cut, mut is_cut) = (flow.is_continue(), false);
+            let (mut rows, mut since) = (Vec::new(), Instant::now());
             loop {
                 match messages.try_next().await {
                     Ok(Some(SimpleQueryMessage::Row(row))) if flow.is_continue() => {
                         rows.push(cells(&row, &types));
-                        if rows.len() == BATCH_ROWS {
+                        if rows.len() == BATCH_ROWS || since.elapsed() > MOMENT {
                             flow = hand_over(std::mem::take(&mut rows));
+                            since = Instant::now();
                         }
                     }
-                    Ok(Some(SimpleQueryMessage::Row(_))) => {
-                        skipped += 1;
-                        if may_cut && skipped == SKIPPED_ROWS {
-                            connected.cancel().await;
-                        }
+                    Ok(Some(SimpleQueryMessage::Row(_)))
+                        if may_cut && !is_cut && since.elapsed() > MOMENT =>
+                    {
+                        is_cut = true;
+                        connected.cancel().await;
                     }
                     Ok(Some(_)) => {}
                     Ok(None) => break,
-                    Err(error)
-                        if is_cut(skipped) && error.code() == Some(&SqlState::QUERY_CANCELED) =>
-                    {
+                    Err(error) if is_cut && error.code() == Some(&SqlState::QUERY_CANCELED) => {
                         return Ok(());
                     }
                     Err(error) => return Err(failed(error)),
                 }
             }
-            if is_cut(skipped) {
+            if is_cut {
                 // The query ended by itself. This takes the late cancellation in the next one's stead.
                 let _ = link::execute(&connected.client, "select pg_sleep(0.25)").await;
             } else if !rows.is_empty() {

@@ -84,6 +84,7 @@ pub async fn send(
 /// Writes a value, and the tab that follows it.
 fn text((array, of): (&ArrayRef, &&Type)) -> Encoder {
     let of = match of.kind() {
+        _ if *array.data_type() == DataType::Utf8 => SqlType::Text,
         Kind::Array(item) => SqlType::List(SqlType::parse(item.name()).into()),
         _ => SqlType::parse(of.name()),
     };

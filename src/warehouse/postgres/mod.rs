@@ -41,6 +41,7 @@ static DIALECT: Dialect = Dialect {
     has_key_constraints: true,
     needs_subquery_alias: true,
     renames_by_full_name: false,
+    information_schema_home: None,
     time_literal_prefix: "",
     type_name: types::name,
     loading: Loading::POSTGRES,

@@ -9,6 +9,7 @@ on_every_engine!(
     a_broken_contract_keeps_the_old_table,
     empty_and_sample_narrow_what_a_model_reads,
     hooks_run_around_a_model_and_comments_reach_the_catalog,
+    a_hook_that_is_a_query_runs_to_its_end,
     long_names_stay_apart,
     a_users_materialization_has_dbts_adapter,
     freshness_and_clone_read_the_target,
@@ -141,6 +142,9 @@ fn hooks_run_around_a_model_and_comments_reach_the_catalog(engine: Engine) {
     );
     p.ok("run");
     assert_eq!(p.rows("select step from $.trail order by 1"), "0 | 1 | 2 | 3");
+    let listed = "select column_name from {{ ref('m').information_schema('columns') }}
+        where table_schema = '{{ target.schema }}' and table_name = 'm'";
+    assert_eq!(p.rows(listed), "n");
     p.ok("docs generate");
     let catalog = p.artifact("catalog.json");
     let facts = |name: &str| {
@@ -151,6 +155,12 @@ fn hooks_run_around_a_model_and_comments_reach_the_catalog(engine: Engine) {
     };
     assert_eq!(facts("m"), ["base table", r"it's; \ one", "integer", "two"]);
     assert_eq!(facts("v"), ["view", "a view", "integer", "also two"]);
+}
+
+fn a_hook_that_is_a_query_runs_to_its_end(engine: Engine) {
+    let p = engine.project("").with_input();
+    p.model("m", "post_hook='select sum(cast(word as integer)) from {{ this }}'");
+    assert!(p.build("word", "('shut')", &[], 1).contains("in the hook"));
 }
 
 fn long_names_stay_apart(engine: Engine) {

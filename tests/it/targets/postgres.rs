@@ -235,3 +235,42 @@ fn a_preview_of_endless_rows_ends() {
         Engine::Postgres.project("=== models/m.sql\nselect generate_series(1, 1e15::bigint) as n");
     assert_eq!(p.ok("show -s m --limit 2 --output csv"), "n\n1\n2\n");
 }
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn a_seed_holds_what_the_server_would_make_of_its_text() {
+    let numbers =
+        ["0", "-0.00", "0.00001", "10000", "-123456789.123456789", "99999999999999999999"];
+    let cases: [(&str, &[&str]); 11] = [
+        ("numeric", &numbers),
+        ("numeric(30,2)", &numbers),
+        ("real", &["0.1", "-1e-30"]),
+        ("smallint", &["-32768", "7"]),
+        ("date", &["0001-01-01", "2000-01-01", "9999-12-31"]),
+        ("timestamp", &["1900-01-01 00:00:00.000001", "2024-02-29 23:59:59"]),
+        ("timestamptz", &["2024-06-01 12:00:00"]),
+        ("jsonb", &["[1]", "true"]),
+        ("bytea", &[r"\xdeadbeef"]),
+        ("inet", &["192.0.2.1/24"]),
+        ("text[]", &[r"{a\\b}", "{c\td}"]),
+    ];
+    let p = Engine::Postgres.project("");
+    p.psql(&format!("alter database {} set timezone = 'Asia/Kolkata'", p.schema));
+    for (index, (kind, values)) in cases.iter().enumerate() {
+        let rows: String =
+            values.iter().enumerate().map(|(at, it)| format!("{at},{it}\n")).collect();
+        p.write(&format!("seeds/s{index}.csv"), format!("N,V\n{rows}"));
+        let config = json!({"column_types": {"V": kind}, "quote_columns": false});
+        let seeds = json!({"seeds": [{"name": format!("s{index}"), "config": config}]});
+        p.write(&format!("seeds/s{index}.yml"), seeds.to_string());
+    }
+    p.ok("seed");
+    for (index, (kind, values)) in cases.iter().enumerate() {
+        let cast = format!("select v::{kind} from unnest(array['{}']) v", values.join("', '"));
+        assert_eq!(
+            p.psql(&format!("select v from $.s{index} order by n")),
+            p.psql(&cast),
+            "{kind}"
+        );
+    }
+}
