@@ -205,6 +205,7 @@ impl Client<'_> {
                 target.name,
                 count(target.threads as u64, "thread")
             ))?;
+            describe(&format!("address     {}", target.warehouse.address()))?;
             print(&format!(
                 "connection  ok: {} {}",
                 target.warehouse.dialect().name,

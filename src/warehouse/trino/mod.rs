@@ -38,6 +38,7 @@ pub static DIALECT: Dialect = Dialect {
     has_key_constraints: false,
     needs_subquery_alias: false,
     renames_by_full_name: true,
+    information_schema_home: None,
     time_literal_prefix: "timestamp ",
     type_name: values::type_name,
     loading: super::Loading::STANDARD,
