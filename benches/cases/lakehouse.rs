@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::Case;
+use crate::support::workloads::orders;
 use crate::support::{Figures, Project, Result, median};
 
 pub const CASES: &[Case] = &[
@@ -17,33 +18,26 @@ pub const CASES: &[Case] = &[
 
 const GAINED: usize = 1000;
 
-/// From the costliest to recompute to the cheapest.
-const GROUPINGS: [(&str, &str); 3] =
-    [("customer", "customer"), ("day and product", "day, product"), ("region", "region")];
+const STAGED: &str =
+    "select id, customer, placed::timestamp::date as day, lower(trim(status)) as status,
+    net::decimal(9, 2) as net from orders";
 
-fn orders(from: usize, to: usize, size: usize) -> String {
-    format!(
-        "select range as id, (hash(range) % {customers})::integer as customer,
-            date '2023-01-01' + (range * 730 // {size})::integer as day,
-            (hash(range, 1) % 200)::integer as product,
-            ['north', 'east', 'south', 'west'][1 + range % 4] as region,
-            (hash(range, 2) % 50000 / 100)::decimal(9, 2) as amount
-        from range({from}, {to})",
-        customers = size / 50
-    )
-}
+/// What to group by: a tenth as many groups as rows, some thousands, and three.
+const GROUPINGS: [(&str, &str); 3] =
+    [("customer", "customer"), ("day and status", "day, status"), ("status", "status")];
 
 fn with_orders(size: usize) -> Result<Project> {
     let project = Project::new()?;
-    project
-        .database()?
-        .execute_batch(&format!("create table orders as {}", orders(0, size, size)))?;
+    project.database()?.execute_batch(&format!("create table orders as {}", orders(size)))?;
     Ok(project)
 }
 
 /// As another program would.
 fn gain(project: &Project, size: usize) -> Result<()> {
-    let insert = format!("insert into orders {}", orders(size, size + GAINED, size));
+    let insert = format!(
+        "insert into orders select * replace (id + {size} as id) from orders where id % {} = 0",
+        size / GAINED
+    );
     Ok(project.database()?.execute_batch(&insert)?)
 }
 
@@ -63,13 +57,14 @@ fn step_time(project: &Project, model: &str, says: &str) -> Result<Duration> {
 
 fn dynamic_table(size: usize, figures: &mut Figures) -> Result<()> {
     let project = with_orders(size)?;
+    project.write("models/staged.sql", STAGED)?;
     for (at, (_, keys)) in GROUPINGS.iter().enumerate() {
         for kind in ["dynamic_table", "table"] {
             let sql = format!(
                 "{{{{ config(materialized='{kind}') }}}}
-                select {keys}, count(*) as orders, sum(amount) as revenue,
-                    min(amount) as smallest, max(amount) as largest
-                from orders group by {keys}"
+                select {keys}, count(*) as orders, sum(net) as revenue,
+                    min(net) as smallest, max(net) as largest
+                from {{{{ ref('staged') }}}} group by {keys}"
             );
             project.write(format!("models/{kind}_{at}.sql"), sql)?;
         }

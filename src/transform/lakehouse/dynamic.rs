@@ -13,7 +13,7 @@ use super::inputs::Inputs;
 use crate::compile::lakehouse::{Mark, Measurable, Note, columns_of};
 use crate::compile::{NodeContext, Session};
 use crate::diagnostic::Result;
-use crate::project::{Node, md5};
+use crate::project::{Materialization, Node, md5};
 use crate::transform::{Outcome, Verdict, store};
 use crate::warehouse::{Column, RelationKind};
 
@@ -32,7 +32,12 @@ impl State {
 
 /// What a dynamic table's lag counts from.
 pub fn current_at(session: &Session, node: &Node) -> Option<Timestamp> {
-    State::read(session, node).ok()?.value.current_at
+    let is_emulated = node.materialization() == Materialization::MaterializedView
+        && !session.dialect.lakehouse().has_materialized_views();
+    (node.is_dynamic_table() || is_emulated)
+        .then(|| State::read(session, node).ok())??
+        .value
+        .current_at
 }
 
 /// How things stood after the last refresh.
@@ -147,9 +152,10 @@ impl Watch {
             let used = increment.as_ref().map_or(columns, |increment| &increment.used);
             Measurable::by_storage(session, name, columns, used)
         };
-        let zone = session.execute(&format!("select {}", session.dialect.lakehouse().zone()));
-        let zone = zone.map_err(|error| error.message)?.rows.concat();
-        let mut parts: Vec<_> = zone.iter().map(ToString::to_string).collect();
+        let tables: Vec<_> = inputs.tables.iter().map(|(name, _)| name.as_str()).collect();
+        let found = session.execute(&session.dialect.lakehouse().circumstances(&tables));
+        let found = found.map_err(|error| error.message)?.rows.concat();
+        let mut parts: Vec<_> = found.iter().map(ToString::to_string).collect();
         parts.push(crate::sql::essence(query));
         parts.extend(project.index_of(&cx.node().id).map(|it| project.fingerprint(it).to_owned()));
         parts.extend(inputs.views.iter().map(|(_, query)| query.clone()));

@@ -20,8 +20,8 @@ impl Lakehouse for DuckDb {
         self.content_digest(columns)
     }
 
-    fn zone(&self) -> &'static str {
-        "current_setting('TimeZone')"
+    fn circumstances(&self, _: &[&str]) -> String {
+        "select current_setting('TimeZone')".to_owned()
     }
 
     fn view_query(

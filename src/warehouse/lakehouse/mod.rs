@@ -34,8 +34,8 @@ pub trait Lakehouse: Sync {
     /// The cheapest digest that differs after any write to these columns of a stored table.
     fn storage_digest(&self, columns: &[Column]) -> String;
 
-    /// The session's time zone.
-    fn zone(&self) -> &'static str;
+    /// A query for what else decides the values that are read from these tables: the time zone, say.
+    fn circumstances(&self, tables: &[&str]) -> String;
 
     /// A view's query, unless it cannot stand in the view's place.
     fn view_query(

@@ -21,8 +21,18 @@ impl Lakehouse for Postgres {
         format!("sum(hashint8extended({WRITTEN_BY}, tableoid::bigint))")
     }
 
-    fn zone(&self) -> &'static str {
-        "current_setting('TimeZone')"
+    /// Dropping a column and adding it again writes no row, but `relnatts` counts both.
+    fn circumstances(&self, tables: &[&str]) -> String {
+        let columns = |table: &&str| {
+            format!(
+                ", (select relnatts from pg_class where oid = to_regclass({}))",
+                quote_literal(table)
+            )
+        };
+        format!(
+            "select current_setting('TimeZone'){}",
+            tables.iter().map(columns).collect::<String>()
+        )
     }
 
     fn view_query(

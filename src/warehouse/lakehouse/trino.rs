@@ -32,12 +32,14 @@ impl Lakehouse for Trino {
         digest(&format!("json_format(cast(array[{}] as json))", values.join(", ")))
     }
 
-    fn storage_digest(&self, _: &[Column]) -> String {
-        digest(r#""$path""#)
+    /// Dropping a column and adding it again writes no file, but leaves the last column NULL.
+    fn storage_digest(&self, columns: &[Column]) -> String {
+        let last = columns.last().map(|it| format!(" + count({})", quote_identifier(&it.name)));
+        digest(r#""$path""#) + &last.unwrap_or_default()
     }
 
-    fn zone(&self) -> &'static str {
-        "current_timezone()"
+    fn circumstances(&self, _: &[&str]) -> String {
+        "select current_timezone()".to_owned()
     }
 
     fn view_query(

@@ -54,6 +54,18 @@ fn new_rows_are_added_and_other_changes_recompute(engine: Engine) {
     assert_eq!(lake.elsewhere("select count(*) from SCHEMA.totals"), "4");
 }
 
+on!(a_column_that_is_dropped_and_added_again_is_a_change: duckdb postgres trino);
+fn a_column_that_is_dropped_and_added_again_is_a_change(engine: Engine) {
+    let model =
+        "{{ config(materialized='dynamic_table') }} select count(note) as n from SCHEMA.orders";
+    let lake = Lake::new(engine, &format!("=== models/n.sql\n{model}"));
+    lake.elsewhere(ORDERS);
+    lake.ok("run");
+    lake.elsewhere("alter table SCHEMA.orders drop column note; alter table SCHEMA.orders add column note varchar");
+    lake.ok("run");
+    assert_eq!(lake.elsewhere("select n from SCHEMA.n"), "0");
+}
+
 on!(it_says_why_it_recomputes: duckdb postgres);
 fn it_says_why_it_recomputes(engine: Engine) {
     let lake = Lake::new(engine, TOTALS);

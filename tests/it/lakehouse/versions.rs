@@ -137,7 +137,7 @@ fn a_load_comes_back_with_its_children_and_its_cursor(engine: Engine) {
     assert_eq!(loaded(), "1,1 | 2,2 | 3,3");
 }
 
-on!(a_loaded_table_travels_in_time: duckdb postgres);
+on!(a_loaded_table_travels_in_time: duckdb postgres trino);
 fn a_loaded_table_travels_in_time(engine: Engine) {
     let lake = Lake::new(engine, PRICES);
     std::fs::remove_file(lake.dir().join("models/prices.sql")).unwrap();
@@ -154,6 +154,8 @@ fn a_loaded_table_travels_in_time(engine: Engine) {
     lake.ok("ingest");
     clone_at(&lake, between).expect(0);
     assert_eq!(lake.elsewhere("select price from SCHEMA.earlier"), "1");
+    lake.operate("restore_table", "{relation: shop.prices, version: 1}").expect(0);
+    assert_eq!(lake.elsewhere("select price from SCHEMA.prices"), "1");
 }
 
 const COPIES: &str =
