@@ -128,6 +128,9 @@ impl Printer {
             }
         };
         let kind = match node.resource {
+            // These would not fit the column.
+            _ if node.is_dynamic_table() => "dynamic".to_owned(),
+            _ if node.materialized() == "materialized_view" => "mat. view".to_owned(),
             Resource::Model => node.materialized().to_owned(),
             Resource::Asset => node.script_kind().to_owned(),
             Resource::Operation => "hook".to_owned(),

@@ -21,6 +21,7 @@ use crate::engine::{NodeResult, spawn};
 use crate::ingest;
 use crate::project::{Node, NodeIndex, Project, Resource};
 use crate::transform::Verdict;
+use crate::transform::lakehouse::current_at;
 use crate::warehouse::{Cancel, RelationKind};
 
 /// Above this many relations, and one in this many nodes, one look at the whole catalog is quicker
@@ -58,10 +59,11 @@ pub fn take_stock(shared: &Shared, session: &Session) -> Result<()> {
         let has_newer_files = node.load().zip(last_load).is_some_and(|(load, last)| {
             data_files::changed_since(load, &project.globals.options.project_dir, last.began_at())
         });
-        let newer = project
-            .graph
-            .parents(index)
-            .find(|parent| is_behind[*parent] || built_at[*parent] > built_at[index]);
+        // A refresh that had nothing to do leaves the rows as old as they were, yet current.
+        let checked_at = current_at(session, node).map_or(0, |at| at.as_microsecond());
+        let newer = project.graph.parents(index).find(|parent| {
+            is_behind[*parent] || built_at[*parent] > built_at[index].max(checked_at)
+        });
 
         let (status, reason) = match (record, newer) {
             _ if has_relation(node) && session.kind_of(&node.relation)?.is_none() => {

@@ -161,11 +161,8 @@ impl Run {
             },
             built_at: (result.started_at + result.elapsed).as_microsecond(),
         };
-        // A refresh with nothing to do has found its table current.
-        let is_spared = |result: &NodeResult| {
-            (self.spare.is_some() || result.outcome.details.get("refresh").is_some())
-                && result.outcome.verdict == Verdict::NoOp
-        };
+        let is_spared =
+            |result: &NodeResult| self.spare.is_some() && result.outcome.verdict == Verdict::NoOp;
         let is_built = |result: &&NodeResult| {
             (result.outcome.verdict == Verdict::Success || is_spared(result))
                 && matches!(self.work, Work::Build | Work::Resume(_))
