@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::board::Board;
 use super::build::Goal;
 use super::survey::Surveyor;
-use super::{Live, changes, consent, deltas};
+use super::{Live, Shared, changes, consent, deltas};
 use crate::diagnostic::Result;
 use crate::engine::database::{Database, Watchers};
 use crate::engine::protocol::{Event, Level, TargetNews, TargetRequest};
@@ -75,6 +75,26 @@ impl Live {
         self.shared.surveyor.stop();
         // Its baselines are files, which other jobs might otherwise keep past the process's end.
         deltas::forget(&self.shared);
+    }
+}
+
+/// While it lives, the workbench says that it does not know yet what a server holds.
+pub struct Asking<'a>(&'a Board);
+
+impl<'a> Asking<'a> {
+    pub fn if_slow(shared: &'a Shared) -> Option<Self> {
+        let Shared { board, database, .. } = shared;
+        (database.warehouse.is_remote() && board.needs_survey(database)).then(|| {
+            let text = format!("asking {} what it holds", database.warehouse.address());
+            board.send(Event::Waiting(Some(text)));
+            Self(board)
+        })
+    }
+}
+
+impl Drop for Asking<'_> {
+    fn drop(&mut self) {
+        self.0.send(Event::Waiting(None));
     }
 }
 

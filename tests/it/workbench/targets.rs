@@ -60,6 +60,7 @@ fn a_server_that_never_answers_holds_up_nothing() {
             .sees_no("apple")
             .press("B");
         let _held = silent.accept().unwrap();
+        bench.sees("waiting for the database");
         let sql = format!("select 1 as id, 'on {target}' as item");
         bench.press("e").press(SELECT_ALL).paste(&sql).press(SAVE).leave_editor();
         Terminal::eventually("it is saved", || bench.project.read("models/orders.sql") == sql);
