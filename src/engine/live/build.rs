@@ -70,6 +70,7 @@ impl Job {
             return Ok(Vec::new());
         }
         let _only_writer = shared.take_turn(&self.cancel)?;
+        let asking = super::targets::Asking::if_slow(shared);
         let session = shared.database.session(&self.cancel)?;
         if board.needs_survey(&shared.database) {
             survey::take_stock(shared, &session)?;
@@ -79,6 +80,7 @@ impl Job {
         } else if !shared.database.catalog.is_reliable() {
             shared.database.catalog.forget();
         }
+        drop(asking);
         let indices = |ids: &BTreeSet<NodeId>| {
             ids.iter().filter_map(|id| project.index_of(id)).collect::<BTreeSet<_>>()
         };
