@@ -29,6 +29,7 @@ fn main() {
     println!("cargo::rerun-if-changed=demo");
     println!("cargo::rerun-if-changed=themes");
     println!("cargo::rerun-if-env-changed=DUCKDB_LIB_DIR");
+    println!("cargo::rerun-if-env-changed=DABBLE_PACKAGE_DIR");
     if env::var_os("CARGO_FEATURE_BUNDLED").is_none()
         && let Err(error) = link()
     {
@@ -48,8 +49,29 @@ fn link() -> Result<()> {
     let beside_binary = if os == "macos" { "@executable_path" } else { "$ORIGIN" };
     println!("cargo::rustc-link-search=native={}", folder.display());
     println!("cargo::rustc-link-arg=-Wl,-rpath,{beside_binary}");
-    println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
+    // A binary for other machines looks only in its package: an archive's folder, or a wheel's.
+    let elsewhere = match env::var_os("DABBLE_PACKAGE_DIR") {
+        Some(package) => {
+            let (library, copy) =
+                (folder.join(library(&os)), Path::new(&package).join(library(&os)));
+            fs::create_dir_all(&package)?;
+            fs::copy(&library, &copy)?;
+            // With a later time, Cargo would take the copy for a change.
+            fs::File::options()
+                .append(true)
+                .open(&copy)?
+                .set_modified(library.metadata()?.modified()?)?;
+            println!("cargo::rerun-if-changed={}", copy.display());
+            format!("{beside_binary}/../lib/dabble")
+        }
+        None => folder.display().to_string(),
+    };
+    println!("cargo::rustc-link-arg=-Wl,-rpath,{elsewhere}");
     Ok(())
+}
+
+fn library(os: &str) -> &'static str {
+    if os == "macos" { "libduckdb.dylib" } else { "libduckdb.so" }
 }
 
 fn release(os: &str, arch: &str) -> Result<Release> {
@@ -76,8 +98,7 @@ fn release(os: &str, arch: &str) -> Result<Release> {
         ),
         _ => return Err(format!("there is no prebuilt one for {os} on {arch}").into()),
     };
-    let library = if os == "macos" { "libduckdb.dylib" } else { "libduckdb.so" };
-    Ok(Release { npm_platform, npm_sha512, site_platform, library })
+    Ok(Release { npm_platform, npm_sha512, site_platform, library: library(os) })
 }
 
 /// Returns the folder that holds the library, fetching it first if need be.

@@ -70,4 +70,55 @@ tours:
               select number, title, state, priority
               from {{ source('github', 'issues') }}
               where priority is not null
+          - press: [results, taller, taller, taller]
+
+      - title: Bad data turns a test red
+        say: >
+          The next day brings an issue with no author. A test catches it, and the marts downstream
+          keep yesterday's good rows.
+        do:
+          - press: [reset-layout, deleted-user]
+          - select: stg_issues
+          - build: source:github.issues+
+          - press: tests
+
+      - title: The rows that fail
+        say: One key shows the row that fails the test, beside the SQL that made it. Its user_login is null.
+        do:
+          - press: [failing-rows, right, right, right, right, right]
+          - open: {file: models/staging/stg_issues.sql, at: user__login as user_login}
           - press: results
+
+      - title: Trace it to the record
+        say: >
+          Another traces that value upstream, to the record as the API sent it. The author's account
+          was deleted, so it came with no user.
+        do:
+          - press: trace
+
+      - title: Fix it
+        say: >
+          GitHub shows such authors as "ghost", so we do too. On saving, the tests go green and the
+          marts catch up.
+        do:
+          - edit:
+              file: models/staging/stg_issues.sql
+              replace: user__login as user_login
+              with: coalesce(user__login, 'ghost') as user_login
+          - press: tests
+
+      - title: A retry survives an outage
+        say: >
+          Now the API goes down, just as the hourly job starts. The load fails twice, waits longer
+          each time, and succeeds on its third try. The job carries on from there.
+        do:
+          - press: [results, zoom, outage, run-job, choose]
+
+      - title: Every hour
+        say: >
+          The schedule is one line of the same project. On a server, dabble schedule runs it, and
+          every run is kept. Loads, models, tests and jobs: one binary.
+        do:
+          - select: mart_repo_summary
+          - press: [runs, run-close]
+          - open: {file: dabble.yml, at: "cron: \"0 * * * *\", timezone: Europe/Berlin"}

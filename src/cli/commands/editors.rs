@@ -8,11 +8,16 @@ use clap_complete::Shell;
 use super::Outcome;
 use crate::cli::Exit;
 use crate::cli::args::Cli;
+use crate::project::schema::Document;
 
 pub fn print_completions(shell: Shell) -> Outcome {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "dabble", &mut script);
     print(&script)
+}
+
+pub fn print_schema(document: Document) -> Outcome {
+    print(format!("{:#}\n", document.schema()).as_bytes())
 }
 
 fn print(text: &[u8]) -> Outcome {

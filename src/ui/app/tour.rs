@@ -58,7 +58,7 @@ impl App {
             (Event::RunStarted { .. }, Phase::Playing(_)) => {
                 touring.marks[touring.at].has_run = true
             }
-            (Event::RunStarted { .. }, _) => touring.is_changed = true,
+            (Event::RunStarted { .. }, _) => touring.is_changed |= touring.is_touched,
             _ => {}
         }
     }
@@ -178,8 +178,8 @@ impl App {
     }
 
     fn has_strayed(&self) -> bool {
-        self.editor.unsaved_files().next().is_some()
-            || self.tour.as_ref().is_some_and(|touring| touring.is_changed)
+        let has_unsaved = self.editor.unsaved_files().next().is_some();
+        self.tour.as_ref().is_some_and(|it| it.is_changed || it.is_touched && has_unsaved)
     }
 
     /// Takes the tour on, if all that its last move set off has ended.

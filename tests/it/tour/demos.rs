@@ -1,44 +1,21 @@
-//! Each demo's tour, with what must be on the screen for each caption to be true.
+//! Each demo's tour. `shown.txt` has a line for each step: what must be on the screen for its
+//! caption to be true.
+
+use std::collections::BTreeMap;
+use std::fs;
 
 use super::{BACK, NEXT, go};
+use crate::docs::repository;
 use crate::support::Project;
 
-const SHOWN: &[(&str, &[&str])] = &[
-    (
-        "github",
-        &[
-            "write_disposition: merge",
-            "480 new",
-            "duckdb/duckdb",
-            "✔ 13",
-            "3 changed",
-            "+ priority VARCHAR",
-        ],
-    ),
-    (
-        "shop",
-        &[
-            "○ stg_orders",
-            "8 built  ✔ 15",
-            "500 distinct",
-            "daily_revenue by order_date",
-            "[totals]",
-            "319 changed",
-            "\"amont\" not found",
-            "114.00",
-            "325111.45",
-        ],
-    ),
-];
-
 /// Forwards to the end, and then back to the start.
-fn play(demo: &str) {
-    let (folder, (_, shown)) = (Project::empty(), SHOWN.iter().find(|it| it.0 == demo).unwrap());
+fn play(demo: &str, shown: &[&str]) {
+    let folder = Project::empty();
     let mut terminal = folder.open(&["demo", demo, "--tour", "--theme", "projector"], 100, 30);
-    for (step, text) in (1..).zip(*shown) {
+    for (step, text) in (1..).zip(shown) {
         go(&mut terminal, if step == 1 { "" } else { NEXT }, step, text);
     }
-    terminal.wait_for("Q end");
+    assert!(terminal.text().contains("Q end"), "{demo} has more steps than shown.txt");
     for (index, text) in shown.iter().enumerate().rev().skip(1) {
         go(&mut terminal, BACK, index + 1, text);
     }
@@ -48,11 +25,15 @@ fn play(demo: &str) {
 }
 
 #[test]
-fn shop() {
-    play("shop");
-}
-
-#[test]
-fn github() {
-    play("github");
+fn every_demo_has_a_tour_that_plays_to_its_end_and_back() {
+    let listed = fs::read_to_string(repository().join("tests/it/tour/shown.txt")).unwrap();
+    let shown: BTreeMap<_, _> = listed.split("=== ").filter_map(|it| it.split_once('\n')).collect();
+    let folders = fs::read_dir(repository().join("demo")).unwrap().flatten();
+    let demos = folders.map(|folder| folder.file_name().into_string().unwrap());
+    std::thread::scope(|scope| {
+        for demo in demos.filter(|name| name != "starter") {
+            let lines = shown.get(&*demo).unwrap_or_else(|| panic!("shown.txt lacks {demo}"));
+            scope.spawn(move || play(&demo, &lines.lines().collect::<Vec<_>>()));
+        }
+    });
 }

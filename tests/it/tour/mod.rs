@@ -144,6 +144,19 @@ fn unsaved_text_waits_in_the_project_while_a_tour_is_given() {
 }
 
 #[test]
+fn a_step_may_leave_text_unsaved_for_the_next() {
+    let project = Project::new(LEDGER);
+    project.edit(
+        "dabble.yml",
+        "{select: total}",
+        "{open: models/total.sql}, {type: '/* draft */'}",
+    );
+    let mut terminal = project.open(&["tour"], 120, 40);
+    go(&mut terminal, "", 1, "/* draft */");
+    go(&mut terminal, NEXT, 2, "2002 as price");
+}
+
+#[test]
 fn a_link_in_the_project_is_not_written_through() {
     let project = Project::new(LEDGER);
     let (link, outside) = (project.dir().join("models/prices.sql"), project.dir().join("../p.sql"));
