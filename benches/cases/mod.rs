@@ -5,6 +5,7 @@ mod jobs;
 mod lakehouse;
 mod loads;
 mod postgres;
+mod tour;
 mod workbench;
 
 use crate::Case;
@@ -15,5 +16,6 @@ pub const ALL: &[&[Case]] = &[
     jobs::CASES,
     lakehouse::CASES,
     workbench::CASES,
+    tour::CASES,
     postgres::CASES,
 ];

@@ -208,11 +208,19 @@ pub enum Command {
         name: Option<String>,
     },
     /// Print the script that completes dabble's commands in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// Which one
+        shell: clap_complete::Shell,
+    },
     /// Have something go wrong at a demo's stand-in API
     Mishap {
         /// What
         mishap: crate::project::Mishap,
+    },
+    /// Print the JSON Schema of one of dabble's own kinds of file, for editors and coding agents
+    Schema {
+        /// Which kind
+        document: crate::project::schema::Document,
     },
     /// Move on the clock of a demo's stand-in API, so that the next load finds changes
     Advance {

@@ -23,6 +23,7 @@ mod options;
 mod package;
 mod parse;
 mod profile;
+pub mod schema;
 pub mod select;
 pub mod stage;
 mod warnings;

@@ -100,6 +100,7 @@ fn perform(client: &Client<'_>, command: &Command) -> Outcome {
         Command::Demo { tour: true, .. } => client.tour(None),
         Command::Demo { .. } => client.demo(),
         Command::Tour { name } => client.tour(name.as_deref()),
+        Command::Schema { document } => editors::print_schema(*document),
         Command::Completions { shell } => editors::print_completions(*shell),
         Command::Mishap { mishap } => client.mishap(*mishap),
         Command::Advance { days } => client.advance(*days),

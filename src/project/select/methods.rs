@@ -54,7 +54,13 @@ pub fn search(
             let fqn = Fqn::new(value)?;
             // As in dbt, a bare name never means a source; but to `ingest` it can mean nothing else.
             let takes_sources = project.globals.options.flags.which == "ingest";
-            those(&|node| (takes_sources || node.resource != Resource::Source) && fqn.matches(node))
+            // A job that selects everything must not leave out the loads.
+            let is_taken = |node: &Node| {
+                takes_sources
+                    || node.resource != Resource::Source
+                    || value == "*" && node.load().is_some()
+            };
+            those(&|node| is_taken(node) && fqn.matches(node))
         }
         "tag" => those(&|node| node.config.strings("tags").iter().any(|tag| pattern(tag))),
         "path" => {

@@ -23,6 +23,7 @@ fn models_wait_for_the_load_with_or_without_a_sources_entry() {
     p.write("t.jsonl", r#"{"id": 1, "tags": ["a"]}"#);
     assert_has(&p.ok("build"), &["2 built, 1 passed"]);
     assert_eq!(p.rows("from m"), "1");
+    assert_has(&p.ok("build -s *"), &["2 built, 1 passed"]);
     p.write("t.jsonl", "{");
     assert_has(&p.run("build").expect(1).stdout, &["skipped: s.t failed"]);
 }

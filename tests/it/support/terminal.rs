@@ -127,6 +127,16 @@ impl Terminal {
         }
     }
 
+    /// Waits until the program has taken the whole screen, or else has ended.
+    pub fn opens_a_screen(&mut self) -> bool {
+        while !self.screen().alternate_screen()
+            && let Ok(bytes) = self.output.recv_timeout(PATIENCE)
+        {
+            self.take(&bytes);
+        }
+        self.screen().alternate_screen()
+    }
+
     /// Waits for something that prints nothing.
     #[track_caller]
     pub fn eventually(what: &str, holds: impl Fn() -> bool) {
