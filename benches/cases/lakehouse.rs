@@ -20,7 +20,7 @@ const GAINED: usize = 1000;
 
 const STAGED: &str =
     "select id, customer, placed::timestamp::date as day, lower(trim(status)) as status,
-    net::decimal(9, 2) as net from orders";
+    net::decimal(9, 2) as net from main.orders";
 
 /// What to group by: a tenth as many groups as rows, some thousands, and three.
 const GROUPINGS: [(&str, &str); 3] =

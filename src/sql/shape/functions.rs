@@ -4,25 +4,25 @@
 /// These give one value for each row. Words that merely stand before a bracket are here too.
 const ROW_WISE: &str = "
     abs acos all and any array array_contains array_join array_length array_position
-    array_to_string as ascii asin atan atan2 between bit_length by cardinality case cast cbrt ceil
-    ceiling char char_length character character_length chr coalesce concat concat_ws contains cos
-    cot date date_add date_diff date_format date_parse date_part date_sub date_trunc datediff
-    datepart datetrunc day day_of_month day_of_week day_of_year dayname dayofmonth dayofweek
-    dayofyear decimal degrees distinct element_at else ends_with epoch epoch_ms exclude exp extract
-    filter floor format format_datetime from from_unixtime greatest hash hex hour if ifnull ilike
-    in initcap instr interval is isfinite isnan isodow isoyear json_array_length json_extract
-    json_extract_path_text json_extract_scalar json_extract_string json_format json_parse
-    json_value jsonb_array_length jsonb_extract_path_text last_day lcase least left len length
-    levenshtein like list_contains list_extract list_value ln log log10 log2 lower lpad ltrim
-    make_date make_time make_timestamp materialized md5 minute mod month monthname not nullif
-    numeric octet_length or overlay pi position pow power printf quarter radians regexp_extract
-    regexp_full_match regexp_like regexp_replace rename repeat replace reverse right round row rpad
-    rtrim second select sha1 sha256 sign sin some split split_part sqrt starts_with str_split
-    strftime string_split string_to_array strip_accents strpos strptime struct struct_extract
-    struct_pack substr substring tan then time time_bucket timestamp timezone to_char to_date
-    to_days to_hex to_hours to_json to_minutes to_number to_timestamp to_unixtime to_utf8 translate
-    trim trunc truncate try try_cast try_strptime typeof ucase upper varchar varying week
-    weekofyear when where width_bucket year yearweek";
+    array_to_string as ascii asin atan atan2 between bit_length btrim by cardinality case cast
+    cbrt ceil ceiling char char_length character character_length chr coalesce concat concat_ws
+    contains cos cot date date_add date_diff date_format date_parse date_part date_sub date_trunc
+    datediff datepart datetrunc day day_of_month day_of_week day_of_year dayname dayofmonth
+    dayofweek dayofyear decimal degrees distinct element_at else ends_with epoch epoch_ms exclude
+    exp extract filter floor format format_datetime from from_unixtime greatest hash hex hour if
+    ifnull ilike in initcap instr interval is isfinite isnan isodow isoyear json_array_length
+    json_extract json_extract_path_text json_extract_scalar json_extract_string json_format
+    json_parse json_value jsonb_array_length jsonb_extract_path_text last_day lcase least left len
+    length levenshtein like list_contains list_extract list_value ln log log10 log2 lower lpad
+    ltrim make_date make_time make_timestamp materialized md5 minute mod month monthname not
+    nullif numeric octet_length or overlay pi position pow power printf quarter radians
+    regexp_extract regexp_full_match regexp_like regexp_replace rename repeat replace reverse
+    right round row rpad rtrim second select sha1 sha256 sign sin some split split_part sqrt
+    starts_with str_split strftime string_split string_to_array strip_accents strpos strptime
+    struct struct_extract struct_pack substr substring tan then time time_bucket timestamp
+    timezone to_char to_date to_days to_hex to_hours to_json to_minutes to_number to_timestamp
+    to_unixtime to_utf8 translate trim trunc truncate try try_cast try_strptime typeof ucase upper
+    varchar varying week weekofyear when where width_bucket year yearweek";
 
 /// These look at several rows, or give several.
 const ACROSS_ROWS: &str = "

@@ -84,14 +84,14 @@ pub fn view_body(statement: &str) -> Option<&str> {
     (head.text != "(").then(|| statement[head.end()..].trim().trim_end_matches(';'))
 }
 
-/// The words before brackets, but for types and aliases.
+/// The words before brackets, but for types and aliases. An engine quotes some when it prints a view.
 fn calls<'a>(all: &'a [Token<'a>]) -> impl Iterator<Item = &'a str> {
     let is_call = move |at: &usize| {
         matches!(all[*at].kind, TokenKind::Word | TokenKind::Quoted)
             && all.get(at + 1).is_some_and(|next| next.text == "(")
             && !at.checked_sub(1).is_some_and(|before| all[before].is_any(&["as", "with"]))
     };
-    (0..all.len()).filter(is_call).map(|at| all[at].text)
+    (0..all.len()).filter(is_call).map(|at| all[at].text.trim_matches('"'))
 }
 
 /// A level that starts `in_from` is a join in brackets.

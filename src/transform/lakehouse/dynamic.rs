@@ -210,7 +210,7 @@ impl Watch {
                 recompute("its table's columns are not its query's")
             }
             Ok(increment) => match self.inputs[0].between(edge, gained.last) {
-                None => recompute("its input is not a stored table"),
+                None => recompute("its input is no table, nor a view that can be looked through"),
                 Some(_) if !has_kept_its_rows => {
                     recompute("rows of its input were changed or deleted")
                 }

@@ -14,7 +14,7 @@ const TOTALS: &str = "
     === models/sources.yml
     sources: [{name: raw, schema: SCHEMA, tables: [{name: orders}]}]
     === models/staged.sql
-    select id, upper(kind) as kind, amount, note from {{ source('raw', 'orders') }} where id > 0
+    select id, upper(trim(kind)) as kind, amount, note from {{ source('raw', 'orders') }} where id > 0
     === models/totals.sql
     {{ config(materialized='dynamic_table', refresh_interval='5 MINUTE') }}
     select kind, count(*) as n, sum(amount) as total, min(amount) as least_amount, max(id) as last_id
