@@ -29,9 +29,19 @@ impl Default for Shape {
     }
 }
 
+/// As in dbt, the last of two equal keys wins.
 pub fn parse(file: &Arc<str>, text: &str) -> Result<Yaml> {
+    parse_with(file, text, DuplicateKeyPolicy::LastWins)
+}
+
+/// For dabble's own files, in which a repeated key would drop what the first one says.
+pub fn parse_strictly(file: &Arc<str>, text: &str) -> Result<Yaml> {
+    parse_with(file, text, DuplicateKeyPolicy::Error)
+}
+
+fn parse_with(file: &Arc<str>, text: &str, policy: DuplicateKeyPolicy) -> Result<Yaml> {
     let mut options = serde_saphyr::options! {
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
+        duplicate_keys: policy,
         strict_booleans: true,
         legacy_octal_numbers: true,
         with_snippet: false,
@@ -47,6 +57,11 @@ pub fn parse(file: &Arc<str>, text: &str) -> Result<Yaml> {
             let location = error.location().map_or(Location::file(file.clone()), |at| {
                 Location::point(file.clone(), at.line() as u32, at.column() as u32)
             });
+            if cause.contains("duplicate mapping key") {
+                return Diagnostic::error("this key is written twice")
+                    .at(&location)
+                    .hint("merge the two");
+            }
             if error.budget_breach().is_some() || cause.contains("limit exceeded") {
                 let limits = "1,000,000 values, 64 MB of text or 64 levels, with aliases expanded";
                 return Diagnostic::error("this YAML is too large")

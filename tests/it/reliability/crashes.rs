@@ -73,3 +73,26 @@ fn a_killed_job_leaves_each_table_old_or_new_and_the_job_free_to_run() {
     survives_kills(&project, "job run all");
     assert!(!project.ok("runs --limit 1000").contains("running"));
 }
+
+#[test]
+fn a_killed_stream_delivers_each_change_once() {
+    let project = Project::new(
+        "
+        === models/sources.yml
+        sources:
+          - name: raw
+            tables: [{name: changes, meta: {stream: {table: main._orders, key: id}}}]
+        === models/audit.sql
+        {{ config(materialized='incremental') }}
+        select id, status, __change_type as change from {{ source('raw', 'changes') }}
+        === models/tally.sql
+        {{ config(materialized='incremental') }}
+        select count(*) as changes from {{ source('raw', 'changes') }} having changes > 0",
+    );
+    project.rows("create table _orders as select range as id, 'new' as status from range(20000)");
+    project.ok("run");
+    project.rows(
+        "update _orders set status = 'paid' where id % 2 = 0; delete from _orders where id % 5 = 0",
+    );
+    survives_kills(&project, "run");
+}

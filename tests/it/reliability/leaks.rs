@@ -13,10 +13,11 @@ const MARK: &str = "hunter2";
 /// The files in which the user wrote them.
 const THEIR_OWN: [&str; 4] = ["profiles.yml", ".env", "dabble.yml", "sources"];
 
-const VERBS: [&str; 13] = [
+const VERBS: [&str; 14] = [
     "build",
     "build --debug --log-format json",
     "retry",
+    "ingest --record",
     "compile",
     "debug",
     "source freshness",

@@ -1,6 +1,7 @@
 //! The promises of docs/reliability.md: nothing lost, nothing misread, nothing leaked.
 
 mod crashes;
+mod defaults;
 mod disk;
 mod files;
 mod leaks;
