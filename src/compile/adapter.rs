@@ -115,14 +115,16 @@ pub fn call(
         "process_schema_changes" => {
             let (mode, target) =
                 (args.text(0, "on_schema_change")?, relation(2, "target_relation")?);
-            if mode == "ignore" || !config::SCHEMA_CHANGES.contains(&mode.as_str()) {
+            if mode == "ignore" {
                 return Ok(Some(list([])));
             }
             let source = columns(&relation(1, "source_relation")?)?;
             let changes = ColumnChanges::between(source, columns(&target)?);
             match changes.is_empty() {
                 true => {}
-                false if mode == "fail" => return Err(changes.refusal(&running.node)),
+                false if mode == "fail" || !config::SCHEMA_CHANGES.contains(&mode.as_str()) => {
+                    return Err(changes.refusal(&running.node));
+                }
                 false => {
                     let only_adds = mode == "append_new_columns";
                     let altered = target.relation.clone();

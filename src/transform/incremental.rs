@@ -4,10 +4,10 @@ use super::Outcome;
 use super::staged::Staged;
 use super::store::{self, columns_of, value};
 use crate::compile::NodeContext;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::{ColumnChanges, ColumnValue, lacking};
 use crate::template::{self, Value, dict, from_json, list};
-use crate::warehouse::{Relation, RelationKind};
+use crate::warehouse::{Column, Relation, RelationKind, SqlType, quote_identifier};
 
 pub fn build(cx: &NodeContext) -> Result<Outcome> {
     let sql = store::compile_query(cx)?;
@@ -59,6 +59,7 @@ fn reconcile(cx: &NodeContext, staged: &Relation) -> Result<Value> {
         return Ok(chosen);
     }
     let changes = ColumnChanges::between(columns_of(cx, staged)?, columns_of(cx, &node.relation)?);
+    refuse_rounding(cx, staged, &changes)?;
     // A merge leaves a column that the model no longer has as it is.
     if changes.removed.is_empty() || node.config.text("incremental_strategy") == Some("merge") {
         return Ok(ColumnValue::list(
@@ -67,4 +68,27 @@ fn reconcile(cx: &NodeContext, staged: &Relation) -> Result<Value> {
         ));
     }
     Err(ColumnChanges { added: Vec::new(), retyped: Vec::new(), ..changes }.refusal(node))
+}
+
+/// A warehouse rounds a fraction into a column of whole numbers, and says nothing.
+fn refuse_rounding(cx: &NodeContext, staged: &Relation, changes: &ColumnChanges) -> Result<()> {
+    use SqlType::{BigInt, Decimal, Double, HugeInt, Integer, Numeric, Real, SmallInt, TinyInt};
+    let is_whole =
+        |it: &&Column| matches!(it.sql_type(), TinyInt | SmallInt | Integer | BigInt | HugeInt);
+    let has_fractions =
+        |it: &&Column| matches!(it.sql_type(), Real | Double | Decimal { .. } | Numeric);
+    for column in changes.retyped.iter().filter(has_fractions) {
+        if !changes.old.iter().filter(is_whole).any(|old| old.is_named(&column.name)) {
+            continue;
+        }
+        let name = quote_identifier(&column.name);
+        let search = format!("select {name} from {staged} where {name} <> round({name}) limit 1");
+        if let Some(value) = cx.execute(&search)?.rows.concat().first() {
+            let message =
+                format!("the table's column {name} holds whole numbers, and would round {value}");
+            return Err(Diagnostic::error(message)
+                .hint("rebuild it with `--full-refresh`, or round the value in the model"));
+        }
+    }
+    Ok(())
 }

@@ -59,16 +59,16 @@ fn a_config_path_that_leads_nowhere_is_named() {
 }
 
 #[test]
-fn an_unknown_on_schema_change_counts_as_ignore() {
+fn an_unknown_on_schema_change_counts_as_fail() {
     let project = Project::new(
         "
         === models/m.sql
         {{ config(materialized='incremental', on_schema_change='append') }} select 1 as a",
     );
-    assert!(project.run("run").expect(0).stderr.contains("counts as ignore"));
+    assert!(project.run("run").expect(0).stderr.contains("counts as fail"));
     project.edit("models/m.sql", "1 as a", "2 as a, 3 as b");
-    project.ok("run");
-    assert_eq!(project.rows("from m order by a"), "1 | 2");
+    assert!(project.run("run").expect(1).stderr.contains("added b"));
+    assert_eq!(project.rows("from m order by a"), "1");
 }
 
 #[test]

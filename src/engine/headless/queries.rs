@@ -42,12 +42,18 @@ impl Engine {
     ) -> Result<()> {
         let cx = self.inline(sql)?;
         let sql = &inspect::exactly(cx.session(), &cx.compile()?.sql);
-        lakehouse::around_statements(&cx, sql, || {
+        let outcome = lakehouse::around_statements(&cx, sql, || {
             cx.session()
                 .stream(sql, receive)
                 .and_then(|()| cx.session().commit())
                 .map_err(|error| cx.explain(sql, error))
-        })
+        });
+        drop(cx);
+        // Until then, what was written is only in the log beside the file, which a copy would miss.
+        if crate::sql::effect(sql) > crate::sql::Effect::Reads {
+            self.close();
+        }
+        outcome
     }
 
     pub fn show_inline(&self, sql: &str, limit: usize) -> Result<Table> {

@@ -5,13 +5,16 @@ use serde_json::json;
 use crate::compile::NodeContext;
 use crate::diagnostic::Result;
 use crate::ingest;
-use crate::project::NodeIndex;
+use crate::project::{NodeIndex, Resource};
 use crate::transform::{self, Outcome, Verdict};
 
 /// Loads a resource, or builds any other node.
 pub fn build(index: NodeIndex, cx: &NodeContext) -> Result<Outcome> {
     if let Some(range) = &cx.invocation().flags.backfill {
         return super::backfill::perform(index, cx, range);
+    }
+    if would_falsify_history(cx)? {
+        return Ok(Outcome::of(Verdict::NoOp));
     }
     let Some(load) = cx.node().load() else {
         return transform::build(cx).map_err(|error| ingest::explain_missing(cx, index, error));
@@ -27,6 +30,14 @@ pub fn build(index: NodeIndex, cx: &NodeContext) -> Result<Outcome> {
         details: json!({"load": report}),
         ..Outcome::default()
     })
+}
+
+/// To a snapshot or a batch, the rows that a trial leaves out would look deleted.
+fn would_falsify_history(cx: &NodeContext) -> Result<bool> {
+    let (node, flags) = (cx.node(), &cx.invocation().flags);
+    let is_misled = node.resource == Resource::Snapshot && (flags.empty || flags.sample.is_some())
+        || node.is_microbatch() && flags.empty && !flags.full_refresh;
+    Ok(is_misled && cx.session().kind_of(&node.relation)?.is_some())
 }
 
 /// A resource is as fresh as its last load, unless a `sources:` entry says how else to tell.

@@ -44,7 +44,7 @@ impl DabbleYml {
     /// Fails only if the file is not YAML at all.
     pub(super) fn parse(globals: &Arc<Globals>, file: &Arc<SourceFile>) -> Result<Self> {
         file.unreadable.clone().map_or(Ok(()), Err)?;
-        let document = yaml::parse(&file.path, &file.text)?;
+        let document = yaml::parse_strictly(&file.path, &file.text)?;
         let mut parsed = Self::default();
         if document.is_null() {
             return Ok(parsed);

@@ -93,7 +93,7 @@ impl Schema {
         file.unreadable.clone().map_or(Ok(()), Err)?;
         let document = yaml::parse(&file.path, &file.text)?;
         if ingest::is_source_file(&file.path, &document) {
-            return loads::parse(globals, file, &document);
+            return loads::parse(globals, file, &yaml::parse_strictly(&file.path, &file.text)?);
         }
         if file.role == Role::Ingest {
             return Ok(Self::default());

@@ -34,15 +34,13 @@ pub fn settle(node: &mut Node) {
     }
 }
 
-/// As in dbt, the model is built all the same.
+/// As in dbt, the model is built all the same, but only while its columns stay as they are.
 fn unknown_schema_change(node: &Node) -> Option<Diagnostic> {
     let written = node.config.text("on_schema_change")?;
     (!config::SCHEMA_CHANGES.contains(&written)).then(|| {
-        Diagnostic::warning(format!(
-            "`on_schema_change` cannot be `{written}`, and counts as ignore"
-        ))
-        .at(&node.locate("on_schema_change"))
-        .hint(format!("use one of {}", config::SCHEMA_CHANGES.join(", ")))
+        Diagnostic::warning(format!("`on_schema_change` cannot be `{written}`, and counts as fail"))
+            .at(&node.locate("on_schema_change"))
+            .hint(format!("use one of {}", config::SCHEMA_CHANGES.join(", ")))
     })
 }
 
