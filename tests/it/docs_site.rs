@@ -84,7 +84,9 @@ fn the_page_has_the_warehouse_s_figures_and_no_secret() {
         totals["columns"][0],
         json!({"name": "item", "type": "VARCHAR", "description": "<p>The <em>fruit</em> sold</p>\n"})
     );
-    assert_eq!(totals["tests"], json!([{"name": "unique", "column": "ITEM", "warns": false}]));
+    let last = json!({"status": "succeeded", "at": totals["tests"][0]["last"]["at"].as_i64()});
+    let test = json!({"name": "unique", "column": "ITEM", "warns": false, "last": last});
+    assert_eq!(totals["tests"], json!([test]));
 }
 
 #[test]
@@ -206,4 +208,22 @@ fn two_thousand_models_can_be_searched_zoomed_and_picked() {
     let expected =
         json!([all, false, true, true, ["m1999column needle"], ["m1999"], lineage, ["m666"]]);
     assert_eq!(seen, expected);
+}
+
+#[test]
+fn the_page_has_each_test_s_last_result() {
+    let project = Project::new(
+        "
+        === models/a.sql
+        select null as id
+        === models/a.yml
+        models: [{name: a, columns: [{name: id, tests: [not_null]}]}]
+        ",
+    );
+    for (code, status) in [(1, "failed"), (0, "succeeded")] {
+        project.run("build").expect(code);
+        project.ok("docs generate");
+        assert!(project.read("target/index.html").contains(&format!(r#""status":"{status}""#)));
+        project.write("models/a.sql", "select 1 as id");
+    }
 }

@@ -145,3 +145,16 @@ fn a_failure_points_at_its_line_and_leaves_the_table_whole() {
     }
     assert_eq!(project.rows("select count(*) from m"), "3");
 }
+
+#[test]
+#[ignore = "needs Python with duckdb"]
+fn a_model_shows_no_secrets_and_is_told_when_it_returns_nothing() {
+    let project = with_python("").with_env("SHOP_TOKEN", "swordfish");
+    let leaks = "import os\nkey = os.environ['SHOP_TOKEN']\nprint('sent', key)\nint(key)";
+    project.write("models/leaks.py", model(leaks));
+    project.write("models/forgets.py", model("rows = 1"));
+    let built = project.run("build").expect(1);
+    let said = built.stdout + &built.stderr;
+    assert!(said.contains("sent *****") && !said.contains("swordfish"), "{said}");
+    assert!(said.contains("must return a DuckDB relation"), "{said}");
+}

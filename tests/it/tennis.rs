@@ -28,6 +28,8 @@ fn untidy_files_come_out_tidy_however_often_they_are_loaded() {
     let text_seeds =
         "select distinct loser_seed from raw.matches where loser_seed > '9' order by 1";
     assert_eq!(tennis.rows(text_seeds), "Q | WC");
+    let mistaken = tennis.run("backfill -s atp.matches+ --from 1 --to 2");
+    assert!((mistaken.stdout + &mistaken.stderr).contains("did you mean `source:atp.matches`?"));
     assert_eq!(tennis.rows("select min(started_on) from stg_matches"), "2019-01-08");
 }
 

@@ -82,14 +82,17 @@ impl Client<'_> {
             (Some(id), Report::Json) => format!("{:#}", json!(history.read(id)?)),
             (Some(id), Report::Text) => describe(&history.read(id)?, now),
             (None, Report::Json) => format!("{:#}", json!(history.list(job, limit))),
-            (None, Report::Text) => list(&history.list(job, limit), now),
+            (None, Report::Text) => list(&history.list(job, limit), job, now),
         })
     }
 }
 
-fn list(runs: &[RunSummary], now: Timestamp) -> String {
+fn list(runs: &[RunSummary], job: Option<&str>, now: Timestamp) -> String {
     if runs.is_empty() {
-        return "There are no runs yet.".to_owned();
+        return match job {
+            Some(job) => format!("There are no runs of a job named `{job}`."),
+            None => "There are no runs yet.".to_owned(),
+        };
     }
     let row = |RunSummary { head, ending, tally, .. }: &RunSummary| {
         [

@@ -8,7 +8,7 @@ use super::{Engine, Verb};
 use crate::compile::{NodeContext, Overrides};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::NodeResult;
-use crate::engine::history::{Head, NodeRun, NodeStatus, Trigger};
+use crate::engine::history::{self, Head, Journal, NodeRun, NodeStatus, Trigger};
 use crate::engine::protocol::{NodeId, SCRATCH};
 use crate::inspect;
 use crate::project::select::Selection;
@@ -21,6 +21,7 @@ impl Engine {
         verb: Verb,
         selection: &Selection,
         earlier: &HashMap<NodeId, NodeRun>,
+        journal: &Journal,
     ) -> Result<Vec<NodeResult>> {
         let mut steps = self.select(selection)?;
         // Nobody reads the warnings of a job that stays green. With `--state`, none may have changed.
@@ -30,7 +31,9 @@ impl Engine {
         }
         steps.retain(|index| verb.covers(&self.project.nodes[*index]));
         let last = |index: &usize| earlier.get(&self.project.nodes[*index].id);
-        let is_left = |index: &usize| !last(index).is_some_and(|it| it.status.is_done());
+        let digests = history::digests(&self.project, steps.iter().copied());
+        let stands = |run: &NodeRun| run.status.is_done() && !run.is_outdated(&digests);
+        let is_left = |index: &usize| !last(index).is_some_and(stands);
         // Hooks run only around nodes, and may depend on their results.
         let is_failed_hook =
             |it: &NodeRun| it.id.starts_with("operation.") && it.status == NodeStatus::Failed;
@@ -39,6 +42,7 @@ impl Engine {
         }
         let batches = steps.iter().filter_map(|index| Some((*index, &last(index)?.batches)));
         let work = resumed_work(self, verb, batches)?;
+        journal.expect_code(digests);
         self.run_steps(verb, steps, work)
     }
 

@@ -11,8 +11,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value as Json;
 
-use super::model::Entry;
-use super::secrets::Secrets;
+use super::model::{Digests, Entry};
 use super::{
     Ending, Head, History, LogLine, NodeRun, NodeStatus, RunId, Tally, Trigger, cancel_marker,
     job_group, retention,
@@ -22,7 +21,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::protocol::Level;
 use crate::engine::store::Store;
 use crate::engine::{NodeResult, Progress, Report};
-use crate::project::{Node, Project};
+use crate::project::{Node, Project, Secrets};
 use crate::transform::Verdict;
 
 /// Holds the last id that was given out.
@@ -39,6 +38,8 @@ pub struct Journal {
     project: OnceLock<Arc<Project>>,
     /// Looked for only once there is text to write, which most saves have none of.
     secrets: OnceLock<Secrets>,
+    /// Of the nodes that a job's step is running.
+    digests: Mutex<Digests>,
     open: Mutex<Option<Open>>,
 }
 
@@ -117,6 +118,14 @@ impl Journal {
         })
     }
 
+    pub fn expect_code(&self, digests: Digests) {
+        *self.digests.lock() = digests;
+    }
+
+    pub fn node_run(&self, result: &NodeResult) -> NodeRun {
+        NodeRun { code: self.digests.lock().get(&result.node.id).cloned(), ..NodeRun::of(result) }
+    }
+
     fn note(&self, progress: &Progress<'_>) {
         match progress {
             // Tests are many and quick, so they cost no write of their own.
@@ -124,7 +133,7 @@ impl Journal {
                 self.with(|open| open.write(&Entry::Node(NodeRun::starting(node))))
             }
             Progress::Finished(result) => {
-                let node = NodeRun::of(result);
+                let node = self.node_run(result);
                 let node = NodeRun { message: node.message.map(|it| self.fit(&it)), ..node };
                 let write = if node.is_test() { Open::add } else { Open::write };
                 self.with(|open| write(open, &Entry::Node(node)));
@@ -270,10 +279,11 @@ impl NodeRun {
             rows: None,
             message: None,
             batches: Json::Null,
+            code: None,
         }
     }
 
-    pub fn of(result: &NodeResult) -> Self {
+    fn of(result: &NodeResult) -> Self {
         let outcome = &result.outcome;
         let status = match outcome.verdict {
             _ if result.was_refused => NodeStatus::Skipped,

@@ -6,7 +6,6 @@
 mod journal;
 mod model;
 mod retention;
-mod secrets;
 
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
@@ -19,12 +18,13 @@ use jiff::Timestamp;
 pub use self::journal::Journal;
 use self::model::Entry;
 pub use self::model::{
-    Attempt, Ending, Head, LogLine, NodeRun, NodeStatus, PastRun, RunId, RunStatus, RunSummary,
-    Tally, Trends, Trigger,
+    Attempt, Digests, Ending, Head, LogLine, NodeRun, NodeStatus, PastRun, RunId, RunStatus,
+    RunSummary, Tally, Trends, Trigger,
 };
-pub use self::secrets::Secrets;
 use super::store::Store;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::protocol::NodeId;
+use crate::project::{NodeIndex, Project, md5};
 
 /// The version of the format is in the name.
 const FOLDER: &str = "runs-v1";
@@ -35,6 +35,9 @@ const TREND_POINTS: usize = 20;
 /// How far back trends look.
 const TREND_RUNS: usize = 200;
 const TREND_BYTES: u64 = 16 << 20;
+
+/// How far back the last results of tests are looked for.
+const TESTED_RUNS: usize = 100;
 
 pub struct History {
     folder: PathBuf,
@@ -58,9 +61,36 @@ fn cancel_marker(folder: &Path, id: RunId) -> PathBuf {
     folder.join(format!("{id}.cancel"))
 }
 
+/// Covers `nodes` and all above them.
+pub fn digests(project: &Project, nodes: impl Iterator<Item = NodeIndex> + Clone) -> Digests {
+    let mut wanted = project.graph.ancestors(nodes.clone(), usize::MAX);
+    wanted.extend(nodes);
+    let mut digests = Digests::new();
+    for index in project.graph.order().iter().copied().filter(|it| wanted.contains(it)) {
+        let parents = project.graph.parents(index);
+        let above = parents.filter_map(|parent| digests.get(&project.nodes[parent].id));
+        let mut parts: Vec<_> = above.map(String::as_str).collect();
+        parts.sort_unstable();
+        let digest = md5(&(parts.concat() + project.fingerprint(index)));
+        digests.insert(project.nodes[index].id.clone(), digest);
+    }
+    digests
+}
+
 impl History {
     pub fn of(project_dir: &Path) -> Self {
         Self { folder: Store::of(project_dir).folder.join(FOLDER), ended: HashMap::new() }
+    }
+
+    /// How each test fared when it last ran on `target`.
+    pub fn last_tests(&mut self, target: &str) -> HashMap<NodeId, NodeRun> {
+        let runs = self.list(None, TESTED_RUNS).into_iter().rev();
+        let runs = runs.filter(|run| run.head.target == target);
+        let attempts =
+            runs.filter_map(|run| self.read(run.head.id).ok()).flat_map(|it| it.attempts);
+        let nodes = attempts.flat_map(|attempt| attempt.nodes);
+        let tests = nodes.filter(|node| node.is_test() && node.status != NodeStatus::Skipped);
+        tests.map(|test| (test.id.clone(), test)).collect()
     }
 
     /// The newest first.

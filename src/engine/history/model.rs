@@ -132,6 +132,9 @@ pub struct NodeRun {
     /// For a microbatch model that failed, dbt's `batch_results`.
     #[serde(default, skip_serializing_if = "Json::is_null")]
     pub batches: Json,
+    /// In a job, a digest of its code and of all the code above it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,6 +155,9 @@ pub struct LogLine {
     pub level: Level,
     pub text: String,
 }
+
+/// What [`NodeRun::code`] now is for each node.
+pub type Digests = HashMap<NodeId, String>;
 
 /// For each node, the seconds that it took when it succeeded, oldest first.
 pub type Trends = HashMap<Arc<str>, Vec<f64>>;
@@ -199,6 +205,11 @@ impl Ending {
 impl NodeRun {
     pub fn elapsed(&self) -> Duration {
         Duration::try_from_secs_f64(self.seconds).unwrap_or_default()
+    }
+
+    /// Whether it, or something that it reads, has been edited since it ran.
+    pub fn is_outdated(&self, digests: &Digests) -> bool {
+        self.code.as_ref().zip(digests.get(&self.id)).is_some_and(|(then, now)| then != now)
     }
 
     pub fn is_test(&self) -> bool {

@@ -98,6 +98,7 @@ impl Runner<'_> {
 
     fn steps(&self, resumption: Resumption, cancel: &Cancel) -> Ending {
         let (mut steps, mut attempts) = (resumption.steps, HashMap::<_, u32>::new());
+        self.reopen(&mut steps);
         let mut all = |cancel: &Cancel| {
             for step in &self.job.steps {
                 let headway = steps.entry(step.name.clone()).or_default();
@@ -120,6 +121,19 @@ impl Runner<'_> {
         };
         let (what, patience) = (format!("the job `{}`", self.job.name), self.job.patience);
         self.persist(&what, patience, cancel, || within(cancel, patience, &mut all))
+    }
+
+    /// A step whose code has been edited is to be done again, and so is whatever came after it.
+    fn reopen(&self, steps: &mut HashMap<String, Headway>) {
+        let mut stands = true;
+        for step in &self.job.steps {
+            let Some(headway) = steps.get_mut(&step.name) else { continue };
+            // If the project cannot be read, the step will say why.
+            stands = stands
+                && headway.has_succeeded
+                && self.is_outdated(step, headway).is_ok_and(|is_outdated| !is_outdated);
+            headway.has_succeeded = stands;
+        }
     }
 
     /// Tries until there is no failure, or no retry left.

@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::arguments::{SourceCommand, StepLine, Task, mapping};
 use crate::engine::database::Database;
 use crate::engine::headless::{Engine, Settings};
-use crate::engine::history::{Ending, NodeRun, RunStatus};
+use crate::engine::history::{self, Ending, RunStatus};
 use crate::engine::protocol::{Level, SCRATCH};
 use crate::engine::{ShellCommand, spawn};
 use crate::formats::output::aligned;
@@ -53,6 +53,17 @@ impl Runner<'_> {
         Ok(Ending::now(RunStatus::Succeeded, None))
     }
 
+    /// Whether code that the step has run has been edited since.
+    pub fn is_outdated(&self, step: &Step, headway: &Headway) -> Result<bool> {
+        let Action::Run(words) = &step.action else { return Ok(false) };
+        let (options, settings) = (&self.project.globals.options, &self.workplace.settings);
+        let (options, _) = StepLine::parse(words)?.apply(options, settings)?;
+        let project = Loader::new(Arc::new(options))?.load();
+        let ran = headway.nodes.keys().filter_map(|id| project.index_of(id));
+        let digests = history::digests(&project, ran);
+        Ok(headway.nodes.values().any(|node| node.is_outdated(&digests)))
+    }
+
     /// Reads the project afresh, as a command would: an earlier step may have changed it.
     fn engine(
         &self,
@@ -87,9 +98,10 @@ impl Runner<'_> {
             engine.freshness_file.clone_from(output);
         }
         let Some((verb, running)) = task.verb() else { return Ok(Ending::of(&[])) };
-        let results = engine.resume(verb, &running.selecting.selection(), &headway.nodes)?;
+        let (selection, journal) = (running.selecting.selection(), &self.journal);
+        let results = engine.resume(verb, &selection, &headway.nodes, journal)?;
         self.tell(News::Ran(&results, engine.elapsed()));
-        headway.nodes.extend(results.iter().map(|it| (it.node.id.clone(), NodeRun::of(it))));
+        headway.nodes.extend(results.iter().map(|it| (it.node.id.clone(), journal.node_run(it))));
         Ok(Ending::of(&results))
     }
 

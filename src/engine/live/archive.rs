@@ -9,13 +9,15 @@ use crossbeam_channel::{RecvTimeoutError, Sender, unbounded};
 use jiff::Timestamp;
 
 use super::board::Board;
-use crate::engine::history::{History, RunId, RunStatus, RunSummary, Trends};
+use crate::engine::history::{History, RunId, RunStatus, RunSummary, Trends, Trigger};
 use crate::engine::protocol::runs::{JobState, RunNews, Watched};
 use crate::engine::protocol::{Event, Level};
 use crate::engine::spawn;
 use crate::project::dabble_yml::Job;
 
 const LISTED_RUNS: usize = 300;
+/// How many of the newest runs are followed to their end.
+const FOLLOWED_RUNS: usize = 50;
 const WHILE_WATCHED: Duration = Duration::from_millis(200);
 const FOR_JOBS_ALONE: Duration = Duration::from_secs(1);
 
@@ -35,14 +37,18 @@ struct Archive {
     sent_list: Option<Vec<RunSummary>>,
     /// Those of the watched run, while it is under way.
     trends: Option<Arc<Trends>>,
+    /// The commands and scheduled runs that had ended at the last look.
+    ended: Option<Vec<RunId>>,
+    on_end: Sender<()>,
 }
 
-/// The thread ends with the last sender.
-pub fn start(project_dir: &Path, board: &Arc<Board>) -> Sender<Note> {
+/// The thread ends with the last sender. `on_end` hears of runs that may be other processes'.
+pub fn start(project_dir: &Path, board: &Arc<Board>, on_end: Sender<()>) -> Sender<Note> {
     let (history, board, (notes, inbox)) =
         (History::of(project_dir), Arc::clone(board), unbounded());
-    let (watched, jobs, sent_jobs, sent_list, trends) = Default::default();
-    let mut archive = Archive { history, board, watched, jobs, sent_jobs, sent_list, trends };
+    let (watched, jobs, sent_jobs, sent_list, trends, ended) = Default::default();
+    let mut archive =
+        Archive { history, board, watched, jobs, sent_jobs, sent_list, trends, ended, on_end };
     spawn("archive", move || {
         loop {
             let patience = match archive.watched {
@@ -75,7 +81,21 @@ impl Archive {
         self.board.send(Event::Runs(news));
     }
 
+    fn notice_endings(&mut self) {
+        let is_over = |run: &RunSummary| {
+            matches!(run.head.trigger, Trigger::Cli | Trigger::Schedule)
+                && run.ending.status != RunStatus::Running
+        };
+        let runs = self.history.list(None, FOLLOWED_RUNS).into_iter();
+        let ended: Vec<_> = runs.filter(is_over).map(|run| run.head.id).collect();
+        if self.ended.as_ref().is_some_and(|known| ended.iter().any(|id| !known.contains(id))) {
+            let _ = self.on_end.send(());
+        }
+        self.ended = Some(ended);
+    }
+
     fn look(&mut self, now: Timestamp) {
+        self.notice_endings();
         let jobs: Vec<_> = self.jobs.iter().map(|job| state(job, &mut self.history, now)).collect();
         if jobs != self.sent_jobs {
             self.send(RunNews::Jobs(jobs.clone()));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, never, tick};
+use crossbeam_channel::{Receiver, Sender, never, tick, unbounded};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -23,6 +23,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(250);
 #[derive(Default)]
 pub struct Desk {
     archive: Option<Sender<Note>>,
+    endings: Option<Receiver<()>>,
     /// With what its jobs need to know of the project on show.
     launcher: Option<(Launcher, Arc<Mutex<Shared>>)>,
     /// While schedules are served: the project as it last was without errors, and the beat.
@@ -36,6 +37,11 @@ fn first_error(project: &Project) -> Result<()> {
 impl Desk {
     pub fn beat(&self) -> Receiver<Instant> {
         self.serving.as_ref().map_or_else(never, |(_, beat)| beat.clone())
+    }
+
+    /// Tells when a run that may be another process's has ended.
+    pub fn endings(&self) -> Receiver<()> {
+        self.endings.clone().unwrap_or_else(never)
     }
 
     pub fn cancel(&self) {
@@ -66,7 +72,11 @@ impl Desk {
 
     fn archive(&mut self, shared: &Shared) -> &Sender<Note> {
         let project_dir = &shared.project.globals.options.project_dir;
-        self.archive.get_or_insert_with(|| archive::start(project_dir, &shared.board))
+        self.archive.get_or_insert_with(|| {
+            let (on_end, endings) = unbounded();
+            self.endings = Some(endings);
+            archive::start(project_dir, &shared.board, on_end)
+        })
     }
 
     fn launcher(&mut self, shared: &Shared) -> &mut Launcher {

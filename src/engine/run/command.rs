@@ -3,10 +3,9 @@
 use super::{NodeResult, Run, Stopwatch};
 use crate::compile::Message;
 use crate::diagnostic::Result;
-use crate::engine::history::Secrets;
 use crate::engine::{Progress, ShellCommand};
-use crate::project::NodeIndex;
 use crate::project::dabble_yml::{Asset, Script};
+use crate::project::{NodeIndex, Secrets};
 use crate::transform::{self, Outcome, Verdict};
 
 impl Run {

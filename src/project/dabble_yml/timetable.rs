@@ -58,6 +58,9 @@ impl Timetable {
                 "its five fields are minute, hour, day, month and weekday: `30 6 * * MON-FRI`",
             )
         };
+        if fields.len() != 5 && !line.starts_with('@') {
+            return Err(invalid(&format!("it needs 5 fields, and has {}", fields.len())));
+        }
         let pattern =
             parser.fixed_time_rule(rule).build().parse(&line).map_err(|error| invalid(&error))?;
         let timetable = Self::Cron { line: line.clone(), pattern: Box::new(pattern), zone };

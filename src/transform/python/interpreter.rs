@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use crate::compile::{Message, NodeContext};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::process;
-use crate::project::Node;
+use crate::project::{Node, Secrets};
 use crate::warehouse::Parcel;
 
 const RUNNER: &str = include_str!("runner.py");
@@ -54,7 +54,10 @@ pub fn run(cx: &NodeContext, python: &Path, folder: &Path, mut order: Json) -> R
 
     let (node, mut command) = (cx.node(), Command::new(python));
     command.arg(runner).arg(order_file).current_dir(&cx.project().globals.options.project_dir);
-    let mut say = |line| (cx.invocation().say)(Message::Info(format!("{}: {line}", node.label())));
+    let secrets = Secrets::of(cx.project());
+    let mut say = |line: String| {
+        (cx.invocation().say)(Message::Info(format!("{}: {}", node.label(), secrets.hide(&line))))
+    };
     let status = process::run(command, None, &cx.session().cancel, &mut say)?;
     let name = python.to_string_lossy();
     process::require_success(&name, status)?;
@@ -63,7 +66,11 @@ pub fn run(cx: &NodeContext, python: &Path, folder: &Path, mut order: Json) -> R
         answer.and_then(|answer| serde_json::from_slice(&answer).ok());
     let answer =
         answer.ok_or_else(|| Diagnostic::error(format!("`{name}` ended without a result")))?;
-    answer.map_err(|failure| failure.explain(node, &name))
+    answer.map_err(|failure| {
+        let message = secrets.hide(&failure.message);
+        let traceback = failure.traceback.as_deref().map(|text| secrets.hide(text));
+        Failure { message, traceback, ..failure }.explain(node, &name)
+    })
 }
 
 impl Failure {

@@ -114,7 +114,7 @@ def pack(order: Json, session: Any, rows: object) -> Json:
     writer = session if isinstance(rows, duckdb.DuckDBPyRelation) else session.cursor()
     try:
         writer.register("dbt_model_rows", rows)
-    except duckdb.InvalidInputException as error:
+    except (duckdb.InvalidInputException, TypeError) as error:
         if hasattr(rows, "columns"):
             raise
         raise MisuseError(

@@ -53,6 +53,7 @@ fn retrying() -> Event {
             rows: None,
             message: Some("no such column: \x1b[31mtotal".to_owned()),
             batches: serde_json::Value::Null,
+            code: None,
         };
         let (step, ending) = (Some("marts".to_owned()), ending(RunStatus::Failed, start + 400));
         Attempt { step, number, started_at: at(start), ending, nodes: vec![node] }

@@ -2,6 +2,7 @@
 
 use super::canvas::{Canvas, Spans, join};
 use super::{Trim, mark_row, span};
+use crate::engine::history::RunStatus;
 use crate::engine::protocol::Status;
 use crate::engine::protocol::runs::JobState;
 use crate::ui::app::App;
@@ -29,6 +30,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
     let Some(run) = runs.current() else { return Trim::default() };
     if runs.entries.is_empty() && opened.shows_log {
         canvas.placeholder("It logged nothing.", theme);
+    } else if runs.entries.is_empty() && run.ending.status != RunStatus::Running {
+        canvas.placeholder("It ran no nodes.", theme);
     }
     let (head, status) = (&run.head, run.ending.status);
     let resumes = head.resumes.map(|id| format!(" · resumes {id}")).unwrap_or_default();

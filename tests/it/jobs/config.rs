@@ -10,7 +10,7 @@ fn each_fault_has_its_line_and_a_way_out() {
     for (lines, message, hint) in [
         (select("schedule: {cron: '61 * * * *'}"), "not a usable cron line", "five fields"),
         (select("schedule: {cron: '0 0 30 2 *'}"), "no day matches", "five fields"),
-        (select("schedule: {cron: '0 0 0 * * *'}"), "not a usable cron line", "five fields"),
+        (select("schedule: {cron: '0 0 0 * * *'}"), "needs 5 fields, and has 6", "five fields"),
         (
             select("schedule: {cron: '@daily', timezone: Europe/Berln}"),
             "time zone",

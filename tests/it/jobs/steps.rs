@@ -89,6 +89,31 @@ fn a_failed_run_resumes_at_its_step_and_node_however_often() {
 }
 
 #[test]
+fn resuming_rebuilds_what_has_been_edited_and_what_reads_it() {
+    let project = job(
+        "steps:
+        - {name: first, command: echo x >> firsts}
+        - {name: early, run: run -s a other}
+        - {name: look, query: from a}
+        - {name: late, run: run -s b c}
+        - {name: last, command: test -e ready}",
+        LATE,
+    );
+    project.write("models/other.sql", "select 1");
+    project.write("late.csv", "x\n1\n");
+    project.run("job run j").expect(1);
+    project.edit("models/a.sql", "select 1", "select 2");
+    project.run("job run j --resume").expect(1);
+    let expected = "early:succeeded[a] look:succeeded late:succeeded[b c] last:failed";
+    assert_eq!(attempts(&project, 2), expected);
+    assert_eq!((&*project.read("firsts"), &*project.rows("from c")), ("x\n", "2"));
+    project.write("ready", "");
+    project.ok("job run j --resume");
+    assert_eq!(attempts(&project, 3), "last:succeeded");
+    assert!(project.ok("runs --job other").contains("no runs of a job named `other`"));
+}
+
+#[test]
 fn a_microbatch_model_resumes_at_the_batches_that_failed() {
     let project = job(
         "steps: [{name: s, run: run --event-time-start 2024-01-01 --event-time-end 2024-01-04}]",

@@ -1,8 +1,8 @@
-//! SQL assets, Python models and the docs site's figures.
+//! SQL assets, jobs, Python models and the docs site's figures.
 
 use super::Engine;
 
-on_every_engine!(a_script_s_table_is_read_and_measured);
+on_every_engine!(a_script_s_table_is_read_and_measured, a_job_retries_checks_and_resumes);
 
 fn a_script_s_table_is_read_and_measured(engine: Engine) {
     let target = engine.project(
@@ -23,6 +23,33 @@ fn a_script_s_table_is_read_and_measured(engine: Engine) {
     let page = target.read("target/index.html");
     assert!(page.contains(r#""rows":2,"#));
     assert_eq!(page.contains(r#""bytes":null"#), engine == Engine::Trino);
+}
+
+fn a_job_retries_checks_and_resumes(engine: Engine) {
+    let target = engine.project(
+        r#"
+        === models/input.sql
+        {{ config(materialized='table') }} select 1 as id
+        === models/total.sql
+        {{ config(materialized='table') }} select sum(nope) as total from {{ ref('input') }}
+        === dabble.yml
+        jobs:
+          - name: j
+            steps:
+              - {name: make, run: build, retries: 1, retry_delay: 0s}
+              - {name: verify, query: "select total = 2 as ok from {{ ref('total') }}"}
+              - {name: publish, command: echo $DABBLE_SCHEMA > published}
+          - {name: writes, steps: [{name: s, query: "delete from {{ ref('total') }}"}]}
+        "#,
+    );
+    assert!(target.run("job run j").expect(1).stdout.contains("make (attempt 2)"));
+    target.edit("models/total.sql", "nope", "id");
+    assert!(target.run("job run j --resume").expect(1).stdout.contains("`ok` is false"));
+    target.edit("models/input.sql", "select 1", "select 2");
+    target.ok("job run j --resume");
+    assert_eq!(target.read("published").trim(), target.schema);
+    target.run("job run writes").expect(1);
+    assert_eq!(target.rows("select * from $.total"), "2");
 }
 
 fn python_adds_rows(engine: Engine) {

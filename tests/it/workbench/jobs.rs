@@ -46,3 +46,27 @@ fn schedules_run_only_once_they_are_turned_on_and_follow_saves() {
     bench.write("dabble.yml", &job("third"));
     Terminal::eventually("a run", || bench.project.ok("runs --job third").contains("succeeded"));
 }
+
+#[test]
+fn the_graph_catches_up_when_another_process_s_run_ends() {
+    let project = with_jobs("jobs: [{name: all, select: '*'}]");
+    project.ok("build --exclude totals");
+    let mut bench = Bench::open(project);
+    bench.sees("✔ orders").project.ok("job run all");
+    bench.sees("✔ totals");
+}
+
+#[test]
+fn a_run_of_no_nodes_says_so() {
+    let project = with_jobs("");
+    project.ok("build -s nothing");
+    Bench::open(project).press("J").sees("1 build").press(ENTER).sees("It ran no nodes");
+}
+
+#[test]
+fn a_demo_with_no_clock_offers_no_next_day() {
+    let project = Project::empty();
+    project.ok("demo tennis .");
+    let mut bench = Bench::open(project);
+    bench.sees("✔ stg_players").sees("@ tour").sees_no("next day");
+}

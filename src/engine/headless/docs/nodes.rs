@@ -10,7 +10,9 @@ use super::markdown::to_html;
 use crate::compile::{Invocation, NodeContext, Overrides, Session};
 use crate::diagnostic::Result;
 use crate::engine::headless::Engine;
+use crate::engine::history::{History, NodeRun};
 use crate::engine::ledger::{self, Record};
+use crate::engine::protocol::NodeId;
 use crate::engine::run::check_freshness;
 use crate::project::{ColumnSpec, Node, NodeIndex, Project, Resource, config};
 use crate::warehouse::{Catalogued, RelationKind};
@@ -20,6 +22,7 @@ use crate::{ingest, transform};
 pub struct Holdings {
     pub catalog: HashMap<String, Catalogued>,
     ledger: HashMap<String, Record>,
+    tests: HashMap<NodeId, NodeRun>,
     session: Arc<Session>,
     invocation: Arc<Invocation>,
 }
@@ -28,9 +31,11 @@ impl Holdings {
     pub fn read(engine: &Engine) -> Result<Self> {
         let session = engine.database.open(&engine.cancel, true)?;
         let catalog = session.with(|connection| connection.catalog())?.into_iter();
+        let globals = &engine.project.globals;
         Ok(Self {
+            tests: History::of(&globals.options.project_dir).last_tests(&globals.target().name),
             catalog: catalog.map(|entry| (entry.listed.relation.key(), entry)).collect(),
-            ledger: ledger::read(&engine.project.globals, &session)?,
+            ledger: ledger::read(globals, &session)?,
             invocation: engine.invocation(BTreeSet::new()),
             session,
         })
@@ -94,7 +99,14 @@ pub fn describe(
         let node = &project.nodes[*index];
         let parents =
             project.graph.parents(*index).chain(seeds.remove(index).into_iter().flatten());
-        let tests = project.graph.children(*index).filter_map(|it| test(project, *index, it));
+        let tests = project.graph.children(*index).filter_map(|child| {
+            let mut test = test(project, *index, child)?;
+            if let Some(last) = holdings.and_then(|it| it.tests.get(&project.nodes[child].id)) {
+                test["last"] =
+                    json!({"status": last.status, "at": last.started_at.as_millisecond()});
+            }
+            Some(test)
+        });
         let code = node.code.as_ref().or_else(|| node.asset()?.sql.as_ref());
         let mut fields = json!({
             "id": node.id,

@@ -56,8 +56,15 @@ function highlighted(code) {
   return block;
 }
 
+const RESULTS = { succeeded: ['✔ ', 'pass', 'Passed'], warned: ['! ', 'warn', 'Warned'], failed: ['✘ ', 'error', 'Failed'] };
+
+function lastResult({ last }) {
+  const [mark, className, word] = RESULTS[last?.status] ?? [];
+  return mark && Object.assign(element('b', className, mark), { title: `${word} ${moment(last.at)}` });
+}
+
 function describeNode(node) {
-  const chip = (test, label) => element('span', test.warns ? 'warn' : '', label, test.warns && ' (warns)');
+  const chip = (test, label) => element('span', test.warns ? 'warn' : '', lastResult(test), label, test.warns && ' (warns)');
   const isOn = (column) => (test) => test.column?.replaceAll('"', '').toLowerCase() === column.name.toLowerCase();
   const column = (it) => element('div', 'column', element('code', '', it.name), element('code', 'muted', it.type?.toLowerCase()),
     prose(it.description), chips(node.tests.filter(isOn(it)).map((test) => chip(test, test.name))));

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::project::Project;
+use super::Project;
 use crate::secrets::{SHORTEST, is_secret_name, without_secrets};
 
 /// `dabble.yml` reads all sorts of settings from the environment, so only long ones count.
