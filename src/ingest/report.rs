@@ -22,6 +22,8 @@ pub struct Report {
     pub load_id: String,
     /// Milliseconds since 1970.
     pub began: i64,
+    /// How far `began`, which never repeats, was ahead of the clock: loads may start together.
+    pub ahead: i64,
     pub elapsed: Duration,
     /// It was a step of a backfill, and so says nothing of how fresh the table is.
     pub is_backfill: bool,
@@ -48,6 +50,7 @@ impl Report {
         Self {
             load_id: id.to_string(),
             began: id.0,
+            ahead: (id.0 - Timestamp::now().as_millisecond()).max(0),
             is_backfill: slice.is_some(),
             ..Self::default()
         }
@@ -58,6 +61,7 @@ impl Report {
         later.notes.retain(|note| !self.notes.contains(note));
         *self = Self {
             began: if self.began == 0 { later.began } else { self.began },
+            ahead: if self.began == 0 { later.ahead } else { self.ahead },
             elapsed: self.elapsed + later.elapsed,
             pages: self.pages + later.pages,
             read: self.read + later.read,
@@ -84,12 +88,11 @@ impl Report {
     }
 
     pub fn began_at(&self) -> Timestamp {
-        Timestamp::from_millisecond(self.began).unwrap_or_default()
+        Timestamp::from_millisecond(self.began.saturating_sub(self.ahead)).unwrap_or_default()
     }
 
     pub fn finished_at(&self) -> Timestamp {
-        let finished = self.began.saturating_add(self.elapsed.as_millis() as i64);
-        Timestamp::from_millisecond(finished).unwrap_or_default()
+        self.began_at().checked_add(self.elapsed).unwrap_or_default()
     }
 
     /// `12 new, 3 updated`
@@ -131,5 +134,16 @@ impl fmt::Display for Report {
             }
         }
         self.notes.iter().try_for_each(|note| write!(f, "\n{note}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{LoadId, Report, Timestamp};
+
+    #[test]
+    fn an_id_that_is_ahead_of_the_clock_puts_no_load_in_the_future() {
+        let id = LoadId(Timestamp::now().as_millisecond() + 60_000);
+        assert!(Report::new(id, None).finished_at() <= Timestamp::now());
     }
 }

@@ -24,6 +24,7 @@ mod package;
 mod parse;
 mod profile;
 pub mod schema;
+mod secrets;
 pub mod select;
 pub mod stage;
 mod warnings;
@@ -47,6 +48,7 @@ pub use self::node::{
 pub use self::options::{Flags, Options, TimeWindow};
 pub use self::package::{PROJECT_FILE, Package};
 pub use self::profile::Target;
+pub use self::secrets::Secrets;
 pub use self::warnings::WarningRules;
 use crate::diagnostic::{Diagnostic, Result};
 

@@ -79,6 +79,7 @@ fn describe(project: &Project, index: NodeIndex, status: &ingest::Status) -> Res
         freshness: status.last_load.as_ref().and_then(|last| freshness(project, node, last)),
         changes: status.last_load.iter().flat_map(|last| last.changes.clone()).collect(),
         is_synthetic: node.load().is_some_and(|load| load.is_synthetic()),
+        has_clock: node.load().is_some_and(|load| load.has_clock()),
     }
 }
 

@@ -241,6 +241,11 @@ impl Live {
                 }
                 recv(self.jobs_done) -> _ => self.job_ended(),
                 recv(self.desk.beat()) -> _ => self.desk.serve_schedules(&self.shared),
+                recv(self.desk.endings()) -> _ => {
+                    if !self.is_building() {
+                        self.begin(Goal::Survey);
+                    }
+                }
                 recv(ageing) -> _ => {
                     if self.shared.project.nodes.iter().any(|node| node.load().is_some() || node.is_dynamic_table()) {
                         self.announce_resources();
@@ -374,11 +379,14 @@ impl Live {
         Some(unfinished)
     }
 
+    fn is_building(&self) -> bool {
+        self.build.as_ref().is_some_and(|(_, unfinished)| unfinished.is_empty())
+    }
+
     fn job_ended(&mut self) {
         self.shared.jobs.fetch_sub(1, Ordering::SeqCst);
         self.release_at = Some(Instant::now() + IDLE);
-        let is_building = self.build.as_ref().is_some_and(|(_, unfinished)| unfinished.is_empty());
-        if !is_building && self.shared.board.is_outdated(&self.shared.database) {
+        if !self.is_building() && self.shared.board.is_outdated(&self.shared.database) {
             self.begin(Goal::Survey);
         }
     }

@@ -48,6 +48,8 @@ pub struct ResourceState {
     pub changes: Vec<SchemaChange>,
     /// It reads from a demo's stand-in.
     pub is_synthetic: bool,
+    /// That stand-in has days that pass, and mishaps.
+    pub has_clock: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -281,6 +281,11 @@ impl Load {
         })
     }
 
+    /// A stand-in's files never change, but its API does from day to day.
+    pub fn has_clock(&self) -> bool {
+        self.is_synthetic() && matches!(self.origin, Origin::Rest(_))
+    }
+
     /// Whether its records are a stand-in's.
     pub fn is_synthetic(&self) -> bool {
         match &self.origin {

@@ -10,7 +10,7 @@ use clap::ValueEnum;
 
 use self::spec::{Criterion, Spec};
 pub use self::state::State;
-use super::{Globals, NodeIndex, Project, Resource};
+use super::{Globals, Node, NodeIndex, Project, Resource};
 use crate::diagnostic::{Diagnostic, Result, WarningName};
 
 type Nodes = BTreeSet<NodeIndex>;
@@ -127,7 +127,12 @@ impl Selector<'_> {
                 .map(|node| &*node.name);
             let warning = Diagnostic::warning(format!("`{}` selects nothing", criterion.written));
             let warning = warning.named(WarningName::NoNodesForSelectionCriteria);
-            self.warnings.push(warning.suggest(&criterion.value, names));
+            let is_meant =
+                |it: &Node| it.resource == Resource::Source && it.label() == criterion.value;
+            self.warnings.push(match project.nodes.iter().find(|it| is_meant(it)) {
+                Some(source) => warning.hint(format!("did you mean `source:{}`?", source.label())),
+                None => warning.suggest(&criterion.value, names),
+            });
         }
         let mut direct = matched.clone();
         direct.extend(graph.ancestors(matched.iter().copied(), criterion.parents));

@@ -72,6 +72,7 @@ impl App {
             When::OfJobs(when) => self.holds_of_jobs(when),
             When::OnResource => self.selected_resource().is_some(),
             When::OnChildTable => self.pointed_table().is_some(),
+            When::InDemoWithClock => self.project.resources.values().any(|it| it.has_clock),
             When::InDemo => self.project.resources.values().any(|it| it.is_synthetic),
             When::Detoured => {
                 !editing

@@ -200,6 +200,7 @@ pub enum When {
     OnChildTable,
     /// A source reads from a stand-in.
     InDemo,
+    InDemoWithClock,
     OfJobs(JobsWhen),
     /// Zoomed, or looking at a test's or a query's rows, outside the editor.
     Detoured,

@@ -50,8 +50,8 @@ pub static GROUPS: &[Group] = &[
         bind("runs", "J", Show(View::Runs), Working, "Show the runs: of saves, keys, commands and jobs").hint_if(OfJobs(If::OnJob), 7, "runs"),
         bind("run-job", "", Jobs(Chore::Launch), OfJobs(If::Defined), "Run a job now"),
         bind("schedules", "", Jobs(Chore::ToggleSchedules), OfJobs(If::Scheduled), "Turn schedules on or off"),
-        bind("outage", "", Jobs(Chore::Cause(Mishap::Outage)), InDemo, "Demo: make the API fail, to watch a job retry"),
-        bind("deleted-user", "", Jobs(Chore::Cause(Mishap::DeletedUser)), InDemo, "Demo: let a day pass that brings a bad record"),
+        bind("outage", "", Jobs(Chore::Cause(Mishap::Outage)), InDemoWithClock, "Demo: make the API fail, to watch a job retry"),
+        bind("deleted-user", "", Jobs(Chore::Cause(Mishap::DeletedUser)), InDemoWithClock, "Demo: let a day pass that brings a bad record"),
     ]},
     Group { title: "On a job, and in the Runs tab", in_palette: false, bindings: &[
         bind("job-run", "b", Jobs(Chore::Launch), OfJobs(If::OnJob), "Job: run it now").hint(4, "run"),
@@ -71,7 +71,7 @@ pub static GROUPS: &[Group] = &[
         bind("schema-history", "K", ShowHistory(Past::Schemas), OnResource, "Show the history of the resource's schema").hint(24, "schema"),
         bind("staging-model", "N", WriteStagingModel, OnResource, "Write a staging model and its YAML for the table").hint(22, "stage"),
         bind("query-table", "Enter", QueryTable, OnChildTable, "Sources: query a child table").hint(5, "query"),
-        bind("advance", "Z", AdvanceDemo, InDemo, "Move the demo's clock on a day, and load what is new").hint(27, "next day"),
+        bind("advance", "Z", AdvanceDemo, InDemoWithClock, "Move the demo's clock on a day, and load what is new").hint(27, "next day"),
     ]},
     Group { title: "Tour", in_palette: true, bindings: &[
         bind("tour", "@", Tour(Cue::Begin), BeforeATour, "Start the project's tour").hint_if(InDemo, 26, "tour"),

@@ -240,5 +240,6 @@ pub fn resource(column: &str) -> ResourceState {
         freshness: Some(Freshness::Late),
         changes: vec![SchemaChange { table: "orders".to_owned(), kind }],
         is_synthetic: false,
+        has_clock: false,
     }
 }
