@@ -85,9 +85,8 @@ tours:
       - title: The rows that fail
         say: One key shows the row that fails the test, beside the SQL that made it. Its user_login is null.
         do:
-          - press: [failing-rows, right, right, right, right, right]
           - open: {file: models/staging/stg_issues.sql, at: user__login as user_login}
-          - press: results
+          - press: [tests, failing-rows, right, right, right, right, right]
 
       - title: Trace it to the record
         say: >
