@@ -205,7 +205,9 @@ impl Running {
         for hook in hooks.filter(|hook| hook.transaction == in_transaction) {
             if in_transaction { self.session.begin_for_user() } else { self.session.commit() }?;
             let sql = context.render_setting(&self.node, "hook", &hook.sql)?;
-            self.session.run_to_end(&sql).map_err(|error| {
+            // A rebuilt table has kept the policies that this hook made last time.
+            let repeatable = crate::sql::dropping_policies(&sql) + &sql;
+            self.session.run_to_end(&repeatable).map_err(|error| {
                 Diagnostic::from(error)
                     .at(&self.node.locate("hook"))
                     .note(format!("in the hook `{}`", sql.trim()))

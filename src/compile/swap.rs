@@ -1,4 +1,4 @@
-//! Replacing a relation without losing what hangs on it: its grants, and the views that read it.
+//! Replacing a relation without losing what hangs on it: who may read it, and the views that do.
 //!
 //! All of this belongs within [`Session::atomically`].
 
@@ -31,7 +31,7 @@ impl Session {
         create: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let Some(kind) = self.kind_of(relation)? else { return create() };
-        self.keeping_views(relation, may_go, || self.keeping_grants(relation, kind, create))
+        self.keeping_views(relation, may_go, || self.keeping_access(relation, kind, create))
     }
 
     /// Puts `staged`, of the same schema, in the place of `relation`.
@@ -53,7 +53,7 @@ impl Session {
         }
         match self.unbind(relation) {
             Ok(views) => {
-                self.keeping_grants(relation, kind, move_in)?;
+                self.keeping_access(relation, kind, move_in)?;
                 self.rebind(relation, views, may_go)
             }
             // Another role's view cannot be made again, but it can go on reading the same table.
@@ -87,17 +87,21 @@ impl Session {
         Ok(columns(a)? == columns(b)?)
     }
 
-    fn keeping_grants<T>(
+    fn keeping_access<T>(
         &self,
         relation: &Relation,
         kind: RelationKind,
         create: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let grants = self.with(|connection| connection.grants(relation))?;
+        let access = self.with(|connection| connection.access(relation))?;
         self.execute(&format!("drop {kind} if exists {relation}"))?;
         let value = create()?;
-        if !grants.is_empty() {
-            self.with(|connection| connection.execute(&grants))?;
+        if !access.is_empty() {
+            self.with(|connection| connection.execute(&access)).map_err(|error| {
+                Diagnostic::from(error)
+                    .note(format!("while giving the new {relation} its grants and row policies"))
+                    .hint("change or drop a policy that no longer fits")
+            })?;
         }
         Ok(value)
     }

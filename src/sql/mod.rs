@@ -139,6 +139,18 @@ pub fn word_at(text: &str, at: usize) -> Range<usize> {
     before.trim_end_matches(is_word).len()..text.len() - after.trim_start_matches(is_word).len()
 }
 
+/// The statements that drop the row policies which `sql` creates.
+pub fn dropping_policies(sql: &str) -> String {
+    let dropping = |statement: &Vec<Token>| {
+        let [create, policy, name, _on, table @ ..] = &statement[..] else { return None };
+        let dots = table.iter().skip(1).step_by(2).take_while(|token| token.text == ".").count();
+        let end = table.get(2 * dots)?.end();
+        (create.is_any(&["create"]) && policy.is_any(&["policy"]))
+            .then(|| format!("drop policy if exists {};", &sql[name.start..end]))
+    };
+    statements(sql).iter().filter_map(dropping).collect()
+}
+
 /// The byte just past a leading `with` or `with recursive`.
 pub fn after_leading_with(sql: &str) -> Option<usize> {
     let mut tokens = tokens(sql);

@@ -166,9 +166,14 @@ pub trait Connection: Send {
         Ok(Vec::new())
     }
 
-    /// The statements that give a relation of this name the grants that it has now.
-    fn grants(&mut self, _relation: &Relation) -> Result<String, SqlError> {
+    /// The statements that give a relation of this name the grants and row policies that it has now.
+    fn access(&mut self, _relation: &Relation) -> Result<String, SqlError> {
         Ok(String::new())
+    }
+
+    /// Why the user could build nothing in this schema. It fails if the target's database is missing.
+    fn obstacle_to_building(&mut self, _schema: &str) -> Result<Option<String>, SqlError> {
+        Ok(None)
     }
 
     /// Adds batches whose columns have the same names, each value cast to its column's type, text
@@ -271,7 +276,8 @@ pub fn configure(output: &Map<String, Json>) -> Result<Arc<dyn Warehouse>> {
         "the supported types are {}; MotherDuck is duckdb with an `md:` path",
         supported.join(", ")
     ))
-    .hint("add the output `local: {type: duckdb, path: local.duckdb}`; pass `--target local`"))
+    .hint("add the output `local: {type: duckdb, path: local.duckdb}`; pass `--target local`")
+    .suggest(wanted.unwrap_or_default(), supported.iter().copied()))
 }
 
 /// The cryptography of every TLS connection. This also makes it the process's default.

@@ -29,7 +29,7 @@ pub fn copy(
     let names: Vec<_> = columns.iter().map(|column| quote_identifier(&column.name)).collect();
     let given = table_of(query, columns);
     let (mut layout, mut retyped) = (Vec::new(), Vec::new());
-    for (column, name) in columns.iter().zip(&names) {
+    for column in columns {
         let of = column.sql_type();
         let mut stored = (destination.type_name)(&of);
         if source.name == destination.name {
@@ -42,7 +42,7 @@ pub fn copy(
         {
             retyped.push((column.clone(), stored.clone()));
         }
-        layout.push(format!("{name} {stored}"));
+        layout.push(format!("{} {stored}", quote_identifier(&destination.fit(&column.name))));
     }
     to.execute(&format!("create table {table} ({})", layout.join(", ")))?;
 
@@ -70,10 +70,11 @@ fn pour(
     table: &Relation,
 ) -> Result<u64, SqlError> {
     let (mut held, mut bytes, mut rows, mut outcome) = (Vec::new(), 0, 0, Ok(()));
+    let dialect = to.dialect();
     let mut take = |batch: RecordBatch| {
         (rows, bytes) = (rows + batch.num_rows() as u64, bytes + batch.get_array_memory_size());
         let named = columns.iter().zip(batch.columns());
-        let named = named.map(|(column, array)| (&column.name, array.clone(), true));
+        let named = named.map(|(column, array)| (dialect.fit(&column.name), array.clone(), true));
         held.push(RecordBatch::try_from_iter_with_nullable(named).map_err(SqlError::new)?);
         if bytes < HELD_BYTES {
             return Ok(());

@@ -99,6 +99,7 @@ fn list(runs: &[RunSummary], job: Option<&str>, now: Timestamp) -> String {
             head.id.to_string(),
             status(ending),
             head.title.clone(),
+            head.target.clone(),
             head.trigger.name(),
             local(head.started_at),
             duration(ending.elapsed(head.started_at, now)),
@@ -106,7 +107,7 @@ fn list(runs: &[RunSummary], job: Option<&str>, now: Timestamp) -> String {
             unless_zero(tally.retries),
         ]
     };
-    let names = ["id", "status", "run", "trigger", "started", "took", "rows", "retries"];
+    let names = ["id", "status", "run", "target", "trigger", "started", "took", "rows", "retries"];
     table(names, &["id", "took", "rows", "retries"], runs.iter().map(row))
 }
 

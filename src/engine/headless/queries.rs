@@ -121,7 +121,14 @@ impl Engine {
 
     /// Connects, and gives the warehouse's version.
     pub fn check_connection(&self) -> Result<String> {
-        let version = self.database.session(&self.cancel)?.execute("select version()")?;
+        let session = self.database.session(&self.cancel)?;
+        let version = session.execute("select version()")?;
+        let (_, schema) = self.database.warehouse.home();
+        if let Some(obstacle) =
+            session.with(|connection| connection.obstacle_to_building(schema))?
+        {
+            self.raise(Diagnostic::warning(obstacle).note("nothing can be built there"))?;
+        }
         Ok(version.rows.iter().flatten().map(ToString::to_string).collect())
     }
 }

@@ -1,34 +1,22 @@
 //! What the server's own tables say about relations.
 
+use super::access::{GRANTS, REVOKE_DEFAULTS};
 use super::connection::PostgresConnection;
 use crate::warehouse::{
     Catalogued, Cell, Column, Connection, Listed, Relation, RelationKind, SqlError, UnboundView,
     quote_literal,
 };
 
-const RELATIONS: &str = r"pg_class c join pg_namespace n on n.oid = c.relnamespace
+pub const RELATIONS: &str = r"pg_class c join pg_namespace n on n.oid = c.relnamespace
     and c.relkind in ('r', 'p', 'f', 'v', 'm')
     and n.nspname <> 'information_schema' and n.nspname not like 'pg\_%'";
-
-/// The statements that repeat the grants on the relation `c`, and on its columns.
-const GRANTS: &str = "(
-    select string_agg(format('grant %s%s on %I.%I to %s%s;', a.privilege_type, scope.columns,
-        n.nspname, c.relname, case a.grantee when 0 then 'public' else a.grantee::regrole::text end,
-        case when a.is_grantable then ' with grant option' end), '')
-    from (
-        select '' as columns, c.relacl as acl
-        union all
-        select format(' (%I)', attname), attacl from pg_attribute
-        where attrelid = c.oid and not attisdropped
-    ) scope, aclexplode(scope.acl) a
-    where a.grantee <> c.relowner)";
 
 /// Two swaps that each hold one table of a view would wait for each other, so they take turns.
 const TAKE_TURN: &str = "select pg_advisory_xact_lock(hashtext('dabble'), hashtext('views'))";
 
 type Rows = Vec<Vec<Cell>>;
 
-fn ask(connection: &mut PostgresConnection, sql: &str) -> Result<Rows, SqlError> {
+pub fn ask(connection: &mut PostgresConnection, sql: &str) -> Result<Rows, SqlError> {
     let answer = connection.exchange(sql);
     answer.map(|(table, _)| table.rows).map_err(|error| SqlError { position: None, ..error })
 }
@@ -44,7 +32,7 @@ fn listed(database: &str, row: &[Cell]) -> Listed {
 }
 
 /// The id of the relation, or NULL if there is none.
-fn id_of(relation: &Relation) -> String {
+pub fn id_of(relation: &Relation) -> String {
     format!("to_regclass({})::oid", quote_literal(&relation.to_string()))
 }
 
@@ -96,16 +84,6 @@ pub fn all(connection: &mut PostgresConnection) -> Result<Vec<Catalogued>, SqlEr
     Ok(rows.chunk_by(|a, b| a[..2] == b[..2]).map(relation).collect())
 }
 
-/// Grants on columns are left out, since the new relation may lack those columns.
-pub fn grants(
-    connection: &mut PostgresConnection,
-    relation: &Relation,
-) -> Result<String, SqlError> {
-    let on_whole = GRANTS.replace("where a.grantee", "where scope.columns = '' and a.grantee");
-    let sql = format!("select {on_whole} from {RELATIONS} where c.oid = {}", id_of(relation));
-    Ok(ask(connection, &sql)?.into_iter().flatten().filter_map(Cell::into_text).collect())
-}
-
 /// A query for what is bound to `relation`, the nearest first: each view and each foreign key, with
 /// the statements that lock and drop it, and those that make it again if `with_definitions`.
 fn dependents(relation: &Relation, with_definitions: bool) -> String {
@@ -117,6 +95,7 @@ fn dependents(relation: &Relation, with_definitions: bool) -> String {
                 'with (' || array_to_string(c.reloptions, ', ') || ')',
                 rtrim(pg_get_viewdef(c.oid), ';'), case c.relkind when 'm' then ' with no data' end),
             format('alter table %s owner to %s;', name, c.relowner::regrole),
+            {REVOKE_DEFAULTS},
             case when c.relkind = 'm' and c.relispopulated then format('refresh %s %s;', word, name) end,
             {GRANTS},
             (select string_agg(format('comment on %s is %L;', coalesce('column ' || name || '.'

@@ -12,7 +12,7 @@ use tokio_postgres::{SimpleQueryMessage, SimpleQueryRow};
 use super::errors::{explain, lost};
 use super::link::{self, Link};
 use super::server::Connected;
-use super::{DIALECT, Pool, catalog, copy, values};
+use super::{DIALECT, Pool, access, catalog, copy, values};
 use crate::sql::{self, Effect};
 use crate::warehouse::arrow::array::RecordBatch;
 use crate::warehouse::{
@@ -267,8 +267,12 @@ impl Connection for PostgresConnection {
         Ok(self.query(&format!("select pg_total_relation_size({name})"), 1)?.count())
     }
 
-    fn grants(&mut self, relation: &Relation) -> Result<String, SqlError> {
-        catalog::grants(self, relation)
+    fn access(&mut self, relation: &Relation) -> Result<String, SqlError> {
+        access::of(self, relation)
+    }
+
+    fn obstacle_to_building(&mut self, schema: &str) -> Result<Option<String>, SqlError> {
+        access::obstacle(self, &DIALECT.fit(schema))
     }
 
     fn append_batches(

@@ -76,10 +76,17 @@ pub fn explain(sql: &str, error: &Error) -> SqlError {
     if matches!(reported.parsed_severity(), Some(Severity::Fatal | Severity::Panic)) {
         return lost(reported.message());
     }
-    let own_advice = (*reported.code() == SqlState::INSUFFICIENT_PRIVILEGE)
-        .then_some("have its owner grant that to the target's `user` or `role`");
-    let advice: Vec<_> =
-        reported.detail().into_iter().chain(reported.hint().or(own_advice)).collect();
+    let advice = match *reported.code() {
+        SqlState::INSUFFICIENT_PRIVILEGE => {
+            reported.hint().or(Some("have its owner grant that to the target's `user` or `role`"))
+        }
+        SqlState::INVALID_SCHEMA_NAME => {
+            Some("dabble makes a node's schema only if the user has CREATE on the database")
+        }
+        // The server suggests `cascade`, for a statement that is seldom the user's own.
+        SqlState::DEPENDENT_OBJECTS_STILL_EXIST => Some("change or drop that first"),
+        _ => reported.hint(),
+    };
     // The server counts characters, from 1.
     let position = match reported.position() {
         Some(ErrorPosition::Original(place)) => {
@@ -88,7 +95,10 @@ pub fn explain(sql: &str, error: &Error) -> SqlError {
         }
         _ => None,
     };
-    let hint = (!advice.is_empty()).then(|| advice.join(" "));
+    let hint = match (reported.detail(), advice) {
+        (Some(detail), Some(advice)) => Some(format!("{}; {advice}", detail.trim_end_matches('.'))),
+        (detail, advice) => detail.or(advice).map(str::to_owned),
+    };
     SqlError { message: reported.message().to_owned(), hint, position }
 }
 

@@ -1,5 +1,6 @@
 //! PostgreSQL, over a pool of connections.
 
+mod access;
 mod catalog;
 mod connection;
 mod copy;

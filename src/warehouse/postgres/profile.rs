@@ -13,10 +13,20 @@ use super::tls::{Check, Roots, Tls};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::warehouse::{quote_identifier, quote_literal};
 
-/// Fixes how values are spelt, and that a backslash in a literal is only a backslash.
+/// Fixes how values are spelt, and that a backslash in a literal is only a backslash. A server that
+/// is able to also stops the statement of a client that has been killed.
 const SETUP: &str =
     "set datestyle = 'ISO'; set intervalstyle = 'postgres'; set bytea_output = 'hex';
-    set extra_float_digits = 3; set standard_conforming_strings = on";
+    set extra_float_digits = 3; set standard_conforming_strings = on;
+    do 'begin set client_connection_check_interval = 2000;
+    exception when undefined_object or invalid_parameter_value then null; end'";
+
+#[rustfmt::skip]
+const KEYS: [&str; 18] = [
+    "host", "port", "user", "password", "pass", "dbname", "database", "schema", "role",
+    "search_path", "connect_timeout", "retries", "keepalives_idle", "application_name", "sslmode",
+    "sslrootcert", "sslcert", "sslkey",
+];
 
 pub struct Profile {
     pub server: Server,
@@ -33,6 +43,18 @@ impl Keys<'_> {
         let value = self.0.get(key).filter(|value| !value.is_null())?;
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         Some(text).filter(|text| !text.is_empty())
+    }
+
+    /// Other tools' keys are let be, but to ignore `ssl_mode` would be to connect in the clear.
+    fn refuse_misspelt(&self) -> Result<()> {
+        for key in self.0.keys().filter(|key| !KEYS.contains(&key.as_str())) {
+            let distance = |known| strsim::damerau_levenshtein(&key.to_lowercase(), known);
+            if KEYS.into_iter().any(|known| distance(known) <= key.len() / 3) {
+                let error = Diagnostic::error(format!("a postgres target has no key `{key}`"));
+                return Err(error.suggest(key, KEYS.into_iter().filter(|known| *known != "pass")));
+            }
+        }
+        Ok(())
     }
 
     /// As in libpq, a variable stands in for a key that is left out.
@@ -108,6 +130,7 @@ impl Keys<'_> {
 impl Profile {
     pub fn parse(output: &Map<String, Json>) -> Result<Self> {
         let (keys, mut config) = (Keys(output), Config::new());
+        keys.refuse_misspelt()?;
         for host in keys.required("host")?.split(',') {
             config.host(host.trim());
         }

@@ -179,6 +179,11 @@ impl Connection for TrinoConnection {
         Ok(self.rows(&sql)?.iter().map(|row| listed(row)).collect())
     }
 
+    fn obstacle_to_building(&mut self, _schema: &str) -> Result<Option<String>, SqlError> {
+        let catalog = quote_identifier(&self.client.profile.catalog);
+        self.rows(&format!("show schemas from {catalog}")).map(|_| None)
+    }
+
     fn catalog(&mut self) -> Result<Vec<Catalogued>, SqlError> {
         let catalog = self.client.profile.catalog.to_lowercase();
         let tables = self.rows(&format!(

@@ -22,6 +22,7 @@ fn commands_that_run_nodes_are_kept_with_rows_and_logs_but_not_their_variables()
     let runs = json(&project, "runs");
     let columns = ["id", "title", "trigger", "status", "rows"].map(|key| each(&runs, key));
     assert_eq!(columns, ["2 1", "build run a", "cli cli", "failed succeeded", "3 3"]);
+    assert_eq!(project.ok("runs").matches(" dev ").count(), 2);
     let shown = project.ok("runs 2");
     assert!(shown.contains("said aloud") && shown.contains("models/broken.sql:1"), "{shown}");
     assert!(!project.read(".dabble/runs-v1/1.build.jsonl").contains("hunter22"));

@@ -30,6 +30,7 @@ macro_rules! on_every_engine {
 
 mod harness;
 
+mod access;
 mod building;
 mod checking;
 mod demos;

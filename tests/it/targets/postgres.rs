@@ -150,6 +150,15 @@ fn an_interrupt_stops_the_statement_on_the_server() {
 
 #[test]
 #[ignore = "needs a PostgreSQL server"]
+fn the_statement_of_a_killed_build_stops_on_the_server() {
+    let p = table();
+    let mut child = endless_build(&p);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    wait_until(|| p.psql(&format!("select count(*) {SLEEPERS}")) == "0");
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
 fn a_lost_connection_is_named_and_the_old_table_is_whole() {
     let p = table();
     let child = endless_build(&p);

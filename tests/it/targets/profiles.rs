@@ -33,12 +33,20 @@ fn another_type_is_told_the_supported_ones_and_a_way_on() {
 }
 
 #[test]
+fn a_misspelt_type_is_told_the_right_one() {
+    let error = with_output("type: postgresql").run("parse").expect(2).stderr;
+    assert!(error.contains("did you mean `postgres`"), "{error}");
+}
+
+#[test]
 fn a_faulty_postgres_target_names_its_key() {
     for (keys, expected) in [
         ("dbname: d", "no `schema`"),
         ("schema: s", "no `dbname`"),
         ("dbname: d, schema: s, port: 99999", "`port` cannot be `99999`"),
         ("dbname: d, schema: s, sslmode: verify_full", "did you mean `verify-full`"),
+        ("dbname: d, schema: s, ssl_mode: require", "did you mean `sslmode`"),
+        ("dbname: d, schema: s, passwd: x", "did you mean `password`"),
         ("dbname: d, schema: s, sslmode: verify-ca", "`sslrootcert`"),
         ("dbname: d, schema: s, sslcert: c.pem", "needs an `sslkey`"),
     ] {

@@ -108,3 +108,14 @@ fn two_targets_may_share_a_file_but_not_a_table() {
     let copied = project.rows("select sum(n), min(fine)::varchar from prod.a");
     assert_eq!(copied, "12497500,2020-01-01 00:00:00.123456789");
 }
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn long_column_names_stay_apart() {
+    let long = "n".repeat(63);
+    let model = format!("=== models/m.sql\nselect 1 as {long}a, 2 as {long}b");
+    let target = project(Engine::Postgres, &model);
+    target.ok("build");
+    target.ok("push --to there");
+    assert_eq!(target.psql("table $.m"), "1|2");
+}

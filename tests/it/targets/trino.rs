@@ -84,3 +84,11 @@ fn the_cross_database_macros_agree_with_duckdbs() {
     let [ours, theirs] = [Engine::Trino, Engine::DuckDb].map(|engine| engine.project("").rows(sql));
     assert_eq!(ours, theirs);
 }
+
+#[test]
+#[ignore = "needs a Trino server"]
+fn debug_finds_out_a_missing_catalog() {
+    let target = Engine::Trino.project("");
+    target.write_profile("p", &serde_json::json!({"database": "nowhere"}));
+    assert!(target.run("debug").expect(1).stderr.contains("'nowhere' does not exist"));
+}
