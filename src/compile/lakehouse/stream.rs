@@ -117,9 +117,10 @@ impl Followed {
         let same_key = each(&self.key, " and ", |_, name| format!("o.{name} = n.{name}"));
         let mut compared = self.columns.clone();
         compared.retain(|column| !LOAD_STAMPS.iter().any(|stamp| column.is_named(stamp)));
-        let differs = each(&compared, " or ", |_, name| {
+        let differs = each(&compared, " or ", |column, name| {
             let lakehouse = session.dialect.lakehouse();
-            let [o, n] = ["o", "n"].map(|side| lakehouse.comparable(&format!("{side}.{name}")));
+            let [o, n] =
+                ["o", "n"].map(|side| lakehouse.comparable(&format!("{side}.{name}"), column));
             format!("{o} is distinct from {n}")
         });
         let updated = format!("from {old} join {new} on {same_key} where {differs}");

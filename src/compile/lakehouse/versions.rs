@@ -37,6 +37,9 @@ pub struct Version {
     pub place: Place,
     /// For a loaded table, the cursors that speak for these rows.
     pub load_state: Option<String>,
+    /// For what was dropped, the statements that give it back its constraints, indexes and grants.
+    #[serde(default)]
+    pub fittings: Vec<String>,
 }
 
 /// Why a version was kept.
@@ -47,6 +50,8 @@ pub enum Cause {
     /// The rows were there, and no build had made them.
     Found,
     BeforeFullRefresh,
+    /// Its model has become one that is made from nothing by every build.
+    BeforeReplacement,
     BeforeRestore,
     BeforeDrop,
 }
@@ -54,7 +59,7 @@ pub enum Cause {
 impl Cause {
     /// Whether the rows were about to be lost, and were kept without being asked for.
     pub fn is_rescue(self) -> bool {
-        matches!(self, Self::BeforeFullRefresh | Self::BeforeRestore | Self::BeforeDrop)
+        !matches!(self, Self::Build | Self::Restore | Self::Found)
     }
 
     pub fn as_str(self) -> &'static str {
@@ -63,6 +68,7 @@ impl Cause {
             Self::Restore => "restored",
             Self::Found => "found",
             Self::BeforeFullRefresh => "before a full refresh",
+            Self::BeforeReplacement => "before it was replaced",
             Self::BeforeRestore => "before a restore",
             Self::BeforeDrop => "before it was dropped",
         }

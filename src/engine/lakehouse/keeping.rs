@@ -12,7 +12,7 @@ use crate::engine::ledger;
 use crate::project::ingest::Disposition;
 use crate::project::{Materialization, Node, NodeIndex, Project};
 use crate::transform::lakehouse::keep::{self, Occasion};
-use crate::warehouse::{Relation, RelationKind};
+use crate::warehouse::Relation;
 use crate::{ingest, sql};
 
 /// The node whose own table this is.
@@ -138,18 +138,53 @@ pub fn before_full_refresh(invocation: &Invocation, session: &Session) -> Result
     schemas.into_values().try_for_each(|table| keep::sweep(session, table))
 }
 
-/// Keeps the tables that `drop table` statements name.
-pub(super) fn before_drops(cx: &NodeContext, statements: &str) -> Result<()> {
-    let (project, session) = (cx.project(), cx.session());
-    for name in sql::dropped_tables(statements) {
-        let (table, _) = project.find_table(&name.written)?;
-        if session.kind_of(&table)? == Some(RelationKind::Table)
-            && rescue(project, session, &table, Cause::BeforeDrop)?
+/// Keeps the tables that were built up over time, and whose models now start from nothing.
+pub fn before_replacements(invocation: &Invocation, session: &Session) -> Result<()> {
+    let Invocation { project, selected, .. } = invocation;
+    // A role that may not read the record can still build, and is told when the run is recorded.
+    let records = ledger::read(&project.globals, session).unwrap_or_default();
+    for node in selected.iter().map(|index| &project.nodes[*index]) {
+        let Some(record) = records.get(&node.relation.key()) else { continue };
+        if project.loses_history(node, &record.materialized)
+            && rescue(project, session, &node.relation, Cause::BeforeReplacement)?
         {
-            let told = format!("kept a copy of {table}, which `undrop` brings back");
-            (cx.invocation().say)(Message::Info(told));
-            keep::sweep(session, &table)?;
+            (invocation.say)(Message::Info(format!(
+                "kept a copy of {}, which was built as {}; `restore_table` brings it back",
+                node.relation, record.materialized
+            )));
+            keep::sweep(session, &node.relation)?;
         }
     }
     Ok(())
+}
+
+/// Keeps the tables and views that `drop` statements name, or whose schemas they do.
+pub(super) fn before_drops(cx: &NodeContext, statements: &str) -> Result<()> {
+    let (project, session) = (cx.project(), cx.session());
+    let mut doomed = Vec::new();
+    for name in sql::dropped(statements, &["table", "view"]) {
+        doomed.push(project.find_table(&name.written)?.0);
+    }
+    for name in sql::dropped(statements, &["schema"]) {
+        let (home, _) = project.globals.target().warehouse.home();
+        let schema = match &name.parts[..] {
+            [schema] => Relation::new(home, schema, ""),
+            [database, schema] => Relation::new(database, schema, ""),
+            _ => continue,
+        };
+        // Dropping dabble's own is how to be rid of what it keeps.
+        if !schema.schema().starts_with("_dabble") {
+            let listed = session.with(|connection| connection.relations(Some(&schema)))?;
+            doomed.extend(listed.into_iter().map(|listed| listed.relation));
+        }
+    }
+    let mut schemas = BTreeMap::new();
+    for relation in &doomed {
+        if rescue(project, session, relation, Cause::BeforeDrop)? {
+            let told = format!("kept a copy of {relation}, which `undrop` brings back");
+            (cx.invocation().say)(Message::Info(told));
+            schemas.insert(relation.sibling("").key(), relation);
+        }
+    }
+    schemas.into_values().try_for_each(|table| keep::sweep(session, table))
 }

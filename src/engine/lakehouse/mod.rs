@@ -25,11 +25,14 @@ pub fn around_statements<T>(
     if sql::effect(statements) <= Effect::Reads || cx.session().admit(statements).is_err() {
         return work();
     }
-    keeping::before_drops(cx, statements)?;
     let lower = statements.to_lowercase();
     let mut named: Vec<_> = cx.project().nodes.iter().filter(|it| it.keeps_versions()).collect();
     named.retain(|node| lower.contains(&node.relation.identifier().to_lowercase()));
-    let value = keeping::with_versions(cx, &named, work)?;
+    let value = keeping::with_versions(cx, &named, || {
+        // Last of all, since it ends the present version of what it keeps.
+        keeping::before_drops(cx, statements)?;
+        work()
+    })?;
     refresh_materialized_views(cx);
     Ok(value)
 }

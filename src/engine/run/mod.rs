@@ -132,6 +132,7 @@ impl Run {
         }
         if matches!(self.work, Work::Build | Work::Resume(_) | Work::CloneFrom(_)) {
             keeping::before_full_refresh(&self.invocation, session)?;
+            keeping::before_replacements(&self.invocation, session)?;
         }
         // Noted beforehand, so that not even a crash can leave history marked as safe to replace.
         let project = &self.invocation.project;

@@ -22,6 +22,13 @@ use crate::warehouse::Relation;
 /// What the ledger calls a table whose rows came from a stream.
 const CONSUMER: &str = "stream consumer";
 
+/// dbt-snowflake's names for the settings of a dynamic table, and ours.
+const SNOWFLAKE_NAMES: [(&str, &str); 3] = [
+    ("target_lag", "refresh_interval"),
+    ("snowflake_warehouse", "refresh_vc"),
+    ("cluster_by", "clustered_by"),
+];
+
 /// Reads `5 MINUTE`, `7d` or `1h 30m`.
 pub fn length_of_time(text: &str) -> Option<Duration> {
     let span = text.trim().to_lowercase().parse::<Span>().ok()?;
@@ -90,12 +97,25 @@ pub(super) fn check(node: &Node) -> Result<()> {
         && node.refresh_interval().is_none_or(|interval| interval < Duration::from_secs(1))
     {
         return Err(fault("refresh_interval", format!("`refresh_interval` cannot be `{text}`"))
-            .hint("write a second or more, as in '5 MINUTE', '1 HOUR' or '30s'"));
+            .hint("write a second or more, as in '5 MINUTE', '1 HOUR' or '30s'")
+            .note(
+                "with none, it is refreshed by builds, and before the dynamic tables downstream",
+            ));
     }
     if node.materialization() == Materialization::Clone {
         if written("source").and_then(|source| Name::parse(&source)).is_none() {
             return Err(fault("source", "a clone needs the name of its `source`".to_owned())
                 .hint("write source='schema.table'"));
+        }
+        // While a model is parsed, `ref()` and `source()` give its own relation.
+        if !node.references.is_empty() && written("source") == Some(node.relation.to_string()) {
+            return Err(fault(
+                "source",
+                "a clone's `source` cannot be a `ref()` or a `source()`".to_owned(),
+            )
+            .hint(
+                "write the name alone, as in source='orders'; the clone waits for it all the same",
+            ));
         }
         if written("at_version").is_some_and(|number| number.parse::<u32>().is_err()) {
             return Err(fault("at_version", "`at_version` must be a whole number".to_owned()));
@@ -183,7 +203,39 @@ impl Project {
 
     /// What spans nodes, or depends on the target, and is wrong.
     pub(super) fn lakehouse_problems(&self) -> Vec<(NodeIndex, Diagnostic)> {
-        [self.stream_problems(), self.pool_problems(), self.physical_problems()].concat()
+        [
+            self.stream_problems(),
+            self.pool_problems(),
+            self.physical_problems(),
+            self.snowflake_problems(),
+        ]
+        .concat()
+    }
+
+    /// One warning for each of dbt-snowflake's names that a dynamic table has in place of ours.
+    fn snowflake_problems(&self) -> Vec<(NodeIndex, Diagnostic)> {
+        let warn = |(theirs, ours): (&str, &str)| {
+            let is_misled = |node: &Node| {
+                node.is_dynamic_table() && node.config.has(theirs) && !node.config.has(ours)
+            };
+            let index = self.indices(is_misled).next()?;
+            let warning = Diagnostic::warning(format!("`{theirs}` has no effect"))
+                .at(&self.nodes[index].locate(theirs))
+                .hint(format!("write `{ours}`"));
+            Some((index, warning))
+        };
+        SNOWFLAKE_NAMES.into_iter().filter_map(warn).collect()
+    }
+
+    /// Whether building a node discards rows that earlier builds, recorded as `was`, had gathered.
+    pub fn loses_history(&self, node: &Node, was: &str) -> bool {
+        use Materialization::{Clone, Incremental, Snapshot};
+        let now = node.materialization();
+        (was == CONSUMER || matches!(Materialization::parse(was), Incremental | Snapshot))
+            && node.is_stored()
+            && (now.is_rebuildable() || now == Clone)
+            && was != self.built_as(node)
+            && !node.keeps_versions()
     }
 
     /// How a node's relation is made, for the ledger.

@@ -62,13 +62,13 @@ pub fn inputs(sql: &str) -> Result<Vec<Name>, String> {
     Ok(found)
 }
 
-/// The tables that `drop table` statements name.
-pub fn dropped_tables(sql: &str) -> Vec<Name> {
+/// What `drop` statements name, of these kinds: `table`, say.
+pub fn dropped(sql: &str, kinds: &[&str]) -> Vec<Name> {
     let mut dropped = Vec::new();
     for statement in super::statements(sql) {
-        if let [drop, table, rest @ ..] = &pieces(&statement)[..]
+        if let [drop, kind, rest @ ..] = &pieces(&statement)[..]
             && drop.is_any(&["drop"])
-            && table.is_any(&["table"])
+            && kind.is_any(kinds)
         {
             let skipped = rest.iter().take_while(|it| it.is_any(&["if", "exists"])).count();
             let names = rest[skipped..].split(|piece| piece.is_any(&[","]));

@@ -53,7 +53,8 @@ pub fn consume(cx: &NodeContext) -> Result<Outcome> {
         for (at, index) in streams.iter().enumerate() {
             let (stream, [copy, changes]) = (&cx.project().nodes[*index], tags(at));
             let last = note.value.of(stream);
-            let version = last.map_or(0, |offset| offset.version);
+            // The count goes on when the stream is given another table.
+            let version = note.value.streams.get(&*stream.id).map_or(0, |offset| offset.version);
             let old = last.filter(|_| !starts_over).map(|offset| note.annex(&offset.copy));
             let [new, given] = [&copy, &changes].map(|tag| note.annex(tag));
             let count = capture(cx, stream, old.as_ref(), [&new, &given], version + 1, is_trial)?;

@@ -89,18 +89,40 @@ pub fn keep(session: &Session, listed: &Listed, occasion: &Occasion) -> Result<(
     if !is_kept {
         let (cause, until, load_state) =
             (occasion.cause, occasion.now, occasion.load_state.clone());
-        let version =
-            Version { number: 0, since, until, expires, cause, identity, place, load_state };
+        let version = Version {
+            number: 0,
+            since,
+            until,
+            expires,
+            cause,
+            identity,
+            place,
+            load_state,
+            fittings: Vec::new(),
+        };
         history.add(session, version, &relation.to_string())?;
+    }
+    let is_dropped = occasion.cause == Cause::BeforeDrop;
+    if is_dropped && let Some(latest) = history.latest_mut() {
+        latest.fittings = fittings(session, relation)?;
     }
     // The version that is about to be restored may be among them.
     let surplus =
         if occasion.cause == Cause::BeforeRestore { Vec::new() } else { surplus(&history) };
-    let is_dropped = occasion.cause == Cause::BeforeDrop;
     history.save(session, |version| {
         surplus.contains(&version.number)
             || is_dropped && matches!(version.place, Place::Snapshot(_))
     })
+}
+
+fn fittings(session: &Session, relation: &Relation) -> Result<Vec<String>> {
+    let mut statements = Vec::new();
+    if let Some(query) = session.dialect.lakehouse().fittings(relation) {
+        statements.extend(session.execute(&query)?.rows.iter().map(|row| row[0].to_string()));
+    }
+    let grants = session.with(|connection| connection.grants(relation))?;
+    statements.extend(Some(grants).filter(|it| !it.is_empty()));
+    Ok(statements)
 }
 
 /// The numbers of the rescued versions that are past the limit of size.

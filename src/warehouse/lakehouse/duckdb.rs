@@ -37,6 +37,37 @@ impl Lakehouse for DuckDb {
         Ok(first_text(connection, &query)?.and_then(|it| Some(sql::view_body(&it)?.to_owned())))
     }
 
+    /// A collation makes `a` equal `A`, and a month equals 30 days.
+    fn comparable(&self, value: &str, column: &Column) -> String {
+        match ["VARCHAR", "INTERVAL"].iter().any(|name| column.data_type.contains(name)) {
+            true => format!("encode(cast({value} as varchar))"),
+            false => value.to_owned(),
+        }
+    }
+
+    fn fittings(&self, table: &Relation) -> Option<String> {
+        let [key, name] = [table.key(), table.to_string()].map(|it| quote_literal(&it));
+        let is_its =
+            format!("lower(concat_ws('.', database_name, schema_name, table_name)) = lower({key})");
+        let quoted = |name: &str| format!(r#"'"' || replace({name}, '"', '""') || '"'"#);
+        let (column, index) = (quoted("column_name"), quoted("index_name"));
+        Some(format!(
+            "select 'alter table ' || {name} || ' alter ' || {column} || ' set not null', 1
+            from duckdb_columns() where {is_its} and not is_nullable
+            union all
+            select 'alter table ' || {name} || ' alter ' || {column} || ' set default ' || column_default, 2
+            from duckdb_columns() where {is_its} and column_default is not null
+            union all
+            select 'alter table ' || {name} || ' add ' || constraint_text, 3
+            from duckdb_constraints() where {is_its} and constraint_type <> 'NOT NULL'
+            union all
+            select 'create ' || if(is_unique, 'unique ', '') || 'index ' || {index} || ' on ' || {name}
+                || regexp_extract(sql, '[(].*[)]'), 4
+            from duckdb_indexes() where {is_its} and sql is not null
+            order by 2"
+        ))
+    }
+
     fn has_materialized_views(&self) -> bool {
         false
     }

@@ -49,9 +49,15 @@ pub trait Lakehouse: Sync {
         format!("{left} is not distinct from {right}")
     }
 
-    /// A value of any type as something that can be compared.
-    fn comparable(&self, value: &str) -> String {
+    /// A column's value as something that equals no other value, whatever its type or collation.
+    fn comparable(&self, value: &str, _column: &Column) -> String {
         value.to_owned()
+    }
+
+    /// A query whose first column has the statements that give a copy of a table's rows, under the
+    /// same name, the table's defaults, constraints and indexes.
+    fn fittings(&self, _table: &Relation) -> Option<String> {
+        None
     }
 
     fn has_materialized_views(&self) -> bool {

@@ -54,8 +54,29 @@ impl Lakehouse for Postgres {
         format!("array[{left}] = array[{right}] and {left} is not distinct from {right}")
     }
 
-    fn comparable(&self, value: &str) -> String {
-        format!("{value}::text")
+    fn comparable(&self, value: &str, _: &Column) -> String {
+        format!("({value}::text collate \"C\")")
+    }
+
+    fn fittings(&self, table: &Relation) -> Option<String> {
+        let [oid, alter] =
+            [table.to_string(), format!("alter table {table} ")].map(|it| quote_literal(&it));
+        Some(format!(
+            "select {alter} || format('alter %I set not null', attname), 1 from pg_attribute
+            where attrelid = {oid}::regclass and attnum > 0 and attnotnull
+            union all
+            select {alter} || format('alter %I set default %s', attname, pg_get_expr(adbin, adrelid)), 2
+            from pg_attrdef join pg_attribute on (attrelid, attnum) = (adrelid, adnum)
+            where adrelid = {oid}::regclass
+            union all
+            select {alter} || format('add constraint %I %s', conname, pg_get_constraintdef(oid)),
+                case contype when 'f' then 5 else 3 end
+            from pg_constraint where conrelid = {oid}::regclass and contype in ('p', 'u', 'c', 'x', 'f')
+            union all
+            select pg_get_indexdef(indexrelid), 4 from pg_index where indrelid = {oid}::regclass
+                and indexrelid not in (select conindid from pg_constraint where contype <> 'f')
+            order by 2"
+        ))
     }
 
     fn lacks(&self, feature: &str) -> bool {

@@ -31,6 +31,7 @@ macro_rules! on {
 
 mod demo;
 mod dynamic_tables;
+mod mistakes;
 mod physical;
 mod pools;
 mod streams;
