@@ -120,7 +120,7 @@ fn fittings(session: &Session, relation: &Relation) -> Result<Vec<String>> {
     if let Some(query) = session.dialect.lakehouse().fittings(relation) {
         statements.extend(session.execute(&query)?.rows.iter().map(|row| row[0].to_string()));
     }
-    let grants = session.with(|connection| connection.grants(relation))?;
+    let grants = session.with(|connection| connection.access(relation))?;
     statements.extend(Some(grants).filter(|it| !it.is_empty()));
     Ok(statements)
 }
