@@ -77,7 +77,7 @@ on!(a_table_that_a_view_needs_is_not_dropped: postgres);
 fn a_table_that_a_view_needs_is_not_dropped(engine: Engine) {
     let lake = Lake::new(engine, "");
     lake.elsewhere("create table SCHEMA.t (n integer); create view SCHEMA.v as table SCHEMA.t");
-    lake.operate("drop_object", "{relation: SCHEMA.t}").expect(1).says("drop those first");
+    lake.operate("drop_object", "{relation: SCHEMA.t}").expect(1).says("drop that first");
 }
 
 #[test]
