@@ -13,7 +13,7 @@ use crate::formats::output::aligned;
 use crate::ingest;
 use crate::project::{NodeIndex, Project, config};
 use crate::transform::lakehouse::keep;
-use crate::warehouse::{Cell, Column, Relation, SqlError, Table};
+use crate::warehouse::{Cell, Column, Relation, Table};
 
 /// Each operation's name, the arguments that it needs, and those that it may have.
 const SIGNATURES: [(&str, &[&str], &[&str]); 7] = [
@@ -102,22 +102,13 @@ fn drop_object(cx: &NodeContext, root: &Relation) -> Result<String> {
     session.atomically(|| {
         tables.iter().rev().try_for_each(|table| {
             let Some(listed) = session.find(table)? else { return Ok(()) };
-            let dropped = session.execute(&format!("drop {} {}", listed.kind, listed.relation));
-            Ok(dropped.map(drop).map_err(without_cascade)?)
+            Ok(session.execute(&format!("drop {} {}", listed.kind, listed.relation)).map(drop)?)
         })
     })?;
     tables.iter().for_each(|table| session.catalog.remove(table));
     keep::sweep(session, root)?;
     let kept = if is_kept { "`undrop` brings it back" } else { "its `time_travel` keeps nothing" };
     Ok(format!("dropped {root}; {kept}"))
-}
-
-/// A server advises `cascade`, which the operation lacks because it would keep nothing.
-fn without_cascade(mut error: SqlError) -> SqlError {
-    if let Some((dependents, _)) = error.hint.as_ref().and_then(|it| it.split_once("Use DROP")) {
-        error.hint = Some(format!("{}\ndrop those first", dependents.trim_end()));
-    }
-    error
 }
 
 fn undrop(cx: &NodeContext, root: &Relation) -> Result<String> {
