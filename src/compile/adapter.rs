@@ -4,18 +4,17 @@ use std::fmt;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use jiff::SignedDuration;
 
 use super::contract;
 use super::phase::Running;
+use super::table_value::table_value;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::formats::{json, output};
 use crate::project::context::{
     ColumnChanges, ColumnValue, Context, RelationValue, lacking, text_room,
 };
 use crate::project::{ColumnSpec, config};
 use crate::template::{self, Args, Enumerator, Object, Value, list};
-use crate::warehouse::{Cell, Column, Listed, Relation, RelationKind, Table, quote_literal};
+use crate::warehouse::{Column, Listed, Relation, RelationKind, Table, quote_literal};
 
 /// `None` if there is no such method.
 pub fn call(
@@ -67,19 +66,17 @@ pub fn call(
             && !["information_schema", "pg_catalog"]
                 .iter()
                 .any(|it| value.relation.schema().eq_ignore_ascii_case(it));
-        if is_listable
-            && stored_kind(value)?.is_none()
-            && session.with(|connection| connection.relations(Some(&value.relation)))?.is_empty()
+        if is_listable && stored_kind(value)?.is_none() && session.list(&value.relation)?.is_empty()
         {
             return Ok(Vec::new());
         }
-        match session.with(|it| it.describe(&format!("select * from {}", value.name()))) {
+        match session.columns_of(value.name()) {
             Err(_) if value.external.is_none() && stored_kind(value)?.is_none() => Ok(Vec::new()),
             described => Ok::<_, Diagnostic>(described?),
         }
     };
     let in_schema = |schema: Relation| -> Result<Value> {
-        let all = session.with(|connection| connection.relations(Some(&schema)))?;
+        let all = session.list(&schema)?;
         Ok(list(all.into_iter().map(listed_value)))
     };
     Ok(Some(match method {
@@ -197,8 +194,7 @@ pub fn call(
             change(dialect.renaming(kind_word(&from)?, from.name(), &to.relation))?
         }
         "location_exists" => {
-            let query = format!("select * from {}", quote_literal(&args.text(0, "location")?));
-            session.with(|connection| connection.describe(&query)).is_ok().into()
+            session.columns_of(quote_literal(&args.text(0, "location")?)).is_ok().into()
         }
         "expand_target_column_types" if dialect.splits_type_sizes => {
             let (source, target) = (relation(0, "from_relation")?, relation(1, "to_relation")?);
@@ -262,46 +258,4 @@ fn run(running: &Running, sql: &str, limit: usize) -> Result<Table> {
 
 fn listed_value(listed: Listed) -> Value {
     RelationValue::new(listed.relation, Some(listed.kind)).into()
-}
-
-fn table_value(table: Table) -> Value {
-    let value = |(cell, column): (Cell, &Column)| match cell {
-        // Python has only doubles, and shows all the digits that widening adds.
-        Cell::Float(value) if column.data_type == "FLOAT" => {
-            cell_value(Cell::Float((value as f32).into()))
-        }
-        other => cell_value(other),
-    };
-    let rows = table
-        .rows
-        .into_iter()
-        .map(|row| row.into_iter().zip(&table.columns).map(value).collect())
-        .collect();
-    template::table(table.columns.into_iter().map(|column| column.name).collect(), rows)
-}
-
-/// A value as dbt's tables hold it: fractions as decimals, and nested values as JSON.
-fn cell_value(cell: Cell) -> Value {
-    match cell {
-        Cell::Null => Value::from(()),
-        Cell::Bool(value) => value.into(),
-        Cell::Integer(value) => {
-            i64::try_from(value).map_or_else(|_| Value::from(value), Value::from)
-        }
-        Cell::Float(value) if value.is_finite() => template::decimal(&cell.to_string()),
-        Cell::Float(value) => value.into(),
-        Cell::Decimal(digits) => template::decimal(&digits),
-        Cell::Text(text) => text.into(),
-        Cell::Date(date) => template::date(date),
-        Cell::Time(time) => template::time(time),
-        Cell::Timestamp(at) => template::datetime(at, None),
-        Cell::Instant(at) => template::datetime(at.datetime(), Some(at.time_zone().clone())),
-        Cell::Interval { months, days, micros } => {
-            let hours = (i64::from(months) * 30 + i64::from(days)) * 24;
-            template::timedelta(
-                SignedDuration::from_hours(hours) + SignedDuration::from_micros(micros),
-            )
-        }
-        Cell::List(_) | Cell::Struct(_) => json::as_python_writes(&output::json(&cell)).into(),
-    }
 }

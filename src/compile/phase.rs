@@ -6,14 +6,14 @@ use std::sync::{Arc, OnceLock};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use parking_lot::{Mutex, RwLock};
-use serde_json::Value as Json;
 
+use super::config_value::ConfigValue;
 use super::lakehouse::stream;
 use super::{Compiled, Invocation, Message, Overrides, Session, contract, external};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::{self, Context, Phase, RelationValue};
 use crate::project::{Hook, Node, NodeIndex, Reference, Resource, config, manifest};
-use crate::template::{self, Args, Error, Object, State, Value, dict, from_json, list, raise};
+use crate::template::{self, Args, Value, dict, from_json, list};
 use crate::warehouse::{Relation, SqlError, quote_identifier, shorten};
 
 pub struct Running {
@@ -354,63 +354,5 @@ impl Phase for Running {
 
     fn cancelled(&self) -> bool {
         self.session.cancel.is_cancelled()
-    }
-}
-
-/// `config`, which by now is settled: calling it does nothing.
-struct ConfigValue {
-    node: Arc<Node>,
-}
-
-impl std::fmt::Debug for ConfigValue {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.node.config.fmt(f)
-    }
-}
-
-impl ConfigValue {
-    fn method(&self, method: &str, args: &Args) -> Result<Value> {
-        let persists = |part: &str| {
-            config::flag(&self.node.setting("persist_docs")[part]).unwrap_or(false).into()
-        };
-        match method {
-            "set" => return Ok(Value::from("")),
-            "persist_relation_docs" => return Ok(persists("relation")),
-            "persist_column_docs" => return Ok(persists("columns")),
-            _ => {}
-        }
-        let key = args.text(0, "name")?;
-        let found: &Json = if method.starts_with("meta_") {
-            &self.node.setting("meta")[&key]
-        } else {
-            self.node.setting(&key)
-        };
-        match (method.trim_start_matches("meta_"), found) {
-            ("get", Json::Null) => Ok(args.get(1, "default").into()),
-            ("require", Json::Null) => {
-                Err(Diagnostic::error(format!("`{}` needs the config `{key}`", self.node.name)))
-            }
-            ("get" | "require", found) => Ok(from_json(found)),
-            _ => Err(context::unknown_method("config", method)),
-        }
-    }
-}
-
-impl Object for ConfigValue {
-    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        Some(self.node.setting(key.as_str()?)).filter(|found| !found.is_null()).map(from_json)
-    }
-
-    fn call(self: &Arc<Self>, _: &mut State<'_, '_>, _: &[Value]) -> Result<Value, Error> {
-        Ok(Value::from(""))
-    }
-
-    fn call_method(
-        self: &Arc<Self>,
-        _: &mut State<'_, '_>,
-        method: &str,
-        args: &[Value],
-    ) -> Result<Value, Error> {
-        self.method(method, &Args::new(method, args)).map_err(raise)
     }
 }

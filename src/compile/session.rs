@@ -1,5 +1,6 @@
 //! A connection in use: its transaction, and what the user's own SQL may do on it.
 
+use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use super::Catalog;
 use crate::diagnostic::Result;
 use crate::sql::{self, Effect};
 use crate::warehouse::{
-    Cancel, Connection, Dialect, Listed, Relation, RelationKind, SqlError, Table,
+    Cancel, Column, Connection, Dialect, Listed, Relation, RelationKind, SqlError, Table,
 };
 
 pub struct Session {
@@ -192,6 +193,16 @@ impl Session {
     pub fn tidy(&self, statement: &str) {
         // What is left behind does no harm, and the failure that led here matters more.
         let _ = self.inner.lock().connection.execute(statement);
+    }
+
+    /// The columns of whatever can stand in a `from` clause.
+    pub fn columns_of(&self, from: impl Display) -> Result<Vec<Column>, SqlError> {
+        self.with(|connection| connection.describe(&format!("select * from {from}")))
+    }
+
+    /// Asks the warehouse itself, not the cache, for a relation or for all those of a schema.
+    pub fn list(&self, only: &Relation) -> Result<Vec<Listed>, SqlError> {
+        self.with(|connection| connection.relations(Some(only)))
     }
 
     pub fn find(&self, relation: &Relation) -> Result<Option<Listed>, SqlError> {

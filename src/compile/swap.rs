@@ -10,8 +10,8 @@ use crate::warehouse::{Listed, Relation, RelationKind, SqlError, UnboundView};
 type MayGo<'a> = &'a dyn Fn(&Relation) -> bool;
 
 impl Session {
-    /// Does `work`, which drops or retypes `relation`, and keeps the views that read it. One that no
-    /// longer fits fails the work, unless it `may_go`.
+    /// Does `work`, which drops or retypes `relation`, and keeps the views that read it. One that
+    /// no longer fits fails the work, unless it `may_go`.
     pub fn keeping_views<T>(
         &self,
         relation: &Relation,
@@ -83,8 +83,7 @@ impl Session {
     }
 
     fn are_alike(&self, a: &Relation, b: &Relation) -> Result<bool, SqlError> {
-        let columns = |of| self.with(|it| it.describe(&format!("select * from {of}")));
-        Ok(columns(a)? == columns(b)?)
+        Ok(self.columns_of(a)? == self.columns_of(b)?)
     }
 
     fn keeping_access<T>(

@@ -2,12 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use serde_json::Map;
-
 use super::data_file::DataFile;
 use super::records::{DataType, Field, Value};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::warehouse::{self, Cell, ConnectError, Connection, quote_identifier, quote_literal};
+use crate::diagnostic::Result;
+use crate::warehouse::{Cell, Connection, embedded, quote_identifier};
 
 pub struct Parquet {
     pub fields: Vec<Field>,
@@ -18,16 +16,8 @@ pub struct Parquet {
 
 impl Parquet {
     pub fn open(file: &DataFile) -> Result<Self> {
-        let output = Map::from_iter([("type".to_owned(), "duckdb".into())]);
-        let mut connection =
-            warehouse::configure(&output)?.connect().map_err(|error| match error {
-                ConnectError::Busy(reason) => Diagnostic::error(reason),
-                ConnectError::Failed(error) => error,
-            })?;
-        // DuckDB takes any path for a pattern.
-        let path = globset::escape(&file.path.to_string_lossy());
-        let from =
-            format!("from read_parquet({}, hive_partitioning = false)", quote_literal(&path));
+        let mut connection = embedded::connect_apart()?;
+        let from = format!("from {}", embedded::read_parquet(&file.path));
         let columns = connection.describe(&from).map_err(|error| file.unreadable(error.message))?;
         let fields: Vec<_> = (columns.into_iter())
             .map(|column| (column.name, DataType::from_sql(&column.data_type)))

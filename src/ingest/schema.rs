@@ -81,12 +81,11 @@ impl Schema {
             None if dialect.tells_case_apart => stored.to_owned(),
             None => stored.to_ascii_lowercase(),
         };
-        let listed = session.with(|connection| connection.relations(Some(&root.sibling(""))))?;
+        let listed = session.list(&root.sibling(""))?;
         let named = listed.into_iter().map(|it| (full_name(it.relation.identifier()), it));
         let named = named.filter(|(name, _)| *name == load.table || load.names_child(name));
         let (mut schema, mut other_roots) = (Self::default(), Vec::<String>::new());
         for (name, found) in named.collect::<BTreeMap<_, _>>() {
-            let query = format!("select * from {}", found.relation);
             let column = |column: warehouse::Column| {
                 let key = (name.clone(), full_name(&column.name));
                 let data_type = match spelling.json_columns.contains(&key) {
@@ -96,7 +95,7 @@ impl Schema {
                 };
                 (key.1, data_type.into())
             };
-            let described = session.with(|connection| connection.describe(&query))?;
+            let described = session.columns_of(&found.relation)?;
             let table =
                 Table { columns: described.into_iter().map(column).collect(), is_new: false };
             let has =

@@ -3,6 +3,7 @@
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::diagnostic::Diagnostic;
+use crate::secrets::longest_first;
 
 /// Each as it is, and as JSON or a URL may hold it.
 pub fn spellings(secrets: &[String]) -> Vec<String> {
@@ -15,14 +16,12 @@ pub fn spellings(secrets: &[String]) -> Vec<String> {
         [secret.clone(), escaped.replace('/', "\\/"), escaped, in_form, in_path]
     });
     let mut all: Vec<_> = each.collect();
-    // One may be part of another.
-    all.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
-    all.dedup();
+    longest_first(&mut all);
     all
 }
 
 pub fn hide(text: String, secrets: &[String]) -> String {
-    spellings(secrets).iter().fold(text, |text, secret| text.replace(secret, "*****"))
+    crate::secrets::hide(text, &spellings(secrets))
 }
 
 pub fn hide_in(error: Diagnostic, secrets: &[String]) -> Diagnostic {

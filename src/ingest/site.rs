@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::schema::Schema;
 use crate::compile::Session;
 use crate::diagnostic::Result;
-use crate::formats::records::{DataType, time};
+use crate::formats::records::DataType;
 use crate::project::Node;
 use crate::project::ingest::Load;
-use crate::warehouse::{Relation, Table, quote_identifier, quote_literal};
+use crate::warehouse::{Relation, Table, quote_identifier};
 
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
@@ -56,9 +57,7 @@ impl<'a> Site<'a> {
 
     /// The time so many microseconds after 1970.
     pub fn instant(&self, micros: i64) -> String {
-        let spelt =
-            time::spell(micros).unwrap_or_default().replace('T', " ").replace('Z', "+00:00");
-        self.cast(&quote_literal(&spelt), DataType::Timestamp)
+        self.session.dialect.instant(Timestamp::from_microsecond(micros).unwrap_or_default())
     }
 
     pub fn execute(&self, statement: &str) -> Result<Table> {

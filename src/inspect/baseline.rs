@@ -7,7 +7,8 @@ use tempfile::TempDir;
 
 use super::syntax::Syntax;
 use crate::compile::Session;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
+use crate::formats::temporary_folder;
 use crate::warehouse::embedded::{self, FileFormat};
 use crate::warehouse::{Column, Relation, Table};
 
@@ -57,8 +58,7 @@ impl Baseline {
     /// Copies what a snapshot's transaction shows. `None` if there are too many rows.
     pub fn keep(session: &Session, relation: &Relation) -> Result<Option<Self>> {
         let [stored, restored] = embedded::through_parquet(&columns(session, relation)?);
-        let folder =
-            TempDir::new().map_err(|it| Diagnostic::io("use", std::env::temp_dir(), it))?;
+        let folder = temporary_folder()?;
         let file = folder.path().join("rows.parquet");
         let rows = format!("select {stored} from {relation} limit {}", MOST_ROWS + 1);
         let copied = session.execute(&FileFormat::Parquet.write(&rows, &file))?;

@@ -31,7 +31,8 @@ pub struct Diff {
     is_reordered: bool,
 }
 
-/// The columns that tell a node's rows apart: its `unique_key`, or else what is tested to be unique.
+/// The columns that tell a node's rows apart: its `unique_key`, or else what is tested to be
+/// unique.
 pub fn key_of(project: &Project, node: NodeIndex) -> Vec<String> {
     let declared = project.nodes[node].config.strings("unique_key");
     // A snapshot has a row for each version of a key.

@@ -8,7 +8,8 @@ use tempfile::TempDir;
 use super::arrangement::Arrangement;
 use super::source::{Row, Source, texts};
 use crate::compile::Session;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
+use crate::formats::temporary_folder;
 use crate::sql;
 use crate::warehouse::embedded::{self, FileFormat};
 
@@ -38,8 +39,7 @@ impl Paging {
         if embedded::is_repeatable(&plan) {
             return Ok(Self::Direct);
         }
-        let folder =
-            TempDir::new().map_err(|it| Diagnostic::io("use", std::env::temp_dir(), it))?;
+        let folder = temporary_folder()?;
         let file = folder.path().join("rows.parquet");
         source.copy(session, &query, &file, FileFormat::Parquet)?;
         let query = format!("select * from {}", embedded::read_parquet(&file));

@@ -12,7 +12,9 @@ use crate::compile::{Compiled, Session};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::sql;
 use crate::warehouse::embedded::{self, FileFormat};
-use crate::warehouse::{Cell, Column, SqlError, Table, numbered, quote_identifier, quote_literal};
+use crate::warehouse::{
+    Cell, Column, SqlError, Table, column_list, numbered, quote_identifier, quote_literal,
+};
 
 /// Each value as the warehouse prints it; `None` is NULL.
 pub type Row = Vec<Option<String>>;
@@ -68,8 +70,8 @@ impl Source {
         // A first row of NULLs lets a result with no rows have columns.
         let rows = std::iter::once(vec![Cell::Null; table.columns.len()]).chain(table.rows);
         let rows = rows.map(tuple).collect::<Vec<_>>().join("), (");
-        let names: Vec<_> = table.columns.iter().map(|it| quote_identifier(&it.name)).collect();
-        let query = format!("select * from (values ({rows})) held({}) offset 1", names.join(", "));
+        let names = column_list(&table.columns);
+        let query = format!("select * from (values ({rows})) held({names}) offset 1");
         Ok(Self { is_held: true, ..Self::new(session, query)? })
     }
 

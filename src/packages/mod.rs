@@ -74,7 +74,8 @@ pub fn install(options: Options, settings: Settings) -> Result<Vec<Pinned>> {
         pinned.iter().try_for_each(|package| place(package, &install_dir))?;
     }
     if !is_locked {
-        let lock = json!({"packages": pinned.iter().map(Pinned::lock_entry).collect::<Json>(), "sha1_hash": wanted.digest()});
+        let packages: Json = pinned.iter().map(Pinned::lock_entry).collect();
+        let lock = json!({"packages": packages, "sha1_hash": wanted.digest()});
         text::replace(
             &project_dir.join(LOCK_FILE),
             serde_saphyr::to_string(&lock).map_err(Diagnostic::error)?.as_bytes(),
@@ -163,7 +164,12 @@ impl Pinned {
                 json!({"git": written["git"], "name": name, "revision": self.version})
             }
             Origin::Git { subdirectory, .. } => {
-                json!({"git": written["git"], "name": name, "revision": self.version, "subdirectory": subdirectory})
+                json!({
+                    "git": written["git"],
+                    "name": name,
+                    "revision": self.version,
+                    "subdirectory": subdirectory,
+                })
             }
         }
     }

@@ -1,7 +1,7 @@
 //! A process group that cannot outlive dabble.
 //!
-//! Its leader is a shell that reads from a pipe. However dabble ends, the pipe closes, and the shell
-//! stops the group.
+//! Its leader is a shell that reads from a pipe. However dabble ends, the pipe closes, and the
+//! shell stops the group.
 
 use std::io;
 use std::os::unix::process::CommandExt;

@@ -16,7 +16,8 @@ const BUILT_IN: [&str; 7] =
 /// renaming such a table.
 static INDEXED: Mutex<()> = Mutex::new(());
 
-/// Runs the node's own materialization, if it has one, and gives the result of its `main` statement.
+/// Runs the node's own materialization, if it has one, and gives the result of its `main`
+/// statement.
 pub fn run(cx: &NodeContext) -> Result<Option<Value>> {
     let (name, globals) = (cx.node().materialized(), &cx.project().globals);
     let Some(definition) =

@@ -12,6 +12,8 @@ use crate::project::{Node, TimeWindow, config};
 use crate::template::{Value, function};
 use crate::warehouse::RelationKind;
 
+const MOST_BATCHES: usize = 1_000_000;
+
 /// Builds `only` these batches, or else those that are due.
 /// Those `done` by an earlier run are reported with the successes.
 pub fn build(
@@ -51,6 +53,7 @@ pub fn build(
             .map(|window| [window.start, window.end].map(|at| format!("{at}+00:00")))
             .collect()
     };
+    let successful = spell(&done.iter().chain(succeeded.iter().copied()).collect::<Vec<_>>());
     Ok(Outcome {
         verdict: match (succeeded.is_empty(), failed.is_empty()) {
             (_, true) => Verdict::Success,
@@ -60,7 +63,7 @@ pub fn build(
         rows: Some(rows),
         message: Some(format!("{} of {} batches", succeeded.len(), batches.len())),
         error: first_error.map(|error| error.note("`dabble retry` runs the failed batches again")),
-        details: json!({"batch_results": {"successful": spell(&done.iter().chain(succeeded.iter().copied()).collect::<Vec<_>>()), "failed": spell(&failed)}}),
+        details: json!({"batch_results": {"successful": successful, "failed": spell(&failed)}}),
     })
 }
 
@@ -121,9 +124,10 @@ pub fn within(node: &Node, TimeWindow { start, end }: TimeWindow) -> Result<Vec<
     let starts = std::iter::successors(Some(period.floor(start)), |at| {
         Some(period.after(*at, 1)).filter(|next| *next < end)
     });
+    let starts = starts.take(MOST_BATCHES + 1);
     let batches: Vec<_> =
         starts.map(|start| TimeWindow { start, end: period.after(start, 1) }).collect();
-    if batches.len() > 1_000_000 {
+    if batches.len() > MOST_BATCHES {
         return Err(Diagnostic::error("there would be over a million batches")
             .hint("move `begin` up, or widen `batch_size`"));
     }

@@ -34,8 +34,7 @@ fn execute(session: &Session, statement: &str) -> Result<(), SqlError> {
     if sql::leaves_transaction_open(statement).is_some() {
         return Ok(());
     }
-    // A query that checks something has not done so until its last row.
-    session.stream(statement, &mut |_| std::ops::ControlFlow::Continue(()))
+    session.run_to_end(statement)
 }
 
 /// Fails unless the tables that an asset `produces` are there.

@@ -213,22 +213,33 @@ impl<'a> Snapshot<'a> {
         let source = Staged::new(
             cx,
             &format!(
-                "select *, {keys}, {at} as dbt_changed_at, {id} as dbt_new_id from (\n{sql}\n) as snapshot_query"
+                "select *, {keys}, {at} as dbt_changed_at, {id} as dbt_new_id \
+                from (\n{sql}\n) as snapshot_query"
             ),
         )?;
         let incoming = format!("{} as {NEW}", source.relation);
-        let changed = Staged::verbatim(cx, "__dbt_changed", &format!(
-            "select {NEW}.*, {OLD}.{scd_id} as dbt_old_id from {incoming} left join {current} on {same_key}
-            where {OLD}.{scd_id} is null or ({}) or {is_deleted}",
-            self.row_changed
-        ))?;
+        let changed = Staged::verbatim(
+            cx,
+            "__dbt_changed",
+            &format!(
+                "select {NEW}.*, {OLD}.{scd_id} as dbt_old_id from {incoming} \
+                left join {current} on {same_key}
+                where {OLD}.{scd_id} is null or ({}) or {is_deleted}",
+                self.row_changed
+            ),
+        )?;
         self.check_keys(&changed, &key_names.join(", "))?;
-        let vanished = Staged::verbatim(cx, "__dbt_vanished", &format!(
-            "select *, {} as dbt_changed_at, {scd_id} as dbt_old_id from {current}
-            where {} and not {is_deleted} and not exists (select 1 from {incoming} where {same_key})",
-            self.now,
-            self.hard_deletes != HardDeletes::Ignore
-        ))?;
+        let vanished = Staged::verbatim(
+            cx,
+            "__dbt_vanished",
+            &format!(
+                "select *, {} as dbt_changed_at, {scd_id} as dbt_old_id from {current}
+                where {} and not {is_deleted} \
+                and not exists (select 1 from {incoming} where {same_key})",
+                self.now,
+                self.hard_deletes != HardDeletes::Ignore
+            ),
+        )?;
 
         let closed = [&changed, &vanished]
             .map(|rows| format!("select dbt_old_id, dbt_changed_at from {}", rows.relation));
@@ -244,8 +255,8 @@ impl<'a> Snapshot<'a> {
         Ok(Some(count))
     }
 
-    /// Closes the versions that the query `closed` lists, and adds a version of each staged row, with
-    /// the id and the mark of deletion that stand beside it.
+    /// Closes the versions that the query `closed` lists, and adds a version of each staged row,
+    /// with the id and the mark of deletion that stand beside it.
     fn apply(
         &self,
         columns: &[Column],
@@ -291,16 +302,20 @@ impl<'a> Snapshot<'a> {
 
     fn check_bookkeeping(&self, stored: &[Column]) -> Result<()> {
         let mut own = self.bookkeeping("", "", "").into_iter().map(|(name, _)| name);
-        own.find(|name| !stored.iter().any(|column| column.is_named(name.trim_matches('"')))).map_or(Ok(()), |name| {
-            Err(Diagnostic::error(format!("{} lacks the snapshot column `{name}`", self.cx.node().relation))
-                .hint("add or rename it in the table, or restore `snapshot_meta_column_names` and `hard_deletes`"))
-        })
+        let is_stored = |name: &str| stored.iter().any(|it| it.is_named(name.trim_matches('"')));
+        let Some(name) = own.find(|name| !is_stored(name)) else { return Ok(()) };
+        let table = &self.cx.node().relation;
+        Err(Diagnostic::error(format!("{table} lacks the snapshot column `{name}`")).hint(
+            "add or rename it in the table, \
+            or restore `snapshot_meta_column_names` and `hard_deletes`",
+        ))
     }
 
     /// With two changes to one key, there is no telling which version follows which.
     fn check_keys(&self, changed: &Staged<'_>, keys: &str) -> Result<()> {
         let query = format!(
-            "select {keys} from {} where dbt_old_id is not null group by {keys} having count(*) > 1 limit 1",
+            "select {keys} from {} where dbt_old_id is not null \
+            group by {keys} having count(*) > 1 limit 1",
             changed.relation
         );
         self.cx.execute(&query)?.rows.first().map_or(Ok(()), |key| {
@@ -315,7 +330,8 @@ impl<'a> Snapshot<'a> {
     }
 }
 
-/// Lets the user's own strategy build on `snapshot_timestamp_strategy` or `snapshot_check_strategy`.
+/// Lets the user's own strategy build on `snapshot_timestamp_strategy` or
+/// `snapshot_check_strategy`.
 fn offer_built_in_strategies(cx: &NodeContext, sql: &str, stored: &[Column]) {
     for strategy in BUILT_IN {
         let name = format!("snapshot_{strategy}_strategy");

@@ -3,7 +3,7 @@
 use super::store::value;
 use crate::compile::NodeContext;
 use crate::diagnostic::Result;
-use crate::warehouse::{Listed, Relation, RelationKind};
+use crate::warehouse::{Listed, Relation, RelationKind, random_tag};
 
 pub struct Staged<'a> {
     cx: &'a NodeContext,
@@ -30,7 +30,7 @@ impl<'a> Staged<'a> {
 
     /// A name beside the node's that no other run is using, for the caller to create.
     pub fn beside(cx: &'a NodeContext, kind: RelationKind) -> Self {
-        let unique = format!("__dbt_tmp_{:08x}", uuid::Uuid::new_v4().as_fields().0);
+        let unique = format!("__dbt_tmp_{}", random_tag(8));
         let relation = cx.session().dialect.suffixed(&cx.node().relation, &unique);
         Self { cx, relation, kind, rows: None, is_gone: false }
     }

@@ -10,7 +10,7 @@ use crate::project::context::RelationValue;
 use crate::project::{Materialization, Node};
 use crate::sql::{self, Effect};
 use crate::template::{Value, from_json};
-use crate::warehouse::{Column, Relation, RelationKind};
+use crate::warehouse::{Column, Relation, RelationKind, SqlError};
 
 pub fn value(relation: &Relation, kind: RelationKind) -> Value {
     RelationValue::new(relation.clone(), Some(kind)).into()
@@ -29,10 +29,7 @@ pub fn compile_query(cx: &NodeContext) -> Result<Arc<str>> {
     if let Some(position) = sql::first_semicolon(&compiled.sql) {
         let message = "a model is one `select`, with no semicolon".to_owned();
         let hint = Some("remove the `;`, and move any other statement into a hook".to_owned());
-        return Err(cx.explain(
-            &compiled.sql,
-            crate::warehouse::SqlError { message, hint, position: Some(position) },
-        ));
+        return Err(cx.explain(&compiled.sql, SqlError { message, hint, position: Some(position) }));
     }
     Ok(Arc::clone(&compiled.sql))
 }
@@ -210,7 +207,8 @@ pub fn release_foreign_keys(cx: &NodeContext, relation: &Relation) -> Result<()>
             let from_scratch =
                 node.config.flag("full_refresh").unwrap_or(invocation.flags.full_refresh);
             // The user's materialization is replacing this table unasked, so it does that to all.
-            let is_alike = matches!(node.materialization(), Materialization::Custom(name) if name == cx.node().materialized())
+            let own = cx.node().materialized();
+            let is_alike = matches!(node.materialization(), Materialization::Custom(it) if it == own)
                 && cx.node().config.flag("full_refresh") != Some(true);
             node.relation.key() == holder.key()
                 && (node.materialization() == Materialization::Table || is_alike || from_scratch)
@@ -256,7 +254,8 @@ pub fn clone_from(cx: &NodeContext, original: Option<Relation>) -> Result<Outcom
         }
         Some(original) => {
             let create = format!("create view {relation} as select * from {original}");
-            // Without a transaction, a missing original must be found out before anything is dropped.
+            // Without a transaction, a missing original must be found out before anything is
+            // dropped.
             columns_of(cx, &original)?;
             cx.session().atomically(|| in_its_place(cx, || cx.execute(&create)))?;
             cx.session().catalog.record(relation, RelationKind::View);

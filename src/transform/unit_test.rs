@@ -11,7 +11,9 @@ use crate::formats::output::aligned;
 use crate::project::context::RelationValue;
 use crate::project::{Detail, NodeIndex, Reference, UnitTest, config};
 use crate::template::{Value, from_json, function};
-use crate::warehouse::{Cell, Column, SqlType, Table, quote_identifier, quote_literal};
+use crate::warehouse::{
+    Cell, Column, SqlType, Table, column_list, quote_identifier, quote_literal,
+};
 
 enum Fixture {
     Rows(Vec<Map<String, Json>>),
@@ -53,11 +55,7 @@ pub fn run(cx: &NodeContext) -> Result<Outcome> {
         || store::describe(&under_test, &actual.sql),
         None,
     )?;
-    let names: Vec<_> = store::describe(cx, &expected)?
-        .iter()
-        .map(|column| quote_identifier(&column.name))
-        .collect();
-    let names = names.join(", ");
+    let names = column_list(&store::describe(cx, &expected)?);
     // One statement, so that both sides come in the same types.
     let both = format!(
         "select 'got' as \"row\", {names} from (\n{}\n) as got
@@ -171,7 +169,8 @@ impl Fixture {
                     .iter()
                     .find(|(name, _)| column.is_named(name.trim_matches('"')))
                     .map_or(&Json::Null, |(_, value)| value);
-                // As in dbt, a value that does not fit is NULL. An expected one must not pass for it.
+                // As in dbt, a value that does not fit is NULL. An expected one must not pass for
+                // it.
                 let is_blank =
                     value.as_str().is_some_and(|text| ["", "null"].contains(&text.trim()));
                 let value = match (value, column.sql_type()) {

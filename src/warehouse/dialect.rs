@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::lakehouse::Lakehouse;
 use super::{Column, Loading, Reading, Relation, SqlType};
 
 pub struct Dialect {
@@ -39,6 +41,7 @@ pub struct Dialect {
     pub type_name: fn(&SqlType) -> String,
     pub loading: Loading,
     pub reading: &'static dyn Reading,
+    pub(super) lakehouse: &'static dyn Lakehouse,
 }
 
 /// A name of at most `longest` bytes. Long names that differ stay different.
@@ -50,7 +53,22 @@ pub fn shorten(name: &str, longest: usize) -> Cow<'_, str> {
     format!("{}{tag}", &name[..name.floor_char_boundary(longest - tag.len())]).into()
 }
 
+/// So many random hexadecimal digits, up to 12, for a name that no other run is using.
+pub fn random_tag(digits: usize) -> String {
+    uuid::Uuid::new_v4().simple().to_string()[..digits].to_owned()
+}
+
 impl Dialect {
+    pub fn lakehouse(&self) -> &'static dyn Lakehouse {
+        self.lakehouse
+    }
+
+    /// The SQL for a moment, to the microsecond.
+    pub fn instant(&self, at: Timestamp) -> String {
+        let type_name = (self.type_name)(&SqlType::Instant);
+        format!("cast('{}+00:00' as {type_name})", at.strftime("%Y-%m-%d %H:%M:%S%.6f"))
+    }
+
     /// A name that the engine will not cut.
     pub fn fit<'a>(&self, name: &'a str) -> Cow<'a, str> {
         shorten(name, self.longest_name)
@@ -67,7 +85,7 @@ impl Dialect {
 
     /// The statement that renames a relation within its schema.
     pub fn renaming(&self, kind: impl Display, from: impl Display, to: &Relation) -> String {
-        let bare = Relation { quoted: to.quoted, ..Relation::new("", "", to.identifier()) };
+        let bare = to.unqualified();
         format!(
             "alter {kind} {from} rename to {}",
             if self.renames_by_full_name { to } else { &bare }

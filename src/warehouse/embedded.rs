@@ -35,6 +35,11 @@ pub fn connect() -> Result<Box<dyn Connection>> {
     connect_to(&*OWN.clone()?)
 }
 
+/// A connection to an empty database in memory that nobody else sees.
+pub fn connect_apart() -> Result<Box<dyn Connection>> {
+    connect_to(&*duckdb::configure(&Map::new())?)
+}
+
 /// A database of its own beside `file`, through which another engine's rows pass, and the name
 /// for a table in it.
 pub fn relay(file: &Path) -> Result<(Box<dyn Connection>, Relation), SqlError> {
@@ -125,8 +130,11 @@ impl FileFormat {
     }
 }
 
+/// The file's rows, to stand in a `from` clause. Left to itself, DuckDB would take the path for a
+/// pattern, and a folder named `year=2024` for a column.
 pub fn read_parquet(file: &Path) -> String {
-    format!("read_parquet({})", quote_literal(&file.to_string_lossy()))
+    let path = quote_literal(&globset::escape(&file.to_string_lossy()));
+    format!("read_parquet({path}, hive_partitioning = false)")
 }
 
 /// The select lists that put columns into Parquet, and that bring them back as they were.
@@ -152,7 +160,8 @@ pub fn digest(relation: &Relation, limit: u64) -> String {
     format!("select count(*), sum(hash(each_row::varchar)) from {rows}")
 }
 
-/// The query with text for each of its `columns` that would lose something on the way, if any would.
+/// The query with text for each of its `columns` that would lose something on the way, if any
+/// would.
 pub fn in_full(query: &str, columns: &[Column]) -> Option<String> {
     let is_lossy = |column: &Column| LOSSY.iter().any(|name| column.data_type.contains(name));
     let item = |(at, column): (usize, &Column)| {
@@ -164,7 +173,8 @@ pub fn in_full(query: &str, columns: &[Column]) -> Option<String> {
 }
 
 /// Joins two versions of rows, aliased `old` and `new`, each with a `side` that is never NULL.
-/// Gives their sizes, the joined rows that have each, the pairs, and the pairs that are not `alike`.
+/// Gives their sizes, the joined rows that have each, the pairs, and the pairs that are not
+/// `alike`.
 pub fn join_counts([old, new]: &[String; 2], on: &str, alike: &str) -> String {
     // The limit is reached only by a key that multiplies rows, which could do so without end.
     format!(
@@ -178,6 +188,18 @@ pub fn join_counts([old, new]: &[String; 2], on: &str, alike: &str) -> String {
             select old.side as was, new.side as now, {alike} as alike
             from ({old}) as old full join dabble_new as new on {on}
             limit (select had + has + 1 from dabble_sizes)
+        )"
+    )
+}
+
+/// A query for one text, which names the last few of the `loads` that brought a query's rows.
+pub fn latest_loads(loads: &Relation, query: &str) -> String {
+    format!(
+        "select string_agg('load ' || load_id || ' at ' || date_trunc('second', inserted_at), ', '
+            order by inserted_at desc)
+        from (
+            from {loads} where load_id in (select _dlt_load_id from ({query}))
+            order by inserted_at desc limit 3
         )"
     )
 }

@@ -13,19 +13,4 @@ pub struct Loading {
 
 impl Loading {
     pub const STANDARD: Self = Self { take_turn: None, bytewise: "", holds_nul: true };
-
-    pub const POSTGRES: Self = Self {
-        // The planner has no statistics of new rows, and would take them for one and loop over it.
-        // And a load may sit out a rate limit in its transaction.
-        take_turn: Some(|key| {
-            format!(
-                "set transaction isolation level read committed;
-                set local enable_nestloop = off; set local jit = off;
-                set local idle_in_transaction_session_timeout = 0;
-                select pg_advisory_xact_lock({key})"
-            )
-        }),
-        bytewise: " collate \"C\"",
-        holds_nul: false,
-    };
 }

@@ -46,9 +46,8 @@ impl Parcel {
 
     /// The DuckDB query that gives the rows.
     pub fn query(&self) -> String {
-        let file = quote_literal(&self.file.to_string_lossy());
         let list = self.casts(str::to_owned);
-        format!("select {list} from read_parquet({file}, hive_partitioning = false)")
+        format!("select {list} from {}", embedded::read_parquet(&self.file))
     }
 
     /// A query that gives the rows on `connection`. An engine that cannot read the file gets them

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::{Column, Connection, Relation, SqlError, SqlType, quote_identifier, quote_literal};
+use super::{
+    Column, Connection, Relation, SqlError, SqlType, column_list, quote_identifier, quote_literal,
+};
 
 /// Each `value` is an expression, and what is given back is SQL. The defaults are standard SQL.
 pub trait Reading: Sync {
@@ -118,8 +120,7 @@ pub fn numbered(mut columns: Vec<Column>) -> Vec<Column> {
 
 /// A query as an item of a `from` clause, in which `columns` name all of its own.
 pub fn table_of(query: &str, columns: &[Column]) -> String {
-    let names: Vec<_> = columns.iter().map(|column| quote_identifier(&column.name)).collect();
-    format!("(\n{query}\n) as given ({})", names.join(", "))
+    format!("(\n{query}\n) as given ({})", column_list(columns))
 }
 
 /// One step of a plan that has been run.

@@ -71,6 +71,12 @@ impl Relation {
         Self { quoted: self.quoted, ..Self::new(self.database(), self.schema(), identifier) }
     }
 
+    /// Without its database and its schema.
+    #[must_use]
+    pub fn unqualified(&self) -> Self {
+        Self { quoted: self.quoted, ..Self::new("", "", self.identifier()) }
+    }
+
     /// With the parts that are not quoted in lower case, as PostgreSQL reads them.
     #[must_use]
     pub fn folded(&self) -> Self {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use jiff::{ZonedDateTime, civil};
 
-use super::SqlType;
+use super::{SqlType, quote_identifier};
 
 const COUNT: &str = "Count";
 
@@ -55,6 +55,11 @@ impl Column {
     pub fn is_named(&self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name)
     }
+}
+
+/// The columns' quoted names, with commas between.
+pub fn column_list(columns: &[Column]) -> String {
+    columns.iter().map(|column| quote_identifier(&column.name)).collect::<Vec<_>>().join(", ")
 }
 
 #[derive(Clone, Debug, PartialEq)]

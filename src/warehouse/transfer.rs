@@ -110,7 +110,8 @@ fn sized(from: &mut dyn Connection, given: &str, column: &Column) -> Result<SqlT
     let text = from.dialect().reading.column_text(column);
     let measured = from.query(
         &format!(
-            "select max(length(split_part(digits, '.', 1))), max(length(split_part(digits, '.', 2))),
+            "select max(length(split_part(digits, '.', 1))), \
+                max(length(split_part(digits, '.', 2))),
                 count(case when digits in ('NaN', 'Infinity') then 1 end)
             from (select ltrim({text}, '-') as digits from {given}) as printed"
         ),

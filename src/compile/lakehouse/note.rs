@@ -18,8 +18,8 @@ const FORMAT: &str = "v1";
 /// Two connections that both create the schema would collide.
 static CREATING: Mutex<()> = Mutex::new(());
 
-/// It is in the relation's database, since one transaction writes to both, and there is one for each
-/// schema, since those who share a server do not share privileges.
+/// It is in the relation's database, since one transaction writes to both, and there is one for
+/// each schema, since those who share a server do not share privileges.
 fn schema_for(session: &Session, about: &Relation) -> Relation {
     let name = format!("_dabble_lakehouse_{}", about.schema().to_lowercase());
     Relation::new(about.database(), &session.dialect.fit(&name), "")
@@ -45,7 +45,7 @@ impl<T: Serialize + DeserializeOwned + Default> Note<T> {
     /// Every note on a topic about the relations in the schema of `near`.
     pub fn all(session: &Session, topic: &str, near: &Relation) -> Result<Vec<Self>> {
         let schema = schema_for(session, near);
-        let listed = session.with(|connection| connection.relations(Some(&schema)))?;
+        let listed = session.list(&schema)?;
         let is_one = |table: &Relation| {
             table.identifier().starts_with(topic) && table.identifier().ends_with(FORMAT)
         };
@@ -59,7 +59,7 @@ impl<T: Serialize + DeserializeOwned + Default> Note<T> {
             Ok(found) => {
                 Some(found.rows.concat().iter().map(ToString::to_string).collect::<String>())
             }
-            Err(_) if session.with(|it| it.relations(Some(&table)))?.is_empty() => None,
+            Err(_) if session.list(&table)?.is_empty() => None,
             Err(error) => return Err(error.into()),
         };
         let value = stored.as_deref().map(serde_json::from_str).transpose().map_err(|error| {

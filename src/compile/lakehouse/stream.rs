@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Note, column_list, columns_of, instant_sql};
+use super::Note;
 use crate::compile::Session;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{Node, NodeIndex, Project};
-use crate::warehouse::{Column, quote_identifier};
+use crate::warehouse::{Column, column_list, quote_identifier};
 
 const ADDED_COLUMNS: [&str; 3] = ["__change_type", "__commit_timestamp", "__commit_version"];
 
@@ -64,8 +64,9 @@ impl Followed {
     pub fn by(session: &Session, stream: &Node) -> Result<Self> {
         let (name, table) = (stream.label(), &stream.relation);
         let placed = |error: Diagnostic| error.at(&stream.locate("stream:"));
-        let columns = columns_of(session, table).map_err(|error| {
-            placed(error.note(format!("the stream `{name}` follows the table {table}")))
+        let columns = session.columns_of(table).map_err(|error| {
+            let follows = format!("the stream `{name}` follows the table {table}");
+            placed(Diagnostic::from(error).note(follows))
         })?;
         if let Some(taken) = ADDED_COLUMNS.iter().find(|it| columns.iter().any(|c| c.is_named(it)))
         {
@@ -91,7 +92,7 @@ impl Followed {
         new: &str,
         version: u64,
     ) -> Result<String> {
-        let now = instant_sql(session, Timestamp::now());
+        let now = session.dialect.instant(Timestamp::now());
         let select = |side: &str, change: &str| {
             let [kind, at, number] = ADDED_COLUMNS;
             format!(
@@ -103,7 +104,7 @@ impl Followed {
         let Some(old) = old else { return Ok(format!("{} from {new}", select("n", "INSERT"))) };
 
         // The table may have gained, lost or retyped columns since.
-        let had = columns_of(session, old)?;
+        let had = session.columns_of(old)?;
         let aligned = each(&self.columns, ", ", |column, name| {
             match had.iter().find(|old| old.is_named(&column.name)) {
                 Some(old) if old == column => name.to_owned(),

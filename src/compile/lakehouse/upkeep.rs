@@ -12,7 +12,7 @@ use crate::warehouse::{Relation, RelationKind};
 pub fn optimize(session: &Session, table: &Relation, condition: Option<&str>) -> Result<String> {
     session.admit(&format!("optimize {table}"))?;
     session.commit()?;
-    let listed = session.with(|connection| connection.relations(Some(table)))?.pop();
+    let listed = session.list(table)?.pop();
     let Some(listed) = listed.filter(|listed| listed.kind != RelationKind::View) else {
         return Err(Diagnostic::error(format!("there is no table {table} to optimize")));
     };

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
 use serde::{Deserialize, Serialize};
 
-use super::{Mark, Measurable, Note, columns_of, instant_sql};
+use super::{Mark, Measurable, Note};
 use crate::compile::{NodeContext, Session};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{Project, config, md5};
@@ -92,7 +92,7 @@ pub struct Identity {
 
 impl Identity {
     pub fn of(session: &Session, from: &str) -> Result<Self> {
-        let columns = columns_of(session, from)?;
+        let columns = session.columns_of(from)?;
         let mark = Measurable::by_content(session, from, &columns).mark(session)?;
         let spelt = columns.iter().map(|column| format!("{} {},", column.name, column.data_type));
         Ok(Self { columns: md5(&spelt.collect::<String>()), mark })
@@ -216,8 +216,8 @@ impl History {
             return Err(Diagnostic::error(format!("{} has not come yet", local_time(micros))));
         }
         if let Some(snapshots) = session.dialect.lakehouse().snapshots() {
-            let native = snapshots.at_time(table, &instant_sql(session, at));
-            if columns_of(session, &native).is_ok() {
+            let native = snapshots.at_time(table, &session.dialect.instant(at));
+            if session.columns_of(&native).is_ok() {
                 return Ok(native);
             }
         }

@@ -3,8 +3,8 @@
 use csv::StringRecord;
 
 use super::Options;
+use super::evidence::Evidence;
 use super::layout::is_figure;
-use super::types::Evidence;
 
 const TOTALS: [&str; 10] = [
     "total",

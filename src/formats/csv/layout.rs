@@ -131,7 +131,8 @@ fn unless_one_column(head: &str, found: u8) -> Result<u8> {
         1 if could_be_table => {
             let found = char::from(found);
             Err(Diagnostic::error(format!(
-                "this may name the file's one column, or be a title above columns separated by {found:?}"
+                "this may name the file's one column, \
+                or be a title above columns separated by {found:?}"
             ))
             .hint(format!("set its `delimiter` to ',' for one column, or else to {found:?}")))
         }

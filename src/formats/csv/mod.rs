@@ -4,6 +4,7 @@
 
 mod dates;
 mod doubts;
+mod evidence;
 mod layout;
 mod rows;
 #[cfg(test)]
@@ -17,10 +18,10 @@ use csv::{ReaderBuilder, StringRecord};
 
 use self::dates::Order;
 use self::doubts::Doubt;
+use self::evidence::{Evidence, Marks};
 use self::layout::Layout;
 use self::rows::Rows;
 pub use self::types::{ColumnType, Width};
-use self::types::{Evidence, Marks};
 use super::data_file::{DataFile, Stamp};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::warehouse::Cancel;

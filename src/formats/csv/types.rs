@@ -6,8 +6,7 @@ use jiff::civil;
 use jiff::fmt::strtime;
 
 use super::Options;
-use super::dates::{Order, Spellings, Spelt};
-use crate::formats::records::time;
+use super::dates::{Order, Spelt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnType {
@@ -68,204 +67,12 @@ impl ColumnType {
     }
 }
 
-fn is_null(value: &str) -> bool {
+pub fn is_null(value: &str) -> bool {
     value.trim().is_empty() || value.trim().eq_ignore_ascii_case("null")
 }
 
-/// Once words outnumber a column's numbers by this many, it is plainly one of text.
-const PLAINLY_TEXT: i64 = 20;
-
-const MOMENTS: [ColumnType; 3] = [ColumnType::Date, ColumnType::Timestamp, ColumnType::Instant];
-
-/// A line, and the value on it.
-pub type Sighting = (u32, String);
-
-/// What the other columns of a file, and its separator, suggest of a column's numbers.
-#[derive(Clone, Copy, Default)]
-pub struct Marks {
-    pub may_use_comma: bool,
-    /// Some column can be read only with decimal commas; some only with points.
-    pub has_commas: bool,
-    pub has_points: bool,
-    /// The file may come from where 1.500 is fifteen hundred.
-    pub doubts_points: bool,
-}
-
-/// The readings of a column that its values so far still allow.
-#[derive(Clone)]
-pub struct Evidence {
-    is_empty: bool,
-    with_point: Option<Numbers>,
-    with_comma: Option<Numbers>,
-    first_comma: Option<Sighting>,
-    first_point: Option<Sighting>,
-    first_word: Option<Sighting>,
-    /// How many more numbers than words it holds.
-    lead_of_numbers: i64,
-    is_boolean: bool,
-    pub is_iso: bool,
-    /// Three numbers with marks between, as in 03/04/24.
-    pub is_like_dates: bool,
-    /// The widest of [`MOMENTS`].
-    moment: Option<usize>,
-    pub spellings: Spellings,
-}
-
-#[derive(Clone, Copy)]
-struct Numbers {
-    widest: Width,
-    exact_as_double: bool,
-}
-
-impl Default for Evidence {
-    fn default() -> Self {
-        let numbers = Some(Numbers { widest: Width::Integer, exact_as_double: true });
-        Self {
-            is_empty: true,
-            with_point: numbers,
-            with_comma: numbers,
-            first_comma: None,
-            first_point: None,
-            first_word: None,
-            lead_of_numbers: 0,
-            is_boolean: true,
-            is_iso: true,
-            is_like_dates: true,
-            moment: Some(0),
-            spellings: Spellings::default(),
-        }
-    }
-}
-
-impl Numbers {
-    fn add(self, value: &str, decimal_separator: char) -> Option<Self> {
-        let number = plain_number(value, decimal_separator)?;
-        let width = width(&number)?;
-        // Far decimals are noise, but a double with a longer whole part has no room for cents.
-        let is_exact = number.find(['.', 'e', 'E']).unwrap_or(number.len()) <= 15;
-        Some(Self {
-            widest: self.widest.max(width),
-            exact_as_double: self.exact_as_double && is_exact,
-        })
-    }
-}
-
-impl Evidence {
-    pub fn is_empty(&self) -> bool {
-        self.is_empty
-    }
-
-    pub fn add(&mut self, value: &str, line: u32, options: &Options) {
-        let value = value.trim();
-        if is_null(value) {
-            return;
-        }
-        self.is_empty = false;
-        self.with_point = self.with_point.and_then(|numbers| numbers.add(value, '.'));
-        self.with_comma = self.with_comma.and_then(|numbers| numbers.add(value, ','));
-        if self.with_comma.is_some() && self.first_comma.is_none() && value.contains(',') {
-            self.first_comma = Some((line, value.to_owned()));
-        }
-        if self.with_comma.is_some() && self.first_point.is_none() && value.contains('.') {
-            self.first_point = Some((line, value.to_owned()));
-        }
-        self.is_boolean = self.is_boolean
-            && ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word));
-        self.is_like_dates = self.is_like_dates && is_like_date(value);
-        self.is_iso = self.is_iso && time::instant(value).is_some();
-        if self.with_point.is_some() || self.with_comma.is_some() {
-            self.lead_of_numbers += 1;
-        } else if self.lead_of_numbers > -PLAINLY_TEXT {
-            self.weigh(value, line);
-        }
-        let could_be_dates = self.moment.is_some() || self.spellings.could_fit();
-        let found = could_be_dates.then(|| moment(&iso_moment(value, options))).flatten();
-        let place = MOMENTS.iter().position(|kind| Some(*kind) == found);
-        self.moment = self.moment.zip(place).map(|(widest, place)| widest.max(place));
-        match found {
-            None if could_be_dates => self.spellings.add(value, line),
-            Some(ColumnType::Date) | None => {}
-            Some(kind) => self.spellings.add_iso_time(kind == ColumnType::Instant),
-        }
-    }
-
-    fn weigh(&mut self, value: &str, line: u32) {
-        if value.bytes().all(|byte| byte.is_ascii_digit() || b"+-.,".contains(&byte)) {
-            self.lead_of_numbers += 1;
-        } else {
-            self.lead_of_numbers -= 1;
-            self.first_word.get_or_insert_with(|| (line, value.to_owned()));
-        }
-    }
-
-    /// The first value that is no number, in a column where most are.
-    pub fn odd_one_out(&self) -> Option<&Sighting> {
-        self.first_word.as_ref().filter(|_| self.lead_of_numbers > 0 && !self.is_like_dates)
-    }
-
-    pub fn holds_figures(&self) -> bool {
-        let is_numbers = self.with_point.is_some() || self.with_comma.is_some();
-        !self.is_empty && (is_numbers || self.is_iso || self.is_like_dates)
-    }
-
-    /// The decimal separator that its numbers prove, as 19,99 does.
-    pub fn proven_mark(&self) -> Option<char> {
-        match (self.with_point, self.with_comma) {
-            (Some(_), None) => Some('.'),
-            (None, Some(_)) => self.first_comma.as_ref().map(|_| ','),
-            _ => None,
-        }
-    }
-
-    /// A value such as 1.500, if every point in the column could be parting thousands.
-    pub fn doubtful_point(&self) -> Option<&Sighting> {
-        self.first_point
-            .as_ref()
-            .filter(|_| self.with_comma.is_some() && self.first_comma.is_none())
-    }
-
-    /// Fails with a line and its value if the column reads as different numbers in two ways.
-    pub fn conclude(&self, options: &Options, marks: Marks) -> Result<ColumnType, &Sighting> {
-        let moment = self.moment.map(|index| MOMENTS[index]);
-        // A declared format such as `%Y%m%d` wins over numbers.
-        if let Some(moment) = moment.filter(|_| options.date_format.is_some() && !self.is_empty) {
-            return Ok(moment);
-        }
-        let numbers = |decimal_separator| {
-            let found = if decimal_separator == ',' { self.with_comma } else { self.with_point }?;
-            (found.widest != Width::Double || found.exact_as_double)
-                .then_some(ColumnType::Number { width: found.widest, decimal_separator })
-        };
-        let only_commas = marks.may_use_comma && marks.has_commas && !marks.has_points;
-        let doubts_points = marks.doubts_points && (marks.has_commas || !marks.has_points);
-        let number = match (options.decimal_separator, numbers('.'), numbers(',')) {
-            (Some(declared), ..) => numbers(declared),
-            (None, point, _) if self.first_comma.is_none() && self.first_point.is_none() => point,
-            (None, _, Some(comma)) if only_commas => Some(comma),
-            (None, Some(point), Some(_)) => match (&self.first_comma, &self.first_point) {
-                (Some(first), _) if marks.may_use_comma || doubts_points => return Err(first),
-                (None, Some(first)) if doubts_points => return Err(first),
-                _ => Some(point),
-            },
-            (None, None, comma) => {
-                comma.filter(|_| marks.may_use_comma && self.first_comma.is_some())
-            }
-            (None, point, None) => point,
-        };
-        let boolean = self.is_boolean.then_some(ColumnType::Boolean);
-        Ok(number.or(boolean).or(moment).unwrap_or(ColumnType::Text))
-    }
-}
-
-fn is_like_date(value: &str) -> bool {
-    let lengths =
-        value.split(['/', '.', '-']).map(|part| part.parse::<u16>().ok().map(|_| part.len()));
-    let lengths: Option<Vec<_>> = lengths.collect();
-    matches!(lengths.as_deref(), Some([4, 1 | 2, 1 | 2] | [1 | 2, 1 | 2, 4] | [2, 2, 2]))
-}
-
 /// Respells a value in the declared `date_format` as ISO does, and leaves any other alone.
-fn iso_moment<'a>(value: &'a str, options: &Options) -> Cow<'a, str> {
+pub fn iso_moment<'a>(value: &'a str, options: &Options) -> Cow<'a, str> {
     let respell = |format: &String| {
         let parts = strtime::parse(format, value).ok()?;
         let spelt = match parts.hour() {
@@ -279,7 +86,7 @@ fn iso_moment<'a>(value: &'a str, options: &Options) -> Cow<'a, str> {
 }
 
 /// Respells a number with a decimal point and no separators between its thousands.
-fn plain_number(value: &str, decimal_separator: char) -> Option<Cow<'_, str>> {
+pub fn plain_number(value: &str, decimal_separator: char) -> Option<Cow<'_, str>> {
     // A plain space also parts the digits of codes, but these spaces only those of numbers.
     let space = ['\u{a0}', '\u{202f}']
         .into_iter()
@@ -299,7 +106,7 @@ fn plain_number(value: &str, decimal_separator: char) -> Option<Cow<'_, str>> {
         .then(|| value.replace(grouping, "").replace(decimal_separator, ".").into())
 }
 
-fn width(number: &str) -> Option<Width> {
+pub fn width(number: &str) -> Option<Width> {
     let digits = number.strip_prefix(['-', '+']).unwrap_or(number);
     // A leading zero or plus marks a postcode or a telephone number, rather than a quantity.
     match digits.as_bytes() {
@@ -323,7 +130,7 @@ fn width(number: &str) -> Option<Width> {
 }
 
 /// The forms that dbt reads: a date, then ` HH:MM:SS` or an ISO time after `T`.
-fn moment(value: &str) -> Option<ColumnType> {
+pub fn moment(value: &str) -> Option<ColumnType> {
     let (date, time) = value.split_at(value.find([' ', 'T']).unwrap_or(value.len()));
     if date.find('-') != Some(4) {
         return None;

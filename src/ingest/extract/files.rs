@@ -4,7 +4,6 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use super::chunk::{CHUNK_BYTES, Gatherer, Payload, Place};
@@ -14,6 +13,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::data_file::{self, DataFile, MAX_RECORD_BYTES};
 use crate::formats::growth::Growth;
 use crate::formats::records::json::{self, SyntaxError};
+use crate::formats::temporary_folder;
 use crate::formats::text::line_of;
 use crate::ingest::secrets::hide;
 use crate::project::ingest::{Disposition, Files, Format, glob, is_url, split_glob};
@@ -30,8 +30,7 @@ pub struct Input {
 }
 
 pub fn extract(context: &Context<'_>, files: &Files, sink: Sink<'_>) -> Result<Extracted> {
-    let scratch =
-        TempDir::new().map_err(|error| Diagnostic::io("create", "a temporary folder", error))?;
+    let scratch = temporary_folder()?;
     let mut extracted = Extracted::default();
     let mut inputs = find(context, files, scratch.path(), &mut extracted)?;
     let stamps: Vec<_> = inputs

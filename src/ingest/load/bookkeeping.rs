@@ -154,7 +154,10 @@ fn describe(earlier: Option<Map<String, Json>>, load: &Load, schema: &Schema) ->
         "name": load.source.name,
         "tables": {},
         "settings": {"detections": ["iso_timestamp"]},
-        "normalizers": {"names": "snake_case", "json": {"module": "dlt.common.normalizers.json.relational"}},
+        "normalizers": {
+            "names": "snake_case",
+            "json": {"module": "dlt.common.normalizers.json.relational"},
+        },
         "previous_hashes": [],
     });
     for (key, value) in earlier.into_iter().flatten() {

@@ -16,7 +16,7 @@ use crate::ingest::Report;
 use crate::ingest::site::Site;
 use crate::ingest::state::State;
 use crate::project::ingest::Origin;
-use crate::warehouse::{Relation, quote_literal};
+use crate::warehouse::{Relation, quote_literal, random_tag};
 
 /// The version of the format, which is in each journal's name.
 const VERSION: u32 = 1;
@@ -69,8 +69,8 @@ pub fn run(
             }
             continue;
         }
-        let stamp = uuid::Uuid::new_v4().simple().to_string()[..12].to_owned();
-        let scratch = Scratch { claim: claim(site, base), stamp };
+
+        let scratch = Scratch { claim: claim(site, base), stamp: random_tag(12) };
         let written = fill(earlier, &scratch).and_then(|(journal, state)| {
             write(site, &scratch, &journal, &state).map(|()| journal.entry.report)
         });
@@ -119,7 +119,7 @@ fn claim(site: Site<'_>, base: i64) -> Relation {
 }
 
 fn is_claimed(site: Site<'_>, base: i64) -> Result<bool> {
-    Ok(!site.session.with(|connection| connection.relations(Some(&claim(site, base))))?.is_empty())
+    Ok(!site.session.list(&claim(site, base))?.is_empty())
 }
 
 fn is_overtaken(site: Site<'_>, base: i64) -> Result<bool> {
@@ -208,7 +208,7 @@ fn publish(site: Site<'_>, base: i64) -> Result<Option<Report>> {
 /// Drops some of this resource's scratch tables. Those that it cannot, a later load will.
 fn sweep(site: Site<'_>, is_spent: impl Fn(&str) -> bool) {
     let (schema, prefix) = (site.own_table(""), prefix(site));
-    let listed = site.session.with(|connection| connection.relations(Some(&schema)));
+    let listed = site.session.list(&schema);
     for found in listed.into_iter().flatten() {
         let name = found.relation.identifier();
         if name.starts_with(&prefix) && is_spent(name) {

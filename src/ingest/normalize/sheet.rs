@@ -124,7 +124,10 @@ impl<'a> Sheet<'a> {
 
     pub fn too_wide(&self) -> Diagnostic {
         Diagnostic::error(format!("`{}` would have more than {MAX_COLUMNS} columns", self.name))
-            .hint("keep objects whose keys are data whole, with `data_type: json` or `max_table_nesting`")
+            .hint(
+                "keep objects whose keys are data whole, \
+            with `data_type: json` or `max_table_nesting`",
+            )
     }
 
     fn unpack<'v>(

@@ -45,7 +45,8 @@ impl Profile {
             false => String::new(),
         };
         let sql = format!(
-            "with counted as (select {value} as v, count(*) as n from (\n{query}\n) as profiled group by 1)
+            "with counted as (select {value} as v, count(*) as n from (\n{query}\n) \
+                as profiled group by 1)
             select {WHOLE}, case when {} then 1 else 0 end, cast(sum(n) as bigint),
                 cast(sum(case when v is null then n end) as bigint), count(v), {least}, {greatest}
             from counted
@@ -80,7 +81,8 @@ impl Profile {
     }
 }
 
-/// The part of the statement that gives the rows in each bin. Halving keeps the widest range finite.
+/// The part of the statement that gives the rows in each bin. Halving keeps the widest range
+/// finite.
 fn histogram(position: &str) -> String {
     format!(
         "union all

@@ -133,7 +133,8 @@ fn parent_key(
         let (name, ours, theirs) =
             (quote_identifier(&profile.column.name), cx.relation_of(node)?, cx.relation_of(other)?);
         let orphans = format!(
-            "select count(*) from {ours} where {name} not in (select {field} from {theirs} where {field} is not null)"
+            "select count(*) from {ours} \
+            where {name} not in (select {field} from {theirs} where {field} is not null)"
         );
         if reader.session.run(&orphans, 1).is_ok_and(|found| found.count() == Some(0)) {
             return Ok(Some(Suggestion::Relationships {

@@ -174,11 +174,7 @@ impl<'a> Tracer<'a> {
         if node.resource == Resource::Seed {
             return Some(format!("loaded from {}", node.file.path));
         }
-        let loads = node.relation.sibling("_dlt_loads");
-        let sql = format!(
-            "select string_agg('load ' || load_id || ' at ' || date_trunc('second', inserted_at), ', ' order by inserted_at desc)
-            from (from {loads} where load_id in (select _dlt_load_id from ({query})) order by inserted_at desc limit 3)"
-        );
+        let sql = embedded::latest_loads(&node.relation.sibling("_dlt_loads"), query);
         // Only a table that a load made has these.
         let brought =
             (node.resource == Resource::Source).then(|| self.reader.session.run(&sql, 1))?.ok()?;

@@ -4,10 +4,12 @@
 
 mod chain;
 mod functions;
+mod select;
 
 use std::ops::Range;
 
-pub use self::chain::{Chain, Fold, Output};
+pub use self::chain::{Chain, Output};
+pub use self::select::Fold;
 use super::outline::{Piece, pieces};
 use super::tokens::{Token, TokenKind, tokens};
 
@@ -84,7 +86,8 @@ pub fn view_body(statement: &str) -> Option<&str> {
     (head.text != "(").then(|| statement[head.end()..].trim().trim_end_matches(';'))
 }
 
-/// The words before brackets, but for types and aliases. An engine quotes some when it prints a view.
+/// The words before brackets, but for types and aliases. An engine quotes some when it prints a
+/// view.
 fn calls<'a>(all: &'a [Token<'a>]) -> impl Iterator<Item = &'a str> {
     let is_call = move |at: &usize| {
         matches!(all[*at].kind, TokenKind::Word | TokenKind::Quoted)

@@ -9,19 +9,19 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::counted;
+use crate::compile::lakehouse::Note;
 use crate::compile::lakehouse::stream::{Followed, Offset, Offsets, Undo};
-use crate::compile::lakehouse::{Note, column_list};
 use crate::compile::{NodeContext, Session};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{Materialization, Node};
 use crate::transform::{Outcome, incremental, store};
-use crate::warehouse::{Relation, RelationKind};
+use crate::warehouse::{Relation, RelationKind, column_list, quote_identifier, random_tag};
 
 pub fn consume(cx: &NodeContext) -> Result<Outcome> {
     let streams = cx.project().streams_of(cx.node());
     let (node, session, flags) = (cx.node(), cx.session(), &cx.invocation().flags);
     let is_incremental = node.materialization() == Materialization::Incremental;
-    let attempt = &uuid::Uuid::new_v4().simple().to_string()[..8];
+    let attempt = random_tag(8);
     let tags = |at: usize| ["rows", "new"].map(|what| format!("{what}{at}_{attempt}"));
 
     // Writing the note claims the offsets: any build that began earlier can no longer commit.
@@ -129,7 +129,7 @@ fn capture(
     cx.execute(&format!("create table {new} as select * from {table}{limit}"))?;
 
     let key = column_list(&followed.key);
-    let is_null = followed.key.iter().map(|it| column_list(std::slice::from_ref(it)) + " is null");
+    let is_null = followed.key.iter().map(|it| quote_identifier(&it.name) + " is null");
     let is_null = is_null.collect::<Vec<_>>().join(" or ");
     let faulty = format!("select {key} from {new} group by {key} having count(*) > 1 or {is_null}");
     if let Some(row) = cx.execute(&format!("{faulty} limit 1"))?.rows.first() {
@@ -160,7 +160,7 @@ fn snapshot(cx: &NodeContext) -> Result<i64> {
 fn take_back(session: &Session, table: &Relation, undo: Undo) -> Result<()> {
     let Some(snapshots) = session.dialect.lakehouse().snapshots() else { return Ok(()) };
     session.with(|connection| snapshots.stop_writes(connection, table))?;
-    let listed = session.with(|connection| connection.relations(Some(table)))?;
+    let listed = session.list(table)?;
     match (undo, listed.first().filter(|listed| listed.kind == RelationKind::Table)) {
         (Undo::Drop, Some(_)) => {
             session.execute(&format!("drop table {table}"))?;

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::counted;
 use super::increment::Increment;
 use super::inputs::Inputs;
-use crate::compile::lakehouse::{Mark, Measurable, Note, columns_of};
+use crate::compile::lakehouse::{Mark, Measurable, Note};
 use crate::compile::{NodeContext, Session};
 use crate::diagnostic::Result;
 use crate::project::{Materialization, Node, md5};
@@ -133,7 +133,7 @@ fn outcome(verdict: Verdict, step: &Step, rows: u64, lag: Option<SignedDuration>
 impl Stored {
     fn find(cx: &NodeContext) -> Result<Self> {
         let table = cx.node().relation.to_string();
-        let columns = columns_of(cx.session(), &table)?;
+        let columns = cx.session().columns_of(&table)?;
         let rows = Measurable::by_storage(cx.session(), &table, &columns, &columns);
         Ok(Self { columns, rows: rows.without_positions() })
     }

@@ -1,7 +1,6 @@
 //! The stored tables behind a query, found by looking through the views that it reads.
 
 use crate::compile::NodeContext;
-use crate::compile::lakehouse::columns_of;
 use crate::sql::{self, Chain, Name};
 use crate::warehouse::{Column, Relation, RelationKind};
 
@@ -35,7 +34,9 @@ impl Inputs {
                     self.gather(cx, reads, depth + 1)?;
                 }
                 None => {
-                    let columns = columns_of(cx.session(), &name.written)
+                    let columns = cx
+                        .session()
+                        .columns_of(&name.written)
                         .map_err(|_| format!("{} could not be looked at", name.written))?;
                     self.tables.push((name.written, columns));
                 }

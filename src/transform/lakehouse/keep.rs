@@ -5,7 +5,6 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::compile::Session;
-use crate::compile::lakehouse::columns_of;
 use crate::compile::lakehouse::versions::{Cause, History, Identity, Place, Version};
 use crate::diagnostic::Result;
 use crate::warehouse::{Listed, Relation, RelationKind};
@@ -153,7 +152,7 @@ pub fn put_back(session: &Session, history: &History, version: &Version) -> Resu
     let existing = session.kind_of(relation)?;
     let is_table = existing == Some(RelationKind::Table) && kind == RelationKind::Table;
     // Refilling a table leaves it its indexes, constraints and partitions.
-    if is_table && columns_of(session, relation)? == columns_of(session, &from)? {
+    if is_table && session.columns_of(relation)? == session.columns_of(&from)? {
         session.execute(&format!("delete from {relation}; insert into {relation} {query}"))?;
     } else if is_table && session.dialect.replaces_tables {
         session.execute(&format!("create or replace table {relation} as {query}"))?;

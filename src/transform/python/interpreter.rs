@@ -26,7 +26,8 @@ struct Failure {
     missing_module: Option<String>,
 }
 
-/// The one that the setting names, or the active virtual environment's, or the project's, or the PATH's.
+/// The one that the setting names, or the active virtual environment's, or the project's, or the
+/// PATH's.
 pub fn find(project_dir: &Path) -> Result<PathBuf> {
     let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
     if let Some(chosen) = variable(SETTING) {

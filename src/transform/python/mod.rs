@@ -8,11 +8,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
-use tempfile::TempDir;
 
 use super::Outcome;
 use crate::compile::{NodeContext, Overrides};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::formats::temporary_folder;
 use crate::project::Reference;
 use crate::template::{Template, Value};
 use crate::warehouse::{Parcel, Relation};
@@ -24,7 +24,7 @@ pub fn build(
 ) -> Result<Outcome> {
     let (node, session) = (cx.node(), cx.session());
     let python = interpreter::find(&cx.project().globals.options.project_dir)?;
-    let folder = TempDir::new().map_err(|it| Diagnostic::io("use", std::env::temp_dir(), it))?;
+    let folder = temporary_folder()?;
     let rows = interpreter::run(cx, &python, folder.path(), order(cx, folder.path())?)?;
 
     let dialect = cx.project().globals.target().warehouse.dialect();

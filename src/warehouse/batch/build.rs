@@ -38,7 +38,8 @@ fn array(wanted: &DataType, cells: &[&Cell]) -> Result<ArrayRef> {
                     $($pattern => $value,)+
                     _ => None,
                 };
-                value.map(Some).ok_or_else(|| ArrowError::CastError(format!("{cell} is no {wanted}")))
+                let misfit = || ArrowError::CastError(format!("{cell} is no {wanted}"));
+                value.map(Some).ok_or_else(misfit)
             };
             Arc::new(cells.iter().map(value).collect::<Result<$array>>()?)
         }};

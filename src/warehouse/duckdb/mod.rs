@@ -6,6 +6,7 @@
 mod connection;
 mod errors;
 mod file;
+mod lakehouse;
 mod memory;
 mod motherduck;
 mod profile;
@@ -42,6 +43,7 @@ pub const DIALECT: Dialect = Dialect {
     type_name: types::name,
     loading: super::Loading::STANDARD,
     reading: &reading::DuckDbReading,
+    lakehouse: &lakehouse::DuckDbLakehouse,
 };
 
 /// A write to a database there cannot read a temporary table, which is here.

@@ -1,23 +1,28 @@
-//! How each engine spells what dynamic tables, streams, versions and physical config need.
+//! What dynamic tables, streams, versions and physical config ask of each back end.
 
-mod duckdb;
-mod layout;
-mod postgres;
-mod trino;
-
-pub use self::layout::{Layout, PartitionKey};
-use super::{Column, Connection, Dialect, Relation, SqlError, quote_identifier};
+use super::{Column, Connection, Relation, SqlError};
 
 /// The macros for indexes and grants, of every dialect.
 pub const MACROS: &str = include_str!("macros.sql");
 
-impl Dialect {
-    pub fn lakehouse(&self) -> &'static dyn Lakehouse {
-        match self.name {
-            "postgres" => &postgres::Postgres,
-            "trino" => &trino::Trino,
-            _ => &duckdb::DuckDb,
-        }
+/// How a table's rows are to be laid out.
+#[derive(Default)]
+pub struct Layout {
+    pub partition_by: Vec<PartitionKey>,
+    pub clustered_by: Vec<String>,
+    /// How many parts the hash of `clustered_by` divides the rows into.
+    pub buckets: Option<u32>,
+}
+
+pub struct PartitionKey {
+    pub column: String,
+    /// `year`, `month`, `day` or `hour`, if it is by such periods of the column.
+    pub period: Option<&'static str>,
+}
+
+impl Layout {
+    pub(super) fn columns(&self) -> impl Iterator<Item = &String> {
+        self.partition_by.iter().map(|key| &key.column).chain(&self.clustered_by)
     }
 }
 
@@ -34,7 +39,8 @@ pub trait Lakehouse: Sync {
     /// The cheapest digest that differs after any write to these columns of a stored table.
     fn storage_digest(&self, columns: &[Column]) -> String;
 
-    /// A query for what else decides the values that are read from these tables: the time zone, say.
+    /// A query for what else decides the values that are read from these tables: the time zone,
+    /// say.
     fn circumstances(&self, tables: &[&str]) -> String;
 
     /// A view's query, unless it cannot stand in the view's place.
@@ -134,11 +140,10 @@ pub trait Snapshots {
     ) -> Result<(), SqlError>;
 }
 
-fn names(columns: &[Column]) -> String {
-    columns.iter().map(|column| quote_identifier(&column.name)).collect::<Vec<_>>().join(", ")
-}
-
-fn first_text(connection: &mut dyn Connection, query: &str) -> Result<Option<String>, SqlError> {
+pub(super) fn first_text(
+    connection: &mut dyn Connection,
+    query: &str,
+) -> Result<Option<String>, SqlError> {
     let rows = connection.query(query, 1)?.rows;
     Ok(rows.into_iter().flatten().next().and_then(super::Cell::into_text))
 }

@@ -4,7 +4,8 @@ use super::catalog::{RELATIONS, ask, id_of};
 use super::connection::PostgresConnection;
 use crate::warehouse::{Cell, Relation, SqlError, quote_literal};
 
-/// The statements that repeat the grants on the relation `c`, and on those columns that it still has.
+/// The statements that repeat the grants on the relation `c`, and on those columns that it still
+/// has.
 pub const GRANTS: &str = "(
     select string_agg(case scope.columns when '' then statement else format('do %L;',
         format('begin %s exception when undefined_column then null; end', statement)) end, '')
@@ -19,7 +20,8 @@ pub const GRANTS: &str = "(
         case when a.is_grantable then ' with grant option' end) as statement
     where a.grantee <> c.relowner)";
 
-/// The statement that takes from a new `c` what its maker's default privileges have given to others.
+/// The statement that takes from a new `c` what its maker's default privileges have given to
+/// others.
 pub const REVOKE_DEFAULTS: &str = "format('do %L;', format($body$
     declare holder text; target regclass := %L;
     begin

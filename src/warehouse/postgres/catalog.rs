@@ -18,7 +18,7 @@ type Rows = Vec<Vec<Cell>>;
 
 pub fn ask(connection: &mut PostgresConnection, sql: &str) -> Result<Rows, SqlError> {
     let answer = connection.exchange(sql);
-    answer.map(|(table, _)| table.rows).map_err(|error| SqlError { position: None, ..error })
+    answer.map(|(table, _)| table.rows).map_err(SqlError::unplaced)
 }
 
 /// From a row that starts with the schema, the name and the `relkind`.

@@ -32,6 +32,9 @@ const MOST_IDLE: usize = 16;
 const RESET: &str = "close all; set session authorization default; reset all; unlisten *;
     select pg_advisory_unlock_all(); discard temp; discard sequences";
 
+const TYPE_NAMES: &str =
+    "select format_type(id, nullif(m, -1)) from unnest($1::oid[], $2::int[]) t(id, m)";
+
 type Receive<'a> = &'a mut dyn FnMut(Table) -> ControlFlow<()>;
 
 pub struct PostgresConnection {
@@ -87,17 +90,21 @@ impl PostgresConnection {
         self.run(async |Connected { client, .. }| {
             let failed = |error| explain(query, &error);
             let statement = client.prepare(query).await.map_err(failed)?;
-            let key = |column: &tokio_postgres::Column| (column.type_().oid(), column.type_modifier());
+            let key =
+                |column: &tokio_postgres::Column| (column.type_().oid(), column.type_modifier());
             let mut unnamed: Vec<_> = statement.columns().iter().map(key).collect();
             unnamed.retain(|key| !pool.type_names.lock().contains_key(key));
             if !unnamed.is_empty() {
                 let (ids, modifiers): (Vec<_>, Vec<_>) = unnamed.iter().copied().unzip();
-                let ask = "select format_type(id, nullif(m, -1)) from unnest($1::oid[], $2::int[]) t(id, m)";
-                let names = client.query(ask, &[&ids, &modifiers]).await.map_err(failed)?;
-                pool.type_names.lock().extend(unnamed.into_iter().zip(names.iter().map(|row| row.get(0))));
+
+                let names = client.query(TYPE_NAMES, &[&ids, &modifiers]).await.map_err(failed)?;
+                pool.type_names
+                    .lock()
+                    .extend(unnamed.into_iter().zip(names.iter().map(|row| row.get(0))));
             }
             let names = pool.type_names.lock();
-            let column = |it| Column { data_type: names[&key(it)].clone(), name: it.name().to_owned() };
+            let column =
+                |it| Column { data_type: names[&key(it)].clone(), name: it.name().to_owned() };
             Ok(statement.columns().iter().map(column).collect())
         })
     }
@@ -140,7 +147,8 @@ impl PostgresConnection {
                 }
             }
             if is_cut {
-                // The query ended by itself. This takes the late cancellation in the next one's stead.
+                // The query ended by itself. This takes the late cancellation in the next one's
+                // stead.
                 let _ = link::execute(&connected.client, "select pg_sleep(0.25)").await;
             } else if !rows.is_empty() {
                 let _ = hand_over(rows);

@@ -39,8 +39,7 @@ pub async fn send(
     batches: &[RecordBatch],
 ) -> Result<(), SqlError> {
     let described = client.prepare(&format!("select {names} from {relation}")).await;
-    let described =
-        described.map_err(|error| SqlError { position: None, ..explain("", &error) })?;
+    let described = described.map_err(|error| explain("", &error).unplaced())?;
     let types: Vec<_> = described.columns().iter().map(|column| column.type_()).collect();
     let binary: Option<Vec<Vec<_>>> = (batches.iter())
         .map(|batch| batch.columns().iter().zip(&types).map(|(it, of)| binary(it, of)).collect())

@@ -54,10 +54,7 @@ pub fn refusal(server: &Server, error: &Error) -> Refusal {
 
 pub fn lost(cause: &str) -> SqlError {
     let hint = "whatever had not been committed is undone; run the command again";
-    SqlError {
-        hint: Some(hint.to_owned()),
-        ..SqlError::new(format!("the connection to PostgreSQL was lost: {cause}"))
-    }
+    SqlError::new(format!("the connection to PostgreSQL was lost: {cause}")).hint(hint)
 }
 
 /// An error that `sql` caused.

@@ -5,7 +5,9 @@ mod catalog;
 mod connection;
 mod copy;
 mod errors;
+mod lakehouse;
 mod link;
+mod partitions;
 mod profile;
 mod reading;
 mod server;
@@ -45,8 +47,24 @@ static DIALECT: Dialect = Dialect {
     information_schema_home: None,
     time_literal_prefix: "",
     type_name: types::name,
-    loading: Loading::POSTGRES,
+    loading: LOADING,
     reading: &reading::PostgresReading,
+    lakehouse: &lakehouse::PostgresLakehouse,
+};
+
+const LOADING: Loading = Loading {
+    // The planner has no statistics of new rows, and would take them for one and loop over it.
+    // And a load may sit out a rate limit in its transaction.
+    take_turn: Some(|key| {
+        format!(
+            "set transaction isolation level read committed;
+            set local enable_nestloop = off; set local jit = off;
+            set local idle_in_transaction_session_timeout = 0;
+            select pg_advisory_xact_lock({key})"
+        )
+    }),
+    bytewise: " collate \"C\"",
+    holds_nul: false,
 };
 
 struct Postgres {

@@ -108,7 +108,8 @@ impl Keys<'_> {
             }
             (mode @ ("require" | "verify-ca"), _) => {
                 return Err(Diagnostic::error(format!(
-                    "`sslmode: {mode}` cannot rest on the system's authorities, which certify anyone"
+                    "`sslmode: {mode}` cannot rest on the system's authorities, \
+                    which certify anyone"
                 ))
                 .hint("name your authority's file in `sslrootcert`, or use `verify-full`"));
             }

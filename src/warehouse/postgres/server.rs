@@ -1,7 +1,6 @@
 //! Reaching a server, whether it is a target or a source.
 
 use std::fmt;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use tokio_postgres::config::{Host, SslMode as Negotiation};
@@ -12,6 +11,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::errors::{Refusal, refusal};
 use super::tls::{Check, Roots, Tls};
 use crate::diagnostic::Diagnostic;
+use crate::warehouse::network::is_loopback;
 
 const SOURCE_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -41,19 +41,15 @@ pub struct Connected {
 
 impl Server {
     pub(super) fn new(config: Config, mode: SslMode, tls: Tls) -> Self {
-        #[cfg(unix)]
         let is_socket = config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
-        #[cfg(not(unix))]
-        let is_socket = false;
+
         Self { config, mode: if is_socket { SslMode::Disable } else { mode }, tls }
     }
 
     /// TLS always verifies a source. On this machine itself it is used only if it is required.
     pub fn source(mut config: Config) -> Self {
         config.connect_timeout(*config.get_connect_timeout().unwrap_or(&SOURCE_TIMEOUT));
-        let is_local = config.get_hosts().iter().map(host_name).all(|name| {
-            name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-        });
+        let is_local = config.get_hosts().iter().all(|host| is_loopback(&host_name(host)));
         let mode = match config.get_ssl_mode() {
             Negotiation::Disable => SslMode::Disable,
             Negotiation::Prefer if is_local => SslMode::Disable,
@@ -112,7 +108,6 @@ impl Server {
 fn host_name(host: &Host) -> String {
     match host {
         Host::Tcp(name) => name.clone(),
-        #[cfg(unix)]
         Host::Unix(folder) => folder.display().to_string(),
     }
 }

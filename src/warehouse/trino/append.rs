@@ -5,7 +5,6 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value as Json;
 
-use super::client::with_hint;
 use crate::warehouse::arrow::array::RecordBatch;
 use crate::warehouse::{
     Cell, Column, Connection, Relation, SqlError, SqlType, batch, quote_identifier,
@@ -21,7 +20,8 @@ pub fn append(
     batches: &[RecordBatch],
 ) -> Result<(), SqlError> {
     let Some(first) = batches.iter().find(|batch| batch.num_rows() > 0) else { return Ok(()) };
-    let stored = connection.describe(&format!("select * from {relation}")).map_err(unplaced)?;
+    let stored =
+        connection.describe(&format!("select * from {relation}")).map_err(SqlError::unplaced)?;
     let find = |name: &str| {
         let found = stored.iter().find(|column| column.name == name.to_lowercase());
         found.ok_or_else(|| SqlError::new(format!("{relation} has no column `{name}`")))
@@ -38,11 +38,6 @@ pub fn append(
         }
     }
     insert.send(connection)
-}
-
-/// A position in a statement of ours would be taken for a row's.
-fn unplaced(error: SqlError) -> SqlError {
-    SqlError { position: None, ..error }
 }
 
 /// The statement that is being filled.
@@ -80,7 +75,8 @@ impl Insert {
         let room = LONGEST_STATEMENT.saturating_sub(self.head.len() + self.tail.len());
         if row.len() > room {
             let message = format!("a row of {} bytes is too large to send to Trino", row.len());
-            let error = with_hint(message, "a statement holds 1,000,000 characters at most");
+            let error =
+                SqlError::new(message).hint("a statement holds 1,000,000 characters at most");
             return Err(SqlError { position: Some(self.sent + self.rows.len()), ..error });
         }
         if self.bytes + row.len() > room {

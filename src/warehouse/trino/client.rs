@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
-use reqwest::{Certificate, RequestBuilder, StatusCode, Url, redirect};
+use reqwest::{Certificate, RequestBuilder, StatusCode, Url};
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::{sleep, timeout};
 
-use super::profile::{Profile, Trust, is_loopback};
+use super::profile::{Profile, Trust};
 use crate::diagnostic::{Diagnostic, Result, root_cause};
-use crate::warehouse::{SqlError, install_tls};
+use crate::secrets::hide;
+use crate::warehouse::{SqlError, http_client};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A server that is at work still answers every second.
@@ -22,6 +23,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const CANCEL_WAIT: Duration = Duration::from_secs(1);
 /// How much of an error page is worth quoting, in characters.
 const LONGEST_QUOTE: usize = 200;
+const CHECK_ADDRESS: &str = "check the target's `host`, `port` and `http_scheme` in profiles.yml";
 
 pub struct Client {
     pub profile: Arc<Profile>,
@@ -44,15 +46,10 @@ struct Failure {
 
 impl Client {
     pub fn new(profile: &Arc<Profile>) -> Result<Self> {
-        install_tls();
-        let builder = reqwest::Client::builder()
-            .user_agent(concat!("dabble/", env!("CARGO_PKG_VERSION")))
+        let builder = http_client(&profile.url)
             .default_headers(profile.headers.clone())
-            .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(READ_TIMEOUT);
-        // A proxy would take credentials off the machine.
-        let builder = if is_loopback(&profile.url) { builder.no_proxy() } else { builder };
         let builder = match &profile.trust {
             // Reading the system's certificates is slow.
             _ if profile.url.scheme() == "http" => builder.tls_certs_only([]),
@@ -103,8 +100,9 @@ impl Client {
             return Ok(url);
         }
         let (own, other) = (self.origin(), url.origin().ascii_serialization());
-        Err(with_hint(
-            format!("Trino at {own} wants the result fetched from {other}, which is not done"),
+        let message =
+            format!("Trino at {own} wants the result fetched from {other}, which is not done");
+        Err(SqlError::new(message).hint(
             "make that the target's address; behind a proxy, the server needs \
              `http-server.process-forwarded=true`",
         ))
@@ -112,7 +110,7 @@ impl Client {
 
     pub fn not_trino(&self) -> SqlError {
         let message = format!("what answers at {} does not speak Trino's protocol", self.origin());
-        with_hint(message, CHECK_ADDRESS)
+        SqlError::new(message).hint(CHECK_ADDRESS)
     }
 
     fn origin(&self) -> String {
@@ -134,7 +132,7 @@ impl Client {
                 Some(wait) if is_repeatable || failure.is_unheard => sleep(wait.max(backoff)).await,
                 Some(_) => {
                     let hint = "the statement writes, so it was not sent again; run it once more";
-                    return Err(with_hint(failure.error.message, hint));
+                    return Err(failure.error.hint(hint));
                 }
                 None => return Err(failure.error),
             }
@@ -159,7 +157,9 @@ impl Client {
         // Each try at a host that stays silent would take as long again.
         let retry_after = (!(is_unheard && error.is_timeout())).then_some(Duration::ZERO);
         let error = match is_unheard {
-            true => with_hint(format!("could not connect to Trino at {origin}: {cause}"), hint),
+            true => {
+                SqlError::new(format!("could not connect to Trino at {origin}: {cause}")).hint(hint)
+            }
             false => SqlError::new(format!("lost the connection to Trino at {origin}: {cause}")),
         };
         Failure { error, is_unheard, retry_after }
@@ -167,10 +167,8 @@ impl Client {
 
     fn refused(&self, status: StatusCode, response: &Response) -> Failure {
         let header = |name| response.headers.get(name)?.to_str().ok();
-        let mut said = String::from_utf8_lossy(&response.body).into_owned();
-        for secret in &self.profile.secrets {
-            said = said.replace(secret, "*****");
-        }
+        let said =
+            hide(String::from_utf8_lossy(&response.body).into_owned(), &self.profile.secrets);
         let said = said.lines().next().filter(|line| !line.is_empty() && !line.starts_with('<'));
         let said = said.map_or(String::new(), |line| {
             format!(": {}", line.chars().take(LONGEST_QUOTE).collect::<String>())
@@ -197,12 +195,6 @@ impl Client {
                 .then(|| Duration::from_secs(asked.unwrap_or(0))),
         }
     }
-}
-
-const CHECK_ADDRESS: &str = "check the target's `host`, `port` and `http_scheme` in profiles.yml";
-
-pub fn with_hint(message: String, hint: &str) -> SqlError {
-    SqlError { message, hint: Some(hint.to_owned()), position: None }
 }
 
 fn certificates(path: &str) -> Result<Vec<Certificate>> {

@@ -69,7 +69,7 @@ impl TrinoConnection {
 
     fn rows(&mut self, sql: &str) -> Result<Vec<Vec<Cell>>, SqlError> {
         let found = self.query(sql, usize::MAX);
-        Ok(found.map_err(|error| SqlError { position: None, ..error })?.rows)
+        Ok(found.map_err(SqlError::unplaced)?.rows)
     }
 }
 

@@ -3,6 +3,7 @@
 mod append;
 mod client;
 mod connection;
+mod lakehouse;
 mod page;
 mod plan;
 mod profile;
@@ -43,6 +44,7 @@ pub static DIALECT: Dialect = Dialect {
     type_name: values::type_name,
     loading: super::Loading::STANDARD,
     reading: &reading::TrinoReading,
+    lakehouse: &lakehouse::TrinoLakehouse,
 };
 
 struct Trino {

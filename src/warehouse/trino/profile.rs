@@ -10,6 +10,8 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value as Json};
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::secrets::longest_first;
+use crate::warehouse::network::is_loopback;
 
 const DEFAULT_RETRIES: u32 = 3;
 
@@ -120,12 +122,14 @@ impl Profile {
             }
             headers.insert(header, sent);
         }
-        if !secrets.is_empty() && url.scheme() == "http" && !is_loopback(&url) {
+        if !secrets.is_empty() && url.scheme() == "http" && !url.host_str().is_some_and(is_loopback)
+        {
             let host = url.authority();
             let message = format!("credentials are never sent over plain HTTP, as to {host}");
             return Err(Diagnostic::error(message).hint("set `http_scheme: https`"));
         }
         secrets.retain(|secret| !secret.is_empty());
+        longest_first(&mut secrets);
         Ok(Self {
             url,
             user,
@@ -183,9 +187,4 @@ fn url(keys: &Keys, default_scheme: &str) -> Result<Url> {
     let url = Url::parse(&format!("{scheme}://{host}:{port}/v1/statement")).ok();
     url.filter(|_| !host.contains(['@', '/', '\\', '?', '#']))
         .ok_or_else(|| invalid("host", "a host name, without a port, a path or a user"))
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }

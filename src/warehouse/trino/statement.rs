@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
 use tokio::time::timeout;
 
-use super::client::{Client, Response, with_hint};
+use super::client::{Client, Response};
 use super::page::Page;
 use super::session::SessionState;
 use super::values;
@@ -91,7 +91,7 @@ impl Statement<'_> {
             };
             response = self.wait(interrupted.as_mut(), client.fetch(url))?.map_err(|error| {
                 let doubt = "the statement may have taken effect, wholly or not at all";
-                if self.writes { with_hint(error.message, doubt) } else { error }
+                if self.writes { error.hint(doubt) } else { error }
             })?;
         }
     }

@@ -8,13 +8,12 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::Write;
-use std::net::IpAddr;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
-use reqwest::{Method, StatusCode, Url, redirect};
+use reqwest::{Method, StatusCode, Url};
 
 pub use self::auth::{FORM, form, set_param};
 pub use self::tape::Tape;
@@ -22,6 +21,7 @@ use super::Context;
 use crate::diagnostic::{Diagnostic, Result, root_cause};
 use crate::ingest::secrets::hide;
 use crate::project::ingest::{Auth, Client, STAND_IN, is_url};
+use crate::warehouse::http_client;
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_RESPONSE_BYTES: u64 = 256 << 20;
@@ -142,25 +142,19 @@ impl Response {
 
 impl<'a> Http<'a> {
     pub fn new(context: &'a Context<'a>, settings: &'a Client, base: &'a str) -> Result<Self> {
-        crate::warehouse::install_tls();
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("dabble/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .connect_timeout(settings.timeout)
-            .read_timeout(settings.timeout);
         let (url, stand_in) = match base.strip_prefix(STAND_IN).zip(context.options.stand_ins) {
             Some((address, start)) => {
                 let (name, path) = address.split_once('/').unwrap_or((address, ""));
                 let (url, server) = start(name, &context.options.project_dir)?;
-                // Reading the system's certificates takes longer than a demo's load.
-                builder = builder.tls_certs_only([]);
                 (parse_url(&format!("{url}/{path}"))?, Some(server))
             }
             None => (parse_url(base)?, None),
         };
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
-            builder = builder.no_proxy();
+        let mut builder =
+            http_client(&url).connect_timeout(settings.timeout).read_timeout(settings.timeout);
+        if stand_in.is_some() {
+            // Reading the system's certificates takes longer than a demo's load.
+            builder = builder.tls_certs_only([]);
         }
         Ok(Self {
             context,
@@ -261,7 +255,7 @@ impl<'a> Http<'a> {
         for _ in 0..MAX_REDIRECTS {
             let mut builder = self.prepare(&request).await.map_err(Failure::Final)?;
             if request.save_to.is_none() {
-                builder = builder.timeout(self.settings.timeout * PATIENCE);
+                builder = builder.timeout(self.settings.timeout.saturating_mul(PATIENCE));
             }
             let response = read(builder, &request).await?;
             let location =

@@ -22,7 +22,7 @@ pub struct Circles {
     records: HashSet<u128>,
 }
 
-fn digest(record: &Value<'_>) -> u128 {
+pub fn digest(record: &Value<'_>) -> u128 {
     xxh3_128(record.to_string().as_bytes())
 }
 

@@ -1,7 +1,6 @@
 //! From one page to the request for the next.
 
-use xxhash_rust::xxh3::xxh3_128;
-
+use super::circles::digest;
 use super::detect;
 use super::request::Draft;
 use crate::diagnostic::{Diagnostic, Result};
@@ -87,8 +86,7 @@ impl Pager {
         };
         let is_short = (records.len() as i64) < *size && !self.hides_records;
         let digests = records.iter().filter(|_| is_short || !self.short_page.is_empty());
-        let digests: Vec<_> =
-            digests.map(|record| xxh3_128(record.to_string().as_bytes())).collect();
+        let digests: Vec<_> = digests.map(|record| digest(record)).collect();
         let repeated =
             (1..=digests.len()).rfind(|count| self.short_page.ends_with(&digests[..*count]));
         self.hides_records |= repeated.is_some();

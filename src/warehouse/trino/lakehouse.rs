@@ -1,17 +1,17 @@
 //! On Trino a table is files that never change, and an Iceberg table remembers its snapshots.
 
-use super::{Lakehouse, Layout, Snapshots, first_text};
+use crate::warehouse::lakehouse::{Lakehouse, Layout, PartitionKey, Snapshots, first_text};
 use crate::warehouse::{
     Column, Connection, Relation, SqlError, SqlType, quote_identifier, quote_literal,
 };
 
-pub struct Trino;
+pub struct TrinoLakehouse;
 
 fn digest(text: &str) -> String {
     format!("sum(cast(from_big_endian_64(xxhash64(to_utf8({text}))) as decimal(38, 0)))")
 }
 
-impl Lakehouse for Trino {
+impl Lakehouse for TrinoLakehouse {
     fn position(&self) -> &'static str {
         r#"cast(to_unixtime("$file_modified_time") * 1000 as bigint)"#
     }
@@ -71,7 +71,7 @@ impl Lakehouse for Trino {
     }
 
     fn table_properties(&self, layout: &Layout) -> Vec<(&'static str, String)> {
-        layout.iceberg_properties()
+        iceberg_properties(layout)
     }
 
     fn optimize(
@@ -99,7 +99,7 @@ impl Lakehouse for Trino {
     }
 }
 
-impl Snapshots for Trino {
+impl Snapshots for TrinoLakehouse {
     fn current(&self, table: &Relation) -> String {
         let refs = Relation::new(
             table.database(),
@@ -144,4 +144,25 @@ impl Snapshots for Trino {
         }
         Ok(())
     }
+}
+
+/// Iceberg's table properties, as SQL.
+fn iceberg_properties(layout: &Layout) -> Vec<(&'static str, String)> {
+    let name = |column: &String| quote_identifier(&column.to_lowercase());
+    let by_key = layout.partition_by.iter().map(|PartitionKey { column, period }| {
+        period.map_or(name(column), |period| format!("{period}({})", name(column)))
+    });
+    let (mut partitioning, mut sorted_by): (Vec<_>, _) = (by_key.collect(), Vec::new());
+    for column in layout.clustered_by.iter().map(name) {
+        match layout.buckets {
+            Some(buckets) => partitioning.push(format!("bucket({column}, {buckets})")),
+            None => sorted_by.push(column),
+        }
+    }
+    let array = |items: Vec<String>| {
+        let items: Vec<_> = items.iter().map(|item| quote_literal(item)).collect();
+        (!items.is_empty()).then(|| format!("array[{}]", items.join(", ")))
+    };
+    let all = [("partitioning", partitioning), ("sorted_by", sorted_by)].into_iter();
+    all.filter_map(|(property, items)| Some((property, array(items)?))).collect()
 }

@@ -1,20 +1,21 @@
 //! PostgreSQL stamps each row with the transaction that wrote it, and an update writes a new row.
 
-use super::{Lakehouse, Layout, first_text, names};
-use crate::warehouse::{Column, Connection, Relation, SqlError, quote_literal};
+use super::partitions;
+use crate::warehouse::lakehouse::{Lakehouse, Layout, first_text};
+use crate::warehouse::{Column, Connection, Relation, SqlError, column_list, quote_literal};
 
-pub struct Postgres;
+pub struct PostgresLakehouse;
 
 /// `xmin` as a number. Going through text would take longer than most queries do.
 const WRITTEN_BY: &str = "((select age('3'::xid)::bigint) - age(xmin))";
 
-impl Lakehouse for Postgres {
+impl Lakehouse for PostgresLakehouse {
     fn position(&self) -> &'static str {
         WRITTEN_BY
     }
 
     fn content_digest(&self, columns: &[Column]) -> String {
-        format!("sum(hashtextextended(row({})::text, 0))", names(columns))
+        format!("sum(hashtextextended(row({})::text, 0))", column_list(columns))
     }
 
     fn storage_digest(&self, _: &[Column]) -> String {
@@ -94,7 +95,7 @@ impl Lakehouse for Postgres {
         table: &Relation,
         layout: &Layout,
     ) -> Result<(), SqlError> {
-        layout.divide(connection, table)
+        partitions::divide(layout, connection, table)
     }
 
     fn optimize(

@@ -1,19 +1,25 @@
 //! DuckDB records nothing of who wrote a row or when, and a trigger would keep other programs from
 //! using `merge`. So only the values themselves can tell that a table has merely grown.
 
-use super::{Lakehouse, Layout, first_text, names};
 use crate::sql;
-use crate::warehouse::{Column, Connection, Relation, SqlError, quote_identifier, quote_literal};
+use crate::warehouse::lakehouse::{Lakehouse, Layout, first_text};
+use crate::warehouse::{
+    Column, Connection, Relation, SqlError, column_list, quote_identifier, quote_literal,
+};
 
-pub struct DuckDb;
+pub struct DuckDbLakehouse;
 
-impl Lakehouse for DuckDb {
+impl Lakehouse for DuckDbLakehouse {
     fn position(&self) -> &'static str {
         "rowid"
     }
 
     fn content_digest(&self, columns: &[Column]) -> String {
-        if columns.is_empty() { "0".to_owned() } else { format!("sum(hash({}))", names(columns)) }
+        if columns.is_empty() {
+            "0".to_owned()
+        } else {
+            format!("sum(hash({}))", column_list(columns))
+        }
     }
 
     fn storage_digest(&self, columns: &[Column]) -> String {
