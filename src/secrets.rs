@@ -31,7 +31,7 @@ const WORDS: [&str; 13] = [
 /// Hiding shorter values would blot out ordinary words.
 pub const SHORTEST: usize = 6;
 
-/// The longest first, as one may hold another.
+/// The longest first.
 static KNOWN: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
     let secret = std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(PREFIX));
     let mut known = Vec::new();
@@ -52,8 +52,13 @@ fn learn(known: &mut Vec<String>, secrets: impl IntoIterator<Item = String>) {
         known.extend(secret.lines().filter(|line| line.len() >= SHORTEST).map(str::to_owned));
         known.push(secret);
     }
-    known.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
-    known.dedup();
+    longest_first(known);
+}
+
+/// Puts secrets in the order for [`hide`], as one may hold another.
+pub fn longest_first(secrets: &mut Vec<String>) {
+    secrets.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
+    secrets.dedup();
 }
 
 pub fn keep_secret(secret: &str) {
@@ -101,9 +106,14 @@ pub fn in_address(text: &str) -> Vec<String> {
 }
 
 pub fn without_secrets(text: String) -> String {
-    let hide = |text: String, secret: &String| match text.contains(secret) {
+    hide(text, &KNOWN.read())
+}
+
+/// Blots out each of `secrets`, which must be [`longest_first`].
+pub fn hide(text: String, secrets: &[String]) -> String {
+    let blot = |text: String, secret: &String| match text.contains(secret) {
         true => text.replace(secret, "*****"),
         false => text,
     };
-    KNOWN.read().iter().fold(text, hide)
+    secrets.iter().fold(text, blot)
 }
