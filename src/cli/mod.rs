@@ -36,7 +36,7 @@ impl From<Diagnostic> for Stopped {
 
 pub fn main() -> ! {
     engine::prepare_threads();
-    let exit = engine::spawn("Thread-1", run).join().unwrap_or(Exit::CouldNotStart);
+    let exit = engine::spawn(engine::FIRST_THREAD, run).join().unwrap_or(Exit::CouldNotStart);
     let _ = io::stdout().flush();
     // An ordinary exit would tear down DuckDB's globals under the threads that still use them.
     signal_hook::low_level::exit(exit as i32)

@@ -16,7 +16,7 @@ use crate::engine::live;
 use crate::engine::protocol::Layout;
 use crate::formats::text;
 use crate::project::ingest::{Format, convert_name};
-use crate::project::{PROJECT_FILE, md5};
+use crate::project::{PROFILES_FILE, PROJECT_FILE, md5};
 use crate::warehouse::{self, ConnectError, quote_identifier, quote_literal};
 
 const RESERVED_DATABASES: [&str; 4] = ["main", "memory", "system", "temp"];
@@ -91,7 +91,7 @@ pub fn project_for(file: &Path) -> Result<PathBuf> {
         }
     }
     let profiles = json!({&project: {"target": "memory", "outputs": {"memory": output}}});
-    generated.push(("profiles.yml", yaml(&profiles)?));
+    generated.push((PROFILES_FILE, yaml(&profiles)?));
     starting.push((PROJECT_FILE.to_owned(), format!("name: {project}\n")));
 
     let dir = state_folder()?.join(format!("{project}-{}", &md5(path)[..12]));

@@ -53,7 +53,8 @@ pub fn init_from(dir: &Path, data: &str) -> Result<String> {
     }
     let quoted = json!(name);
     let mut source = format!(
-        "name: {quoted}\nschema: raw\n{origin}\n\nresources:\n  - name: {quoted}\n    {place}\n    write_disposition: replace\n"
+        "name: {quoted}\nschema: raw\n{origin}\n\n\
+         resources:\n  - name: {quoted}\n    {place}\n    write_disposition: replace\n"
     );
     for (key, lead, secret) in secrets {
         let variable = format!("{name}_{}", convert_name(&key)).to_uppercase();

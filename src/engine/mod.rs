@@ -2,7 +2,6 @@
 //! the same run.
 
 pub mod arguments;
-mod command;
 mod database;
 pub mod headless;
 pub mod history;
@@ -12,12 +11,12 @@ mod ledger;
 pub mod live;
 pub mod protocol;
 mod run;
+mod shell;
 mod store;
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-pub use self::command::ShellCommand;
 pub use self::run::{NodeResult, summarize};
 use crate::compile::Message;
 use crate::project::Node;
@@ -34,6 +33,9 @@ pub enum Progress<'a> {
 }
 
 pub type Report = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
+
+/// Results name their thread, and dbt's count from this one.
+pub const FIRST_THREAD: &str = "Thread-1";
 
 /// A thread with room for the deepest macros that templates are allowed.
 fn thread_builder(name: &str) -> thread::Builder {

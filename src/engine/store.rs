@@ -1,10 +1,11 @@
 //! The files in `.dabble/`: each is JSON with a version, and none is needed to open the project.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Mode, OFlags};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -60,9 +61,36 @@ impl Store {
         text::replace(&ignore, b"*\n")
     }
 
+    /// Opens a file that is only there to be locked, and makes it if need be.
+    pub fn lock_file(&self, name: &str) -> Result<File> {
+        let path = self.folder.join(name);
+        // It may have come with the project, as a link to some file that must stay as it is.
+        let flags = OFlags::CREATE | OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let file = rustix::fs::open(&path, flags, Mode::RUSR | Mode::WUSR).map(File::from);
+        file.map_err(|error| Diagnostic::io("write", &path, error))
+    }
+
     pub fn write(&self, name: &str, content: &impl Serialize) -> Result<()> {
         self.prepare()?;
         let json = serde_json::to_vec(&Versioned { version: VERSION, content });
         text::replace(&self.folder.join(name), &json.map_err(Diagnostic::error)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_file_is_never_opened_through_a_link() {
+        let project = tempfile::tempdir().unwrap();
+        let (store, precious) = (Store::of(project.path()), project.path().join("precious"));
+        store.prepare().unwrap();
+        fs::write(&precious, "kept").unwrap();
+        std::os::unix::fs::symlink(&precious, store.folder.join("linked")).unwrap();
+
+        assert!(store.lock_file("linked").is_err());
+        assert_eq!(fs::read_to_string(&precious).unwrap(), "kept");
+        store.lock_file("plain").unwrap().try_lock().unwrap();
     }
 }

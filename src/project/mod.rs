@@ -4,6 +4,7 @@ mod assets;
 pub mod config;
 pub mod context;
 pub mod dabble_yml;
+pub mod duration;
 mod files;
 mod fingerprint;
 mod fixture;
@@ -25,6 +26,7 @@ mod parse;
 mod profile;
 pub mod schema;
 mod secrets;
+mod section;
 pub mod select;
 pub mod stage;
 mod warnings;
@@ -47,7 +49,7 @@ pub use self::node::{
 };
 pub use self::options::{Flags, Options, TimeWindow};
 pub use self::package::{PROJECT_FILE, Package};
-pub use self::profile::Target;
+pub use self::profile::{PROFILES_FILE, Target};
 pub use self::secrets::Secrets;
 pub use self::warnings::WarningRules;
 use crate::diagnostic::{Diagnostic, Result};
@@ -78,6 +80,10 @@ impl Project {
 
     pub fn index_of(&self, id: &str) -> Option<NodeIndex> {
         self.names.by_id(id)
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.problems.iter().filter(|problem| problem.is_error())
     }
 
     pub fn fault(&self, node: NodeIndex) -> Option<&Diagnostic> {

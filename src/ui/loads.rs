@@ -134,21 +134,6 @@ pub fn furthest_cursor(resource: &ResourceState) -> Option<&str> {
     })
 }
 
-pub fn ago(age: Duration) -> String {
-    match age.as_secs() / 60 {
-        0 => "just now".to_owned(),
-        minutes @ 1..60 => format!("{minutes}m ago"),
-        minutes @ 60..2880 => format!("{}h ago", minutes / 60),
-        minutes => format!("{}d ago", minutes / 1440),
-    }
-}
-
-/// `0:42`, which reaches `0:00` only when the wait is over.
-pub fn countdown(left: Duration) -> String {
-    let seconds = left.as_millis().div_ceil(1000);
-    format!("{}:{:02}", seconds / 60, seconds % 60)
-}
-
 pub fn freshness_name(freshness: Freshness) -> (&'static str, Tone) {
     match freshness {
         Freshness::Fresh => ("fresh", Tone::Success),
@@ -160,14 +145,6 @@ pub fn freshness_name(freshness: Freshness) -> (&'static str, Tone) {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn times_read_well() {
-        let ages = [59, 60, 7200, 200_000].map(|seconds| ago(Duration::from_secs(seconds)));
-        assert_eq!(ages, ["just now", "1m ago", "2h ago", "2d ago"]);
-        let waits = [1, 59_001, 3_600_000].map(|millis| countdown(Duration::from_millis(millis)));
-        assert_eq!(waits, ["0:01", "1:00", "60:00"]);
-    }
 
     #[test]
     fn cursors_that_are_numbers_compare_as_numbers() {

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use super::theme::Tone;
 use crate::diagnostic::Diagnostic;
-use crate::engine::protocol::runs::JobState;
 use crate::engine::protocol::{
-    Delta, Kind, NodeId, NodeOverview, NodeState, Overview, ResourceState, Status, Stored,
+    Delta, JobState, Kind, NodeId, NodeOverview, NodeState, Overview, ResourceState, Status, Stored,
 };
 
 static UNBUILT: NodeState =

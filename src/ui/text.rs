@@ -8,6 +8,8 @@ use ratatui::buffer::CellWidth;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
+pub use crate::formats::words::counted;
+
 /// A visible stand-in for a character that would command the terminal or reorder the line.
 fn stand_in(character: char) -> Option<char> {
     match character {
@@ -105,10 +107,7 @@ pub fn first_line(text: &str) -> &str {
 
 /// `1,234,567`.
 pub fn count(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", count(number / 1000), number % 1000),
-    }
+    indicatif::HumanCount(number).to_string()
 }
 
 /// Like [`count`] in at most six cells: `12,345`, `123k`, `1.2M`.
@@ -121,9 +120,9 @@ pub fn short_count(number: u64) -> String {
     }
 }
 
-/// `1 row`, `2 rows`.
-pub fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+/// `1 row`, `123k rows`.
+pub fn short_rows(number: u64) -> String {
+    format!("{} row{}", short_count(number), if number == 1 { "" } else { "s" })
 }
 
 pub fn duration(time: Duration) -> String {
@@ -133,6 +132,21 @@ pub fn duration(time: Duration) -> String {
         1000..60_000 => format!("{:.1}s", time.as_secs_f64()),
         _ => format!("{}m{:02}s", time.as_secs() / 60, time.as_secs() % 60),
     }
+}
+
+pub fn ago(age: Duration) -> String {
+    match age.as_secs() / 60 {
+        0 => "just now".to_owned(),
+        minutes @ 1..60 => format!("{minutes}m ago"),
+        minutes @ 60..2880 => format!("{}h ago", minutes / 60),
+        minutes => format!("{}d ago", minutes / 1440),
+    }
+}
+
+/// `0:42`, which reaches `0:00` only when the wait is over.
+pub fn countdown(left: Duration) -> String {
+    let seconds = left.as_millis().div_ceil(1000);
+    format!("{}:{:02}", seconds / 60, seconds % 60)
 }
 
 #[cfg(test)]
@@ -159,6 +173,14 @@ mod tests {
             ["no such", "column", "", "abcdefg", "hij"]
         );
         assert_eq!(wrap("数据", 0), ["数", "据"]);
+    }
+
+    #[test]
+    fn times_read_well() {
+        let ages = [59, 60, 7200, 200_000].map(|seconds| ago(Duration::from_secs(seconds)));
+        assert_eq!(ages, ["just now", "1m ago", "2h ago", "2d ago"]);
+        let waits = [1, 59_001, 3_600_000].map(|millis| countdown(Duration::from_millis(millis)));
+        assert_eq!(waits, ["0:01", "1:00", "60:00"]);
     }
 
     #[test]

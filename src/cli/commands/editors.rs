@@ -6,22 +6,16 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::Outcome;
-use crate::cli::Exit;
+use super::output::written;
 use crate::cli::args::Cli;
 use crate::project::schema::Document;
 
 pub fn print_completions(shell: Shell) -> Outcome {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "dabble", &mut script);
-    print(&script)
+    written(io::stdout().write_all(&script))
 }
 
 pub fn print_schema(document: Document) -> Outcome {
-    print(format!("{:#}\n", document.schema()).as_bytes())
-}
-
-fn print(text: &[u8]) -> Outcome {
-    // A reader that has gone wants no more.
-    let _ = io::stdout().write_all(text);
-    Ok(Exit::Success)
+    written(writeln!(io::stdout(), "{:#}", document.schema()))
 }

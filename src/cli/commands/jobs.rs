@@ -1,4 +1,4 @@
-//! `job` and `schedule`, and the mishaps that show them at work.
+//! `job` and `schedule`.
 
 use std::sync::Arc;
 
@@ -6,19 +6,17 @@ use clap::Subcommand;
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 
-use super::inspect::print;
-use super::runs::table;
+use super::output::{print, table};
 use super::{Client, Outcome, cancel_on_signal};
 use crate::cli::args::Report;
 use crate::cli::printer::local;
 use crate::cli::{Exit, Stopped};
-use crate::demo;
 use crate::diagnostic::Diagnostic;
 use crate::engine::headless::Settings;
 use crate::engine::history::{RunId, RunStatus, Trigger};
 use crate::engine::jobs::{self, Order, Workplace};
+use crate::project::Project;
 use crate::project::dabble_yml::Job;
-use crate::project::{Mishap, Project};
 
 #[derive(Subcommand)]
 pub enum JobCommand {
@@ -117,12 +115,6 @@ impl Client<'_> {
         let run = run.ok_or_else(|| Diagnostic::error(format!("no job `{name}` is running")))?;
         history.ask_to_cancel(run.head.id)?;
         self.printer.info(&format!("asked run {} of {name} to stop", run.head.id));
-        Ok(Exit::Success)
-    }
-
-    pub fn mishap(&self, mishap: Mishap) -> Outcome {
-        let engine = self.open("parse")?;
-        self.printer.info(&demo::cause(&engine.project.globals.options.project_dir, mishap)?);
         Ok(Exit::Success)
     }
 

@@ -1,30 +1,35 @@
 //! What each verb asks of the engine.
 
-mod debugging;
+mod build;
+mod debug;
+mod demo;
 mod docs;
 mod editors;
+mod init;
 mod inspect;
 mod jobs;
+mod list;
+mod output;
 mod push;
+mod queries;
 mod runs;
 mod workbench;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use serde_json::{Map, Value as Json};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 pub use self::jobs::JobCommand;
 use super::args::{Cli, Command, DocsCommand};
-use super::printer::{Printer, count, duration};
+use super::printer::{Printer, duration};
 use super::{Exit, Stopped, setup};
-use crate::engine::arguments::{self, Global, Running, SourceCommand, Task};
-use crate::engine::headless::{self, DocsSettings, Engine, Retry, Settings, Verb};
-use crate::engine::history::{Ending, Journal};
-use crate::engine::{self, NodeResult, summarize};
+use crate::engine::arguments::{Global, Running};
+use crate::engine::headless::{self, DocsSettings, Engine, Settings};
+use crate::engine::history::Journal;
+use crate::engine::{self, NodeResult};
+use crate::formats::words::counted;
 use crate::packages;
 use crate::project::Options;
 use crate::project::ingest::Backfill;
@@ -44,7 +49,7 @@ struct Client<'a> {
 pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
     let Cli { command, file, mut global } = cli;
     if let Some(Command::Demo { name, dir, reset, .. }) = &command {
-        global.project_dir = Some(workbench::write_demo(name, dir.as_deref(), *reset, printer)?);
+        global.project_dir = Some(demo::write(name, dir.as_deref(), *reset, printer)?);
     }
     let running = command.as_ref().and_then(Command::running);
     let client = Client { global: &global, running, printer, journal: Arc::default() };
@@ -130,83 +135,12 @@ impl Client<'_> {
         self.running.map(|running| running.selecting.selection()).unwrap_or_default()
     }
 
-    fn task(&self, task: &Task) -> Outcome {
-        match task {
-            Task::Build { show: false, .. } => self.run(Verb::Build),
-            Task::Build { show: true, .. } => self.run_and_show_seeds(Verb::Build),
-            Task::Ingest(_) => self.run(Verb::Ingest),
-            Task::Run(_) => self.run(Verb::Run),
-            Task::Test(_) => self.run(Verb::Test),
-            Task::Seed { show: false, .. } => self.run(Verb::Seed),
-            Task::Seed { show: true, .. } => self.run_and_show_seeds(Verb::Seed),
-            Task::Snapshot(_) => self.run(Verb::Snapshot),
-            Task::Clone(_) => self.run(Verb::Clone),
-            Task::Source(SourceCommand::Freshness { output, .. }) => {
-                self.check_freshness(output.as_deref())
-            }
-            Task::RunOperation { name, args } => {
-                let arguments = arguments::mapping("--args", args.as_deref())?;
-                self.operation(&self.open("run-operation")?, name, &arguments)
-            }
-        }
-    }
-
-    fn run(&self, verb: Verb) -> Outcome {
-        let engine = self.open(&verb.name())?;
-        Ok(self.conclude(&engine, &engine.run(verb, &self.selection())?))
-    }
-
-    fn backfill(&self, selection: Selection, range: Backfill) -> Outcome {
-        let (mut options, settings) = self.options(&Verb::Backfill.name())?;
-        (options.flags.backfill, options.flags.selection) = (Some(range), selection.clone());
-        let engine = self.open_with(options, &settings)?;
-        Ok(self.conclude(&engine, &engine.run(Verb::Backfill, &selection)?))
-    }
-
-    fn conclude(&self, engine: &Engine, results: &[NodeResult]) -> Exit {
-        let summary = summarize(results, engine.elapsed());
-        self.printer.conclude(results, &summary);
-        self.journal.finish(&Ending::of(results));
-        match results.iter().any(|result| result.outcome.verdict.is_failure()) {
-            _ if summary.cancelled => Exit::CouldNotStart,
-            true => Exit::NodeFailed,
-            false => Exit::Success,
-        }
-    }
-
-    fn check_freshness(&self, output: Option<&Path>) -> Outcome {
-        // Before the move into the project's folder.
-        let output = output.map(arguments::resolve).transpose()?;
-        let mut engine = self.open(&Verb::Freshness.name())?;
-        engine.freshness_file = output;
-        Ok(self.conclude(&engine, &engine.run(Verb::Freshness, &self.selection())?))
-    }
-
-    fn retry(&self, full_refresh: bool) -> Outcome {
-        let (mut options, settings) = self.options("retry")?;
-        options.flags.full_refresh = full_refresh;
-        let retry = Retry::read(&mut options, settings.state.as_deref())?;
-        let engine = self.open_with(options, &settings)?;
-        match retry.operation() {
-            Some((name, arguments)) => self.operation(&engine, name, &arguments),
-            None => Ok(self.conclude(&engine, &retry.run(&engine)?)),
-        }
-    }
-
-    fn operation(&self, engine: &Engine, name: &str, arguments: &Map<String, Json>) -> Outcome {
-        let failure = engine.run_operation(name, arguments)?.err();
-        failure.iter().for_each(|error| self.journal.problem(error));
-        Ok(failure
-            .inspect(|error| self.printer.diagnostic(error))
-            .map_or(Exit::Success, |_| Exit::NodeFailed))
-    }
-
     fn parse(&self) -> Outcome {
         let engine = self.open("parse")?;
         engine.write_manifest()?;
         self.printer.info(&format!(
             "{} parsed in {}",
-            count(engine.project.nodes.len() as u64, "node"),
+            counted(engine.project.nodes.len() as u64, "node"),
             duration(engine.elapsed())
         ));
         Ok(Exit::Success)
@@ -231,7 +165,7 @@ impl Client<'_> {
         }
         self.printer.info(&format!(
             "{} {}",
-            count(pinned.len() as u64, "package"),
+            counted(pinned.len() as u64, "package"),
             if settings.lock_only { "locked" } else { "installed" }
         ));
         Ok(Exit::Success)

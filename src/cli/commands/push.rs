@@ -1,10 +1,10 @@
 //! `push`.
 
 use super::{Client, Outcome};
-use crate::cli::Exit;
-use crate::cli::Stopped;
-use crate::cli::printer::{count, duration};
+use crate::cli::printer::duration;
+use crate::cli::{Exit, Stopped};
 use crate::engine::headless::{Engine, Pushed};
+use crate::formats::words::counted;
 use crate::project::Options;
 use crate::project::select::Selection;
 
@@ -28,10 +28,10 @@ impl Client<'_> {
             self.printer.info(&format!(
                 "{name} → {}  {}",
                 relation.parts.join("."),
-                count(*rows, "row")
+                counted(*rows, "row")
             ));
         }
-        let tables = count(pushed.len() as u64, "table");
+        let tables = counted(pushed.len() as u64, "table");
         self.printer.info(&format!("{tables} pushed to {to} in {}", duration(engine.elapsed())));
         Exit::Success
     }

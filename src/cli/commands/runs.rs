@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::inspect::print;
+use super::output::{print, table};
 use super::{Client, Outcome};
 use crate::cli::args::Report;
 use crate::cli::printer::{duration, local, run_mark};
@@ -12,23 +12,7 @@ use crate::cli::{Exit, Stopped};
 use crate::diagnostic::Diagnostic;
 use crate::engine::headless::Engine;
 use crate::engine::history::{Attempt, Ending, History, PastRun, RunId, RunStatus, RunSummary};
-use crate::formats::output::aligned;
 use crate::project::PROJECT_FILE;
-use crate::warehouse::{Cell, Column, Table};
-
-/// The columns named in `figures` keep to the right.
-pub fn table<const N: usize>(
-    names: [&str; N],
-    figures: &[&str],
-    rows: impl Iterator<Item = [String; N]>,
-) -> String {
-    let column = |name: &str| {
-        let data_type = if figures.contains(&name) { "BIGINT" } else { "VARCHAR" };
-        Column { name: name.to_owned(), data_type: data_type.to_owned() }
-    };
-    let rows = rows.map(|row| row.map(Cell::Text).into()).collect();
-    aligned(&Table { columns: names.map(column).into(), rows })
-}
 
 fn unless_zero(count: u64) -> String {
     if count == 0 { String::new() } else { indicatif::HumanCount(count).to_string() }

@@ -8,10 +8,11 @@ use crossterm::style::Color;
 use indicatif::HumanCount;
 use serde_json::Value as Json;
 
-use super::{Level, Printer, count, name};
+use super::{Level, Printer, name};
 use crate::compile::{LoadEvent, LoadProgress, LoadWatcher, Stage};
 use crate::engine::NodeResult;
 use crate::formats::output::printable;
+use crate::formats::words::counted;
 use crate::project::{Node, dabble_yml, ingest};
 
 /// The largest file from which an error quotes its line.
@@ -74,7 +75,7 @@ fn describe(progress: &LoadProgress) -> String {
         Stage::Normalize => "Extract -> [Normalize] -> Load",
         Stage::Load => "Extract -> Normalize -> [Load]",
     };
-    let (pages, speed) = (count(progress.pages, "page"), HumanCount(progress.rows_per_second()));
-    let limit = progress.rate_limit.map(|left| format!(", {} left", count(left, "request")));
+    let (pages, speed) = (counted(progress.pages, "page"), HumanCount(progress.rows_per_second()));
+    let limit = progress.rate_limit.map(|left| format!(", {} left", counted(left, "request")));
     format!("{stages}  {pages}, {speed} rows/s{}", limit.unwrap_or_default())
 }

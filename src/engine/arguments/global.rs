@@ -10,7 +10,7 @@ use super::{LogLevel, Running, StepLine, Switches, mapping};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::headless::Settings;
 use crate::project::ingest::Traffic;
-use crate::project::{Flags, Options, WarningRules};
+use crate::project::{Flags, Options, PROFILES_FILE, WarningRules};
 
 #[derive(Args)]
 #[command(next_help_heading = "Options for every command")]
@@ -101,7 +101,7 @@ impl Global {
         settings: Settings,
     ) -> Result<(Options, Settings)> {
         if let Some(folder) = &self.profiles_dir {
-            if !folder.join("profiles.yml").exists() {
+            if !folder.join(PROFILES_FILE).exists() {
                 return Err(Diagnostic::error(format!("{} has no profiles.yml", folder.display()))
                     .hint("correct `--profiles-dir` or DBT_PROFILES_DIR"));
             }

@@ -34,10 +34,14 @@ pub struct Selecting {
     )]
     indirect_selection: Option<Indirect>,
     /// Take only these kinds of node
-    #[arg(long, alias = "resource-types", env = "DBT_RESOURCE_TYPES", num_args = 1.., value_delimiter = ' ', value_parser = resource_names(), ignore_case = true, value_name = "TYPE")]
+    #[arg(long, alias = "resource-types", env = "DBT_RESOURCE_TYPES")]
+    #[arg(num_args = 1.., value_delimiter = ' ')]
+    #[arg(value_parser = resource_names(), ignore_case = true, value_name = "TYPE")]
     resource_type: Vec<String>,
     /// Leave out these kinds of node
-    #[arg(long, alias = "exclude-resource-types", env = "DBT_EXCLUDE_RESOURCE_TYPES", num_args = 1.., value_delimiter = ' ', value_parser = resource_names(), ignore_case = true, value_name = "TYPE")]
+    #[arg(long, alias = "exclude-resource-types", env = "DBT_EXCLUDE_RESOURCE_TYPES")]
+    #[arg(num_args = 1.., value_delimiter = ' ')]
+    #[arg(value_parser = resource_names(), ignore_case = true, value_name = "TYPE")]
     exclude_resource_type: Vec<String>,
 }
 

@@ -34,11 +34,14 @@ pub struct Switches {
     no_use_colors: bool,
 
     // These are on unless their variable says otherwise.
-    #[arg(long, global = true, hide = true, env = "DBT_PRINT", num_args = 0, default_missing_value = "true", value_parser = FalseyValueParser::new())]
+    #[arg(long, global = true, hide = true, env = "DBT_PRINT")]
+    #[arg(num_args = 0, default_missing_value = "true", value_parser = FalseyValueParser::new())]
     print: Option<bool>,
-    #[arg(long, global = true, hide = true, env = "DBT_WRITE_JSON", num_args = 0, default_missing_value = "true", value_parser = FalseyValueParser::new())]
+    #[arg(long, global = true, hide = true, env = "DBT_WRITE_JSON")]
+    #[arg(num_args = 0, default_missing_value = "true", value_parser = FalseyValueParser::new())]
     write_json: Option<bool>,
-    #[arg(long, global = true, hide = true, env = "DBT_USE_COLORS", num_args = 0, default_missing_value = "true", value_parser = FalseyValueParser::new())]
+    #[arg(long, global = true, hide = true, env = "DBT_USE_COLORS")]
+    #[arg(num_args = 0, default_missing_value = "true", value_parser = FalseyValueParser::new())]
     use_colors: Option<bool>,
 
     // Each of these wins over its opposite, wherever that is set.

@@ -63,7 +63,12 @@ pub fn write_results(engine: &Engine, results: Json, arguments: Json) -> Result<
         return Ok(());
     }
     let metadata = manifest::metadata(&engine.project.globals, "run-results/v6");
-    let artifact = json!({"metadata": metadata, "results": results, "elapsed_time": engine.elapsed().as_secs_f64(), "args": arguments});
+    let artifact = json!({
+        "metadata": metadata,
+        "results": results,
+        "elapsed_time": engine.elapsed().as_secs_f64(),
+        "args": arguments,
+    });
     write(engine, RUN_RESULTS, &artifact.to_string()).map(drop)
 }
 
@@ -156,11 +161,20 @@ fn catalog_entry(node: &Node, entry: &Catalogued) -> Json {
     let [database, schema, name] = &entry.listed.relation.parts;
     let kind = if entry.listed.kind == RelationKind::View { "VIEW" } else { "BASE TABLE" };
     let columns = entry.columns.iter().zip(1..).map(|((column, comment), index)| {
-        (column.name.clone(), json!({"type": column.data_type, "index": index, "name": column.name, "comment": comment}))
+        let fields = json!({
+            "type": column.data_type,
+            "index": index,
+            "name": column.name,
+            "comment": comment,
+        });
+        (column.name.clone(), fields)
     });
     json!({
         "unique_id": node.id,
-        "metadata": {"type": kind, "database": database, "schema": schema, "name": name, "comment": entry.comment, "owner": null},
+        "metadata": {
+            "type": kind, "database": database, "schema": schema, "name": name,
+            "comment": entry.comment, "owner": null,
+        },
         "columns": columns.collect::<Map<_, _>>(),
         "stats": {"has_stats": {
             "id": "has_stats", "label": "Has Stats?", "value": false, "include": false,

@@ -9,6 +9,7 @@ mod push;
 mod queries;
 mod retry;
 mod steps;
+mod verb;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -22,6 +23,7 @@ pub use self::docs::{DocsSettings, serve_docs};
 pub use self::push::Pushed;
 pub use self::queries::Shown;
 pub use self::retry::Retry;
+pub use self::verb::Verb;
 use super::database::Database;
 use super::history::RunId;
 use super::run::{NodeResult, Run, Work, backfill};
@@ -30,67 +32,8 @@ use crate::compile::{Deferral, Invocation, LoadWatcher, Message};
 use crate::diagnostic::{Diagnostic, Result, WarningName};
 use crate::ingest;
 use crate::project::select::{Selection, State};
-use crate::project::{Loader, Node, NodeIndex, Options, Project, Resource};
-use crate::transform;
+use crate::project::{Loader, Node, NodeIndex, Options, Project};
 use crate::warehouse::Cancel;
-
-/// The commands that run selected nodes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verb {
-    Build,
-    Ingest,
-    Backfill,
-    Run,
-    Test,
-    Seed,
-    Snapshot,
-    Compile,
-    Clone,
-    Freshness,
-}
-
-impl Verb {
-    const ALL: [Self; 10] = [
-        Self::Build,
-        Self::Ingest,
-        Self::Backfill,
-        Self::Run,
-        Self::Test,
-        Self::Seed,
-        Self::Snapshot,
-        Self::Compile,
-        Self::Clone,
-        Self::Freshness,
-    ];
-
-    /// dbt's `flags.WHICH`.
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-
-    fn covers(self, node: &Node) -> bool {
-        match self {
-            _ if node.code.as_ref().is_some_and(|code| code.text().trim().is_empty()) => false,
-            Self::Build | Self::Run if node.resource == Resource::Asset => true,
-            Self::Build | Self::Backfill => {
-                node.is_stored()
-                    || node.load().is_some()
-                    || node.resource.is_test()
-                    || matches!(node.resource, Resource::Exposure | Resource::SavedQuery)
-            }
-            Self::Ingest => node.load().is_some(),
-            Self::Run => node.is_stored() && node.resource == Resource::Model,
-            Self::Test => node.resource.is_test(),
-            Self::Seed => node.resource == Resource::Seed,
-            Self::Snapshot => node.resource == Resource::Snapshot,
-            Self::Compile => {
-                node.code.is_some() && !node.is_python() || node.resource == Resource::Seed
-            }
-            Self::Clone => node.is_stored(),
-            Self::Freshness => transform::has_freshness(node),
-        }
-    }
-}
 
 /// What one command needs besides the project's own [`Options`].
 #[derive(Clone, Debug)]
@@ -295,7 +238,7 @@ impl Engine {
             },
         );
         // On a full or read-only disk, why the nodes failed says more.
-        let has_failed = results.iter().any(|result| result.outcome.verdict.is_failure());
+        let has_failed = results.iter().any(NodeResult::has_failed);
         match written {
             Err(error) if has_failed => (self.report)(Progress::Message(Message::Warning(error))),
             written => written?,

@@ -20,7 +20,7 @@ impl Engine {
         let operation = operations::parse(name, arguments).filter(|_| !is_own)?;
         let build = |index| {
             let results = self.run_steps(Verb::Run, [index].into(), Work::Build)?;
-            match results.iter().find(|result| result.outcome.verdict.is_failure()) {
+            match results.iter().find(|result| result.has_failed()) {
                 Some(failed) => Err(Diagnostic::error(format!("`{}` failed", failed.node.label()))),
                 None => Ok(()),
             }

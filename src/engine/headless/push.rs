@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::{Engine, Settings};
 use crate::compile::{Message, Session};
-use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::Progress;
 use crate::engine::database::Database;
 use crate::engine::ledger::{self, Record};
@@ -171,7 +171,7 @@ impl Push<'_> {
         })?;
         if let Err(error) = self.record(session) {
             let error = error.note("the tables were pushed, but that could not be recorded");
-            self.warn(Diagnostic { severity: Severity::Warning, ..error });
+            self.warn(error.into_warning());
         }
         Ok(pushed)
     }

@@ -12,6 +12,7 @@ use crate::engine::lakehouse;
 use crate::engine::protocol::SCRATCH;
 use crate::project::select::{Indirect, Selection};
 use crate::project::{Node, Resource};
+use crate::sql::{Effect, effect};
 use crate::warehouse::Table;
 use crate::{inspect, template};
 
@@ -50,7 +51,7 @@ impl Engine {
         });
         drop(cx);
         // Until then, what was written is only in the log beside the file, which a copy would miss.
-        if crate::sql::effect(sql) > crate::sql::Effect::Reads {
+        if effect(sql) > Effect::Reads {
             self.close();
         }
         outcome

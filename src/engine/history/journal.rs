@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use rustix::fs::OFlags;
 use serde_json::Value as Json;
 
 use super::model::{Digests, Entry};
@@ -198,6 +199,8 @@ impl Journal {
 fn create(project_dir: &Path, history: &History, group: &str) -> io::Result<(RunId, File)> {
     let mut options = File::options();
     options.read(true).write(true).create(true).truncate(false);
+    // It may have come with the project, as a link to some file that must stay as it is.
+    options.custom_flags(OFlags::NOFOLLOW.bits().cast_signed());
     let path = history.folder.join(COUNTER);
     let mut counter = options.open(&path).or_else(|error| match error.kind() {
         ErrorKind::NotFound => {
@@ -314,7 +317,7 @@ impl Ending {
         if results.iter().any(|result| result.was_cancelled) {
             return Self::now(Cancelled, None);
         }
-        let has_failed = |it: &&NodeResult| it.outcome.verdict.is_failure() && !it.was_refused;
+        let has_failed = |it: &&NodeResult| it.has_failed() && !it.was_refused;
         let mut failures = results.iter().filter(has_failed);
         let Some(first) = failures.next() else { return Self::now(Succeeded, None) };
         let name = first.node.label();

@@ -7,7 +7,7 @@ use reqwest::header::CONTENT_TYPE;
 use serde_json::json;
 
 use super::limit;
-use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::history::{Ending, Head};
 use crate::project::dabble_yml::Job;
 use crate::warehouse::{Cancel, install_tls};
@@ -20,7 +20,7 @@ const DELAYS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
 pub fn unaddressed(job: &Job) -> Option<Diagnostic> {
     let error = job.webhook.clone()?.err()?;
     let message = format!("no failure of `{}` will be reported: {}", job.name, error.message);
-    Some(Diagnostic { severity: Severity::Warning, message, ..error })
+    Some(Diagnostic { message, ..error.into_warning() })
 }
 
 /// No error names the address, which is often all the secret that a webhook has.

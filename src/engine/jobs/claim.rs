@@ -8,6 +8,8 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::store::Store;
 use crate::project::dabble_yml::Job;
 
+const FOLDER: &str = "locks";
+
 /// The right to run a job, until this is dropped or its process ends.
 pub struct Claim {
     pub job: Arc<Job>,
@@ -17,11 +19,10 @@ pub struct Claim {
 /// Opens `.dabble/locks/NAME`.
 pub(super) fn lock_file(project_dir: &Path, name: &str) -> Result<File> {
     let store = Store::of(project_dir);
-    let folder = store.folder.join("locks");
-    let (path, hint) = (folder.join(name), "jobs keep their locks in .dabble/: make it writable");
-    store.prepare().map_err(|error| error.hint(hint))?;
-    let create = |_| fs::create_dir_all(&folder).and_then(|()| File::create(&path));
-    File::open(&path).or_else(create).map_err(|it| Diagnostic::io("write", &path, it).hint(hint))
+    let (folder, name) = (store.folder.join(FOLDER), format!("{FOLDER}/{name}"));
+    let make = |()| fs::create_dir_all(&folder).map_err(|it| Diagnostic::io("make", &folder, it));
+    let opened = store.prepare().and_then(make).and_then(|()| store.lock_file(&name));
+    opened.map_err(|error| error.hint("jobs keep their locks in .dabble/: make it writable"))
 }
 
 impl Claim {

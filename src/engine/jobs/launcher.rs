@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::order::{Order, Resumption};
 use super::{Audience, News, Scheduler, Workplace, runner};
 use crate::engine::history::Trigger;
-use crate::engine::spawn;
+use crate::engine::{FIRST_THREAD, spawn};
 use crate::project::Project;
 use crate::warehouse::Cancel;
 
@@ -41,7 +41,7 @@ impl Launcher {
     fn spawn(&mut self, work: impl FnOnce(&Cancel) + Send + 'static) {
         self.running.retain(|(_, thread)| !thread.is_finished());
         let stop = Cancel::default();
-        self.running.push((stop.clone(), spawn("Thread-1", move || work(&stop))));
+        self.running.push((stop.clone(), spawn(FIRST_THREAD, move || work(&stop))));
     }
 
     /// Launches whatever is due at `now`.

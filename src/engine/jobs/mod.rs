@@ -75,7 +75,7 @@ fn named(project: &Project, name: &str) -> Result<Arc<Job>> {
 /// Reads a project for the sake of its jobs, and refuses one with errors.
 pub fn load(options: &Options) -> Result<Arc<Project>, Vec<Diagnostic>> {
     let project = Loader::new(Arc::new(options.clone())).map_err(|error| vec![error])?.load();
-    let errors: Vec<_> = project.problems.iter().filter(|it| it.is_error()).cloned().collect();
+    let errors: Vec<_> = project.errors().cloned().collect();
     if errors.is_empty() { Ok(Arc::new(project)) } else { Err(errors) }
 }
 

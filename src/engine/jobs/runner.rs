@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::order::{Headway, Order, Resumption};
 use super::{Audience, News, Workplace, alert, limit};
@@ -13,6 +12,7 @@ use crate::engine::history::{Ending, Head, History, Journal, RunStatus};
 use crate::engine::protocol::Level;
 use crate::project::Project;
 use crate::project::dabble_yml::{Job, Patience, Step};
+use crate::project::duration::spell;
 use crate::warehouse::Cancel;
 
 pub(super) struct Runner<'a> {
@@ -64,10 +64,6 @@ pub(super) fn report_crash(project: &Project, job: &Job, audience: &Audience, st
     {
         (audience.hear)(News::Problem(&warning));
     }
-}
-
-fn spell(length: Duration) -> String {
-    format!("{:#}", SignedDuration::try_from(length).unwrap_or_default())
 }
 
 /// Work that its timeout stopped has failed, rather than been cancelled.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use jiff::Timestamp;
 
 use super::{Audience, Launcher, News, Workplace, limit};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::engine::headless::Settings;
 use crate::project::{PROJECT_FILE, Project, dabble_yml};
 use crate::warehouse::Cancel;
@@ -66,7 +66,7 @@ impl Config<'_> {
         let jobs = super::all(&self.project);
         let problems = loaded.err().unwrap_or_else(|| {
             let found = jobs.iter().flat_map(|job| super::shortcomings(&self.project, job));
-            found.map(|it| Diagnostic { severity: Severity::Warning, ..it }).collect()
+            found.map(Diagnostic::into_warning).collect()
         });
         let timed =
             jobs.iter().filter_map(|it| Some(format!("{} {}", it.name, it.schedule.as_ref()?)));

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use super::database::Database;
 use crate::compile::{Message, NodeContext, Overrides};
-use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{Materialization, NodeIndex, Project};
 use crate::sql::{self, Effect};
 use crate::transform;
@@ -77,7 +77,7 @@ pub fn refresh_materialized_views(cx: &NodeContext) {
 
 fn warn(cx: &NodeContext, problem: Diagnostic) {
     if !cx.session().cancel.is_cancelled() {
-        let warning = Diagnostic { severity: Severity::Warning, ..problem };
+        let warning = problem.into_warning();
         (cx.invocation().say)(Message::Warning(warning));
     }
 }

@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::SignedDuration;
-
 use crate::project::dabble_yml::{Action, Job, Patience, Step, Timetable};
-use crate::project::{Node, NodeIndex, Project};
+use crate::project::{Node, NodeIndex, Project, duration};
 
 pub fn refresh_jobs(project: &Project) -> Vec<Arc<Job>> {
     let mut by_interval = BTreeMap::<_, BTreeSet<_>>::new();
@@ -33,7 +31,7 @@ fn job(project: &Project, interval: Duration, tables: &BTreeSet<NodeIndex>) -> O
     let action = Action::Run(["run".to_owned()].into_iter().chain(nodes.map(select)).collect());
     let location = project.nodes[*tables.first()?].locate("refresh_interval");
     let patience = Patience { retries: 0, retry_delay: Duration::ZERO, timeout: None };
-    let every = format!("{:#}", SignedDuration::try_from(interval).ok()?).replace(' ', "");
+    let every = duration::spell(interval).replace(' ', "");
     Some(Job {
         name: format!("refresh-every-{every}"),
         schedule: Some(Timetable::Every(interval)),

@@ -7,7 +7,6 @@ use std::thread::JoinHandle;
 
 use crossbeam_channel::{Sender, unbounded};
 use jiff::Timestamp;
-use rustix::fs::{Mode, OFlags};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -90,11 +89,8 @@ impl Memory {
     }
 
     fn try_lock(&self, name: &str) -> Result<File> {
-        let path = self.store.folder.join(format!("{name}.lock"));
-        // It may have come with the project, as a link to some file that must stay as it is.
-        let flags = OFlags::CREATE | OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let file = rustix::fs::open(&path, flags, Mode::RUSR | Mode::WUSR).map(File::from);
-        let file = file.map_err(|error| Diagnostic::io("write", &path, error))?;
+        let name = format!("{name}.lock");
+        let (file, path) = (self.store.lock_file(&name)?, self.store.folder.join(&name));
         file.try_lock().map(|()| file).map_err(|error| Diagnostic::io("lock", &path, error))
     }
 

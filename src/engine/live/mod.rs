@@ -3,10 +3,8 @@
 //! One thread owns the project and never touches the warehouse. It starts jobs, of which one
 //! builds at a time while others read.
 
-mod archive;
 mod board;
 mod build;
-mod bursts;
 mod changes;
 mod consent;
 mod data_files;
@@ -16,11 +14,11 @@ mod files;
 mod lakehouse;
 mod loads;
 mod memory;
-mod onlooker;
 mod overview;
 mod probes;
 mod provenance;
 mod reads;
+mod reload;
 mod requests;
 mod safety;
 mod survey;
@@ -52,9 +50,9 @@ use self::survey::Surveyor;
 use self::tour::{Director, Stopping};
 use self::watch::Watcher;
 use super::database::Database;
-use super::protocol::{Event, FilePath, Level, NodeId, Request};
+use super::protocol::{Event, FilePath, NodeId, Request, Scope};
 use super::store::Store;
-use super::{jobs, spawn};
+use super::{FIRST_THREAD, jobs, spawn};
 use crate::compile::Invocation;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::inspect::Reader;
@@ -197,7 +195,7 @@ impl Live {
         watcher.follow(&loader, &shared.board);
         changes::announce_faults(&shared, None);
         let has_consent = consent::is_given(&shared.project);
-        let (setup_error, build, errands, open_files, release_at) = Default::default();
+        let (setup_error, unanswered, build, errands, open_files, release_at) = Default::default();
         Self {
             loader,
             shared,
@@ -206,7 +204,7 @@ impl Live {
             data_files: DataFiles::default(),
             advance_clock,
             setup_error,
-            unanswered: BTreeSet::new(),
+            unanswered,
             build,
             errands,
             desk: Desk::default(),
@@ -223,8 +221,7 @@ impl Live {
         build_first: bool,
         director: &mut Director,
     ) -> Stopping {
-        let everything =
-            Goal::Build { scope: super::protocol::Scope::Everything, full_refresh: false };
+        let everything = Goal::Build { scope: Scope::Everything, full_refresh: false };
         self.begin(if build_first { everything } else { Goal::Survey });
         self.desk.follow(&self.shared);
         let ageing = tick(loads::AGEING);
@@ -236,7 +233,8 @@ impl Live {
                     Err(_) => break,
                 },
                 recv(self.watcher.changes()) -> first => {
-                    let paths = self.watcher.gather(first.ok(), &self.project_dir(), &self.shared.board);
+                    let (project_dir, board) = (self.project_dir(), &self.shared.board);
+                    let paths = self.watcher.gather(first.ok(), &project_dir, board);
                     self.files_changed(&paths);
                 }
                 recv(self.jobs_done) -> _ => self.job_ended(),
@@ -246,11 +244,7 @@ impl Live {
                         self.begin(Goal::Survey);
                     }
                 }
-                recv(ageing) -> _ => {
-                    if self.shared.project.nodes.iter().any(|node| node.load().is_some() || node.is_dynamic_table()) {
-                        self.announce_resources();
-                    }
-                }
+                recv(ageing) -> _ => self.announce_ages(),
                 recv(self.release_at.map_or_else(never, at)) -> _ => {
                     self.release_at = None;
                     self.shared.database.warehouse.release();
@@ -271,6 +265,13 @@ impl Live {
         self.shared.resources.announce(&self.shared.project, &self.shared.board);
     }
 
+    fn announce_ages(&self) {
+        let mut nodes = self.shared.project.nodes.iter();
+        if nodes.any(|node| node.load().is_some() || node.is_dynamic_table()) {
+            self.announce_resources();
+        }
+    }
+
     fn stop_everything(&mut self) {
         self.errands.cancel();
         self.desk.cancel();
@@ -284,81 +285,12 @@ impl Live {
         self.shared.board.send(Event::File { path: path.clone(), text });
     }
 
-    fn files_changed(&mut self, paths: &[FilePath]) {
-        let is_touched = |file: &&FilePath| {
-            paths.iter().any(|path| std::path::Path::new(&***file).starts_with(&**path))
-        };
-        self.open_files.iter().filter(is_touched).for_each(|file| self.send_file(file));
-        self.reload(paths, false);
-    }
-
-    /// Reads the changed files and builds what they affect. A save made `here` counts even if
-    /// it changed nothing.
-    fn reload(&mut self, paths: &[FilePath], here: bool) {
-        let project_dir = self.project_dir();
-        // First, so that nothing written to a new folder falls between reading and watching it.
-        self.watcher.follow(&self.loader, &self.shared.board);
-        let touches_setup =
-            paths.iter().any(|it| self.loader.is_setup_file(&project_dir.join(&**it)));
-        if touches_setup {
-            self.reload_setup();
-            self.watcher.follow(&self.loader, &self.shared.board);
-        }
-        self.unanswered.extend(paths.iter().cloned());
-        if let Some(error) = &self.setup_error {
-            if touches_setup || here {
-                let overview = overview::of(&self.shared.project, Some(error));
-                self.shared.board.send(Event::Project(Arc::new(overview)));
-                self.shared.board.log(Level::Error, error);
-            }
-            return;
-        }
-        let paths = &Vec::from_iter(std::mem::take(&mut self.unanswered));
-        let is_different = self.loader.refresh(paths);
-        let data = self.data_files.among(&self.shared.project, paths, here);
-        if !touches_setup && !is_different && !here && data.files.is_empty() {
-            return;
-        }
-        let previous = std::mem::replace(&mut self.shared.project, Arc::new(self.loader.load()));
-        self.shared.previous = Arc::clone(&previous);
-        let (project, board) = (&self.shared.project, &self.shared.board);
-        let same_shape = !touches_setup && changes::keeps_its_shape(project, &previous);
-        if !same_shape {
-            board.send(Event::Project(Arc::new(overview::of(project, None))));
-            board.withdraw_consent(|id| project.index_of(id).is_none());
-            changes::announce_faults(&self.shared, Some(&previous));
-            self.watcher.data = data_files::folders(project);
-            self.watcher.follow(&self.loader, board);
-            self.announce_resources();
-        }
-        if !Arc::ptr_eq(previous.globals.target(), project.globals.target()) {
-            self.enter_target();
-        } else {
-            let goal = changes::goal(&self.shared, &previous, paths, data, same_shape);
-            if let Some(goal) = goal {
-                self.begin(goal);
-            }
-        }
-        self.desk.follow(&self.shared);
-    }
-
-    fn reload_setup(&mut self) {
-        self.setup_error = match Loader::new(Arc::clone(&self.loader.globals().options)) {
-            Ok(mut loader) => {
-                loader.inherit_target(&self.loader);
-                self.loader = loader;
-                None
-            }
-            Err(error) => Some(error),
-        };
-    }
-
     /// The newest goal wins. A save takes over what an interrupted save had left to do.
     fn begin(&mut self, goal: Goal) {
         let (earlier, cancel) = (self.stop_build(), Cancel::default());
         let mut job = Job { goal, has_consent: self.has_consent, cancel: cancel.clone() };
         let (finish, unfinished) = bounded(1);
-        self.shared.spawn("Thread-1", move |shared| {
+        self.shared.spawn(FIRST_THREAD, move |shared| {
             // Here rather than on the engine's thread, since a server may be slow to stop.
             let left = earlier.and_then(|earlier| earlier.recv().ok());
             if let Goal::Save { changed, .. } = &mut job.goal {

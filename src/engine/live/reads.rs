@@ -9,6 +9,7 @@ use super::Shared;
 use super::board::{Opened, Showing, Surveyed};
 use crate::compile::{Invocation, Session};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::lakehouse::around_statements;
 use crate::engine::protocol::{
     ColumnInfo, Event, Level, NodeId, PAGE, QueryId, Rows, SCRATCH, Status, Subject,
 };
@@ -213,7 +214,7 @@ fn run_statements(
     }
     // A typo in the first word is no reason to ask for leave to write.
     reader.parse(&compiled)?;
-    let mut table = crate::engine::lakehouse::around_statements(&cx, &compiled.sql, || {
+    let mut table = around_statements(&cx, &compiled.sql, || {
         let table = cx.run(&compiled.sql, HELD_ROWS + 1)?;
         Ok(reader.session.commit().map(|()| table)?)
     })?;

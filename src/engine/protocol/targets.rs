@@ -1,6 +1,6 @@
 //! The profile's targets, and what a server is doing.
 
-use super::Event;
+use super::{Event, LakehouseNews};
 pub use crate::warehouse::StatementProgress;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,5 +28,6 @@ impl Event {
         matches!(self, States(_) | Stored(_) | Loads(_) | Rows { .. } | QueryWrites(_))
             || matches!(self, RunStarted { .. } | RunFinished(_) | Deltas(_) | Probed { .. })
             || matches!(self, NeedsConsent(_) | Waiting(_) | Targets(_))
+            || matches!(self, Lakehouse(LakehouseNews::CurrentAt(_) | LakehouseNews::Versions(..)))
     }
 }

@@ -3,7 +3,8 @@
 use super::{NodeResult, Run, Stopwatch};
 use crate::compile::Message;
 use crate::diagnostic::Result;
-use crate::engine::{Progress, ShellCommand};
+use crate::engine::Progress;
+use crate::engine::shell::ShellCommand;
 use crate::project::dabble_yml::{Asset, Script};
 use crate::project::{NodeIndex, Secrets};
 use crate::transform::{self, Outcome, Verdict};

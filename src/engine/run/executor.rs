@@ -135,7 +135,7 @@ impl Executor<'_> {
             };
             let mut queue = self.queue.lock();
             for result in results {
-                let has_failed = result.outcome.verdict.is_failure();
+                let has_failed = result.has_failed();
                 queue.halted |= has_failed && self.run.invocation.flags.fail_fast;
                 let failure = queue.doomed_by[result.index].or(has_failed.then_some(result.index));
                 let free = queue.release(self.plan, result.index, failure);

@@ -30,7 +30,7 @@ pub fn run(run: &Run, key: &str, so_far: &[NodeResult]) -> Result<Vec<NodeResult
     for index in hooks {
         let (node, watch) = (&project.nodes[index], Stopwatch::start());
         let cx = NodeContext::new(&run.invocation, &session, node, overrides.clone());
-        let outcome = if results.iter().any(|result| result.outcome.verdict.is_failure()) {
+        let outcome = if results.iter().any(NodeResult::has_failed) {
             Outcome {
                 message: Some("an earlier hook failed".to_owned()),
                 ..Outcome::of(Verdict::Skipped)
@@ -76,8 +76,7 @@ fn describe(run: &Run, so_far: &[NodeResult]) -> Overrides {
         as_object(fields)
     });
     let stores = |node: &Node| stores_something(node, &run.invocation.flags);
-    let built =
-        steps().filter(|result| stores(&result.node) && !result.outcome.verdict.is_failure());
+    let built = steps().filter(|result| stores(&result.node) && !result.has_failed());
     let homes: BTreeSet<_> = built
         .map(|result| (result.node.relation.database(), result.node.relation.schema()))
         .collect();

@@ -22,7 +22,7 @@ use super::lakehouse::keeping;
 use super::ledger::{self, Record};
 use super::{Progress, Report};
 use crate::compile::{Invocation, Message, NodeContext, Session};
-use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::project::select::State;
 use crate::project::{Flags, Materialization, Node, NodeIndex, Resource, TimeWindow};
 use crate::transform::{self, Outcome, Verdict};
@@ -93,7 +93,7 @@ impl Run {
         let losses = self.database.warehouse.losses();
         let mut results =
             if has_hooks { hooks::run(self, "on-run-start", &[])? } else { Vec::new() };
-        let may_start = !results.iter().any(|result| result.outcome.verdict.is_failure())
+        let may_start = !results.iter().any(NodeResult::has_failed)
             || project.globals.root().setting("flags")["skip_nodes_if_on_run_start_fails"] != true;
         let plan = Plan::new(project, selected, self.urgent);
         results.extend(executor::execute(self, &plan, may_start));
@@ -105,7 +105,7 @@ impl Run {
             .hint("what was built went with it: run it again"));
         }
         if let Some(range) = &self.invocation.flags.backfill
-            && !results.iter().any(|result| result.outcome.verdict.is_failure())
+            && !results.iter().any(NodeResult::has_failed)
         {
             backfill::forget(project, &*self.database.session(&self.cancel)?, range)?;
         }
@@ -181,10 +181,7 @@ impl Run {
         if let Err(error) =
             session.and_then(|session| ledger::write(&project.globals, &session, &records))
         {
-            let warning = Diagnostic {
-                severity: Severity::Warning,
-                ..error.note("while recording what was built")
-            };
+            let warning = error.note("while recording what was built").into_warning();
             (self.report)(Progress::Message(Message::Warning(warning)));
         }
     }

@@ -28,6 +28,10 @@ pub struct NodeResult {
 }
 
 impl NodeResult {
+    pub fn has_failed(&self) -> bool {
+        self.outcome.verdict.is_failure()
+    }
+
     /// What went wrong, if anything did.
     pub fn problem(&self) -> Option<Diagnostic> {
         let (node, outcome) = (&self.node, &self.outcome);
@@ -57,7 +61,13 @@ impl NodeResult {
         let is_test = self.node.resource.is_test();
         let ended_at = self.started_at + self.elapsed;
         let compiled_at = self.compiled_at.unwrap_or(self.started_at).min(ended_at);
-        let span = |name: &str, start, end| json!({"name": name, "started_at": manifest::timestamp(start), "completed_at": manifest::timestamp(end)});
+        let span = |name: &str, start, end| {
+            json!({
+                "name": name,
+                "started_at": manifest::timestamp(start),
+                "completed_at": manifest::timestamp(end),
+            })
+        };
         let mut fields = json!({
             "unique_id": self.node.id,
             "status": verdict.as_str(),

@@ -11,7 +11,7 @@ use super::reader::{Reader, duration};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::process::check_command;
 use crate::project::Globals;
-use crate::project::ingest::section::Section;
+use crate::project::section::Section;
 use crate::warehouse::Relation;
 
 const KEYS: &[&str] = &["name", "description", "deps", "produces", "sql", "command", "timeout"];

@@ -8,7 +8,7 @@ use super::reader::{Reader, duration};
 use super::{DabbleYml, Timetable};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::process::check_command;
-use crate::project::ingest::section::Section;
+use crate::project::section::Section;
 use crate::project::stage::is_stage;
 
 const PATIENCE_KEYS: &[&str] = &["retries", "retry_delay", "timeout"];

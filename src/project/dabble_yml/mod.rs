@@ -14,9 +14,9 @@ pub use self::jobs::{Action, CheckStep, Job, Patience, Step};
 use self::reader::Reader;
 pub use self::timetable::Timetable;
 pub use self::tours::{Move, Tour, TourStep};
-use super::ingest::section::Section;
+use super::section::Section;
 use super::{Globals, SourceFile};
-use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::yaml;
 
 pub const FILE: &str = "dabble.yml";
@@ -67,6 +67,6 @@ impl DabbleYml {
         let folder = &globals.options.project_dir;
         let missing = (self.assets.iter().filter_map(|asset| asset.missing_program(folder)))
             .chain(self.jobs.iter().flat_map(|job| job.missing_programs(folder)));
-        missing.map(|error| Diagnostic { severity: Severity::Warning, ..error }).collect()
+        missing.map(Diagnostic::into_warning).collect()
     }
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::yaml::{Shape, Yaml};
 use crate::project::context::{Context, Phase};
-use crate::project::ingest::section::Section;
+use crate::project::section::Section;
 use crate::project::{Globals, SourceFile};
 use crate::template::Value;
 
@@ -111,7 +111,7 @@ fn name(section: Section<'_>) -> Result<String> {
 
 /// Reads `500ms`, `10s`, `20m`, `1h 30m` or `1d`.
 pub fn duration(section: Section<'_>) -> Result<Duration> {
-    crate::project::lakehouse::length_of_time(&section.text()?)
+    crate::project::duration::parse(&section.text()?)
         .filter(|duration| *duration <= LONGEST_DURATION)
         .ok_or_else(|| section.must_be("a length of time up to a year, such as 10s, 20m, 2h or 1d"))
 }

@@ -10,7 +10,8 @@ use jiff::tz::TimeZone;
 
 use super::reader::duration;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::project::ingest::section::Section;
+use crate::project::duration::spell;
+use crate::project::section::Section;
 
 #[derive(Clone, Debug)]
 pub enum Timetable {
@@ -102,10 +103,7 @@ fn time_zone(section: Section<'_>) -> Result<TimeZone> {
 impl fmt::Display for Timetable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Every(interval) => {
-                let interval = jiff::SignedDuration::try_from(*interval).unwrap_or_default();
-                write!(f, "every {interval:#}")
-            }
+            Self::Every(interval) => write!(f, "every {}", spell(*interval)),
             Self::Cron { line, zone, .. } => {
                 write!(f, "{line} {}", zone.iana_name().unwrap_or("UTC"))
             }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::DabbleYml;
 use super::reader::Reader;
-use crate::diagnostic::{Diagnostic, Location, Result, Severity};
+use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::yaml::Shape;
 use crate::project::ingest::glob;
-use crate::project::ingest::section::Section;
+use crate::project::section::Section;
 
 const MOST_STEPS: usize = 100;
 /// In characters. It is what the caption's box holds in 80 columns.
@@ -65,8 +65,7 @@ pub fn read(reader: &Reader, list: Section<'_>, parsed: &mut DabbleYml) -> Resul
         Ok(tours) => parsed.tours = tours,
         Err(error) => problems.push(error),
     }
-    let soften = |error| Diagnostic { severity: Severity::Warning, ..error };
-    parsed.problems.extend(problems.iter().cloned().map(soften));
+    parsed.problems.extend(problems.iter().cloned().map(Diagnostic::into_warning));
     parsed.tour_problems = problems;
     Ok(())
 }

@@ -4,7 +4,6 @@ mod backfill;
 mod naming;
 mod parse;
 mod rest;
-pub(super) mod section;
 
 use std::any::Any;
 use std::path::{Path, PathBuf};

@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde_json::{Map, Value as Json, json};
 
 use super::placeholders;
-use super::section::Section;
 use crate::diagnostic::Result;
 use crate::formats::records::JsonPath;
+use crate::project::section::Section;
 
 pub const CLIENT_KEYS: &[&str] = &["headers", "auth", "max_attempts", "retry_delay", "timeout"];
 

@@ -9,12 +9,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::{Span, SpanRelativeTo};
-
 pub use self::pools::{Pool, Pools};
 pub use self::streams::Stream;
-use super::ingest::section::Section;
-use super::{Globals, Materialization, Node, NodeIndex, Project, Reference, Resource, config};
+use super::section::Section;
+use super::{
+    Globals, Materialization, Node, NodeIndex, Project, Reference, Resource, config, duration,
+};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::sql::Name;
 use crate::warehouse::Relation;
@@ -29,16 +29,10 @@ const SNOWFLAKE_NAMES: [(&str, &str); 3] = [
     ("cluster_by", "clustered_by"),
 ];
 
-/// Reads `5 MINUTE`, `7d` or `1h 30m`.
-pub fn length_of_time(text: &str) -> Option<Duration> {
-    let span = text.trim().to_lowercase().parse::<Span>().ok()?;
-    span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
-}
-
 /// Reads a value of `time_travel`, which is zero if it turns all keeping off.
 fn retention(text: &str) -> Option<Duration> {
     let is_off = ["0", "false", "off"].iter().any(|off| text.eq_ignore_ascii_case(off));
-    if is_off { Some(Duration::ZERO) } else { length_of_time(text) }
+    if is_off { Some(Duration::ZERO) } else { duration::parse(text) }
 }
 
 pub(super) fn read_retention(section: Section<'_>) -> Result<Duration> {
@@ -53,7 +47,7 @@ impl Node {
 
     /// How often a dynamic table is refreshed, if at all.
     pub fn refresh_interval(&self) -> Option<Duration> {
-        length_of_time(self.config.text("refresh_interval").filter(|_| self.is_dynamic_table())?)
+        duration::parse(self.config.text("refresh_interval").filter(|_| self.is_dynamic_table())?)
     }
 
     /// For how long its earlier versions are kept, if it says.

@@ -48,8 +48,20 @@ impl Reader<'_> {
             "grain_to_date": null, "metrics": [], "conversion_type_params": null, "cumulative_type_params": null,
         });
         let mut parameters = with_defaults(unset, &entry.fields["type_params"]);
-        let metric = json!({"name": null, "filter": null, "alias": null, "offset_window": null, "offset_to_grain": null});
-        let measure = json!({"name": null, "filter": null, "alias": null, "join_to_timespine": false, "fill_nulls_with": null});
+        let metric = json!({
+            "name": null,
+            "filter": null,
+            "alias": null,
+            "offset_window": null,
+            "offset_to_grain": null,
+        });
+        let measure = json!({
+            "name": null,
+            "filter": null,
+            "alias": null,
+            "join_to_timespine": false,
+            "fill_nulls_with": null,
+        });
         for (key, shape) in
             [("measure", &measure), ("numerator", &metric), ("denominator", &metric)]
         {

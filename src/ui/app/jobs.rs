@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::App;
-use crate::engine::protocol::runs::{JobState, RunNews, RunStatus, RunsRequest, Watched};
-use crate::engine::protocol::{Level, Request};
+use crate::engine::protocol::{JobState, Request, RunNews, RunStatus, RunsRequest, Watched};
 use crate::ui::command::{Chore, Command, JobsWhen};
 use crate::ui::geometry::Pane;
 use crate::ui::layer::Listing;
@@ -43,10 +42,7 @@ impl App {
                     false => "Schedules are off",
                 });
             }
-            RunNews::Mishap(news) => {
-                self.tell(&news);
-                self.log(Level::Info, news);
-            }
+            RunNews::Mishap(news) => self.report(news),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::ui::command::{Command, Upkeep};
 use crate::ui::layer::{Decision, Listing};
 use crate::ui::picker::{Choice, Target};
 use crate::ui::results::View;
-use crate::ui::{loads, text};
+use crate::ui::text;
 
 /// What an entry of one of these lists stands for.
 #[derive(Clone)]
@@ -39,7 +39,7 @@ impl App {
     pub fn lag(&self, node: usize) -> Option<String> {
         let node = Some(self.project.node(node)).filter(|it| it.materialized == "dynamic_table")?;
         let lag = Timestamp::now().duration_since(*self.project.current_at.get(&node.id)?);
-        let ago = loads::ago(lag.try_into().unwrap_or_default());
+        let ago = text::ago(lag.try_into().unwrap_or_default());
         Some(format!("lag {}", ago.strip_suffix(" ago").unwrap_or("<1m")))
     }
 

@@ -38,7 +38,10 @@ impl App {
         Some(match self.results.view {
             View::Diff => {
                 let id = self.subject_id()?;
-                let is_its = |probe: &Probe| matches!(probe, Probe::Compare { node, .. } | Probe::Version { node, .. } if *node == id);
+                let is_its = |probe: &Probe| match probe {
+                    Probe::Compare { node, .. } | Probe::Version { node, .. } => *node == id,
+                    _ => false,
+                };
                 self.probes.comparison.clone().filter(is_its).unwrap_or(Probe::Diff(id))
             }
             View::Profile => Probe::Profile(self.sheet_subject()?, arrangement()),
@@ -78,7 +81,10 @@ impl App {
             Probe::Diff(id) => self.project.awaits_delta(id),
             _ => self.run.is_some() || is_loading,
         };
-        let is_asked = matches!(&self.probes.lens, Some((asked, version, _)) if *asked == probe && *version == self.probes.version);
+        let is_asked =
+            self.probes.lens.as_ref().is_some_and(|(asked, version, _)| {
+                *asked == probe && *version == self.probes.version
+            });
         if !is_early && !is_asked {
             self.results.lens.is_awaited = true;
             self.probes.lens = Some((probe.clone(), self.probes.version, self.probe(probe)));

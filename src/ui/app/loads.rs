@@ -11,7 +11,7 @@ use crate::ui::layer::{Content, Layer};
 use crate::ui::prose::Line;
 use crate::ui::theme::Tone;
 use crate::ui::tree::Item;
-use crate::ui::{history, loads};
+use crate::ui::{load_history, loads};
 
 impl App {
     pub(super) fn on_load_news(&mut self, news: LoadNews) {
@@ -26,12 +26,14 @@ impl App {
             LoadNews::SchemaChanged(change) => self.announce(&change),
             LoadNews::Loads(id, reports) => {
                 let Some(resource) = self.project.resources.get(&id) else { return };
-                let lines = reports.map(|reports| history::of_loads(resource, &reports));
+                let lines = reports.map(|reports| load_history::of_loads(resource, &reports));
                 self.show_history("Loads", &id, lines);
             }
-            LoadNews::Schemas(id, changes) => {
-                self.show_history("Schema history", &id, changes.map(|it| history::of_schemas(&it)))
-            }
+            LoadNews::Schemas(id, changes) => self.show_history(
+                "Schema history",
+                &id,
+                changes.map(|it| load_history::of_schemas(&it)),
+            ),
             LoadNews::Staged(Ok([model, yaml])) => {
                 self.visit(&Location::file(&*model));
                 let name = yaml.rsplit('/').next().unwrap_or_default();
@@ -48,11 +50,6 @@ impl App {
         if !std::mem::take(&mut self.loads).announced.is_empty() {
             self.notice = None;
         }
-    }
-
-    pub(super) fn report(&mut self, text: String) {
-        self.tell(&text);
-        self.log(Level::Info, text);
     }
 
     fn announce(&mut self, change: &SchemaChange) {

@@ -12,24 +12,24 @@ mod lenses;
 mod lists;
 mod loads;
 mod memory;
+mod message;
 mod mouse;
 mod prompts;
 mod rows;
 mod selection;
 mod targets;
 mod tour;
-mod tour_moves;
 mod trails;
 
 use std::time::{Duration, Instant};
 
-use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::layout::Size;
 
 use self::assist::Assistance;
 use self::jobs::Jobs;
 use self::lenses::Probes;
 use self::memory::Memory;
+pub use self::message::{Effect, Message};
 use self::rows::Query;
 use self::trails::Sought;
 use super::editor::vim::Vim;
@@ -46,66 +46,12 @@ use super::tabs::Tab;
 use super::theme::{Chooser, Themes, Tone};
 use super::tour::Touring;
 use super::tree::Tree;
-use crate::diagnostic::Result;
-use crate::engine::protocol::{
-    Event, FilePath, Level, NodeId, Request, StatementProgress, Summary,
-};
+use crate::engine::protocol::{FilePath, Level, NodeId, Request, StatementProgress, Summary};
 
 /// Rows that take longer than this to come are worth a spinner and a key to cancel them.
 const SLOW: Duration = Duration::from_millis(250);
 
 const STEP_GUTTER: usize = 15;
-
-#[derive(Debug)]
-pub enum Message {
-    Key(KeyEvent),
-    Mouse(MouseEvent),
-    Paste(String),
-    Resize(Size),
-    Engine(Event),
-    Highlighted(highlight::Highlighted),
-    /// Another thread panicked, with this report.
-    Panicked(String),
-    /// Time for spinners to turn.
-    Tick,
-    /// [`App::alarm`] has come.
-    Alarm,
-    /// The terminal has said whether its background is light.
-    Background {
-        is_light: bool,
-    },
-    /// The user's own editor has ended. The text is what it made of an [`Effect::EditElsewhere`]'s.
-    Edited(Result<Option<String>>),
-    /// The workbench is about to end or to stand still.
-    Leaving,
-}
-
-impl Message {
-    /// Whether the user is waiting to see what comes of it.
-    pub fn is_urgent(&self) -> bool {
-        match self {
-            Self::Engine(event) => {
-                matches!(event, Event::Rows { .. } | Event::File { .. } | Event::Assisted { .. })
-            }
-            Self::Panicked(_) | Self::Tick | Self::Alarm => false,
-            _ => true,
-        }
-    }
-}
-
-#[derive(Debug)]
-pub enum Effect {
-    Send(Request),
-    Highlight(highlight::Job),
-    Copy(String),
-    /// Opens `$EDITOR` on the file, or on `text` if that is not in the file.
-    EditElsewhere {
-        path: FilePath,
-        text: Option<String>,
-    },
-    Suspend,
-    Quit,
-}
 
 pub struct App {
     pub project: Project,
@@ -374,6 +320,12 @@ impl App {
     /// Says something in the footer.
     fn tell(&mut self, text: impl Into<String>) {
         self.notice = Some((text.into(), Tone::Text));
+    }
+
+    /// Says something in the footer, and keeps it in the log.
+    fn report(&mut self, text: String) {
+        self.tell(&text);
+        self.log(Level::Info, text);
     }
 
     fn copy(&mut self, text: String, what: &str) {

@@ -1,6 +1,6 @@
 //! The commands about jobs and runs, and when they apply.
 
-use crate::engine::protocol::runs::Mishap;
+use crate::engine::protocol::Mishap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Chore {

@@ -3,8 +3,7 @@
 use super::Command::{self, *};
 use super::When::{self, *};
 use super::{Ask as For, Binding, Chore, Cue, Group, Hint, JobsWhen as If, Part, Reach, Upkeep};
-use crate::engine::protocol::History as Past;
-use crate::engine::protocol::runs::Mishap;
+use crate::engine::protocol::{History as Past, Mishap};
 use crate::ui::cursor::Motion;
 use crate::ui::editor::document::Edit as Text;
 use crate::ui::geometry::Pane::{Editor, Graph, Results, Sources};

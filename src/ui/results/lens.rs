@@ -29,7 +29,9 @@ impl Lens {
     pub fn receive(&mut self, finding: Result<Finding>, is_final: bool) {
         // A list that starts short again would lose the user's place.
         if !is_final
-            && matches!((&self.finding, &finding), (Some(Finding::Profile(old)), Ok(Finding::Profile(new))) if new.len() < old.len())
+            && let Some(Finding::Profile(old)) = &self.finding
+            && let Ok(Finding::Profile(new)) = &finding
+            && new.len() < old.len()
         {
             return;
         }

@@ -6,13 +6,12 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::entries::{Action, Entry, bar};
-use crate::engine::protocol::runs::{
-    Attempt, NodeRun, NodeStatus, PastRun, RunStatus, RunSummary, Trends,
+use crate::engine::protocol::{
+    Attempt, Level, NodeRun, NodeStatus, PastRun, RunStatus, RunSummary, Status, Trends,
 };
-use crate::engine::protocol::{Level, Status};
 use crate::ui::project::status_mark;
+use crate::ui::text;
 use crate::ui::theme::Tone;
-use crate::ui::{loads, text};
 
 const WIDEST_NAME: usize = 36;
 /// From this many columns on there is room for the lesser facts.
@@ -100,7 +99,7 @@ fn between(start: Timestamp, end: Timestamp) -> Duration {
 }
 
 fn retry_in(moment: Timestamp, now: Timestamp) -> String {
-    format!("trying again in {}", loads::countdown(between(now, moment)))
+    format!("trying again in {}", text::countdown(between(now, moment)))
 }
 
 /// The last `width` times, each as tall as its share of the longest.

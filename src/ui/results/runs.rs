@@ -6,8 +6,7 @@ use jiff::Timestamp;
 
 use super::entries::{Action, Entry};
 use super::run_lines;
-use crate::engine::protocol::NodeId;
-use crate::engine::protocol::runs::{PastRun, RunId, RunStatus, RunSummary, Trends, Watched};
+use crate::engine::protocol::{NodeId, PastRun, RunId, RunStatus, RunSummary, Trends, Watched};
 use crate::ui::cursor::Cursor;
 
 #[derive(Default)]

@@ -8,11 +8,10 @@ use jiff::{SignedDuration, Timestamp};
 use super::{LARGE, SMALL, Session, fixtures};
 use crate::diagnostic::Location;
 use crate::engine::history::{Tally, Trigger};
-use crate::engine::protocol::runs::{
-    Attempt, Ending, Head, JobState, NodeRun, NodeStatus, PastRun, RunId, RunNews, RunStatus,
-    RunSummary, RunsRequest, Watched,
+use crate::engine::protocol::{
+    Attempt, Ending, Event, Head, JobState, NodeRun, NodeStatus, PastRun, Request, RunId, RunNews,
+    RunStatus, RunSummary, RunsRequest, Watched,
 };
-use crate::engine::protocol::{Event, Request};
 
 fn at(millis: i64) -> Timestamp {
     Timestamp::UNIX_EPOCH + SignedDuration::from_millis(millis)

@@ -36,7 +36,10 @@ pub fn draw(app: &App, pane: &mut Canvas, focused: bool) -> Trim {
     let document = &buffer.document;
     let (problems, (row, column), gutter) =
         (problems(app, buffer), document.cursor(), document.gutter());
-    let is_finding = |layer: &Layer| matches!(&layer.content, Content::Prompt(it) if matches!(it.ask, Ask::Search | Ask::Replace));
+    let is_finding = |layer: &Layer| match &layer.content {
+        Content::Prompt(prompt) => matches!(prompt.ask, Ask::Search | Ask::Replace),
+        _ => false,
+    };
     let needle = if app.layers.iter().any(is_finding) { &app.editor.needle } else { "" };
     // A message that has no room beside its line, or whose line is out of view, goes in the border.
     let mut unsaid = problems.first().map(|&(_, problem)| problem);

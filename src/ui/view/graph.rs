@@ -99,9 +99,7 @@ fn details(app: &App, node: usize, room: usize, in_lineage: bool) -> Spans {
     let (rows, short_rows, time) = match state.status {
         Status::Ok | Status::Unbuilt => {
             let rows = project.row_count(node);
-            let worded = rows.map(|it| {
-                format!("{} row{}", text::short_count(it), if it == 1 { "" } else { "s" })
-            });
+            let worded = rows.map(text::short_rows);
             (
                 worded,
                 rows.map(text::short_count),

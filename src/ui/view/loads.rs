@@ -81,7 +81,7 @@ fn facts(theme: &Theme, transfer: &Transfer, room: usize) -> Spans {
             return span("cancelled, and nothing was changed", theme.warning);
         }
         (None, Some((why, left))) => vec![
-            (format!("▲ resuming in {}", loads::countdown(*left)), theme.warning.bold()),
+            (format!("▲ resuming in {}", text::countdown(*left)), theme.warning.bold()),
             (format!(" ({why})"), theme.warning),
         ],
         (None, None) => span(text::counted(*rows, "row"), theme.text),
@@ -120,7 +120,7 @@ pub fn note(
                 let start = canvas.put_right(end.saturating_sub(1), y, verdict, theme.tone(tone));
                 end = start.saturating_sub(1);
             }
-            (vec![format!("loaded {}", loads::ago(age)), loads::ago(age)], theme.muted)
+            (vec![format!("loaded {}", text::ago(age)), text::ago(age)], theme.muted)
         }
         (Note::LastLoad, None) if resource.tables.is_empty() => {
             (vec!["not loaded yet".to_owned()], theme.faint)

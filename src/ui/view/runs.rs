@@ -2,9 +2,7 @@
 
 use super::canvas::{Canvas, Spans, join};
 use super::{Trim, mark_row, span};
-use crate::engine::history::RunStatus;
-use crate::engine::protocol::Status;
-use crate::engine::protocol::runs::JobState;
+use crate::engine::protocol::{JobState, RunStatus, Status};
 use crate::ui::app::App;
 use crate::ui::project::status_mark;
 use crate::ui::results::run_mark;

@@ -21,8 +21,7 @@ pub fn badge(overview: &Overview, theme: &Theme, width: usize) -> Spans {
 }
 
 pub fn progress(progress: StatementProgress, theme: &Theme) -> Spans {
-    let noun = if progress.rows_read == 1 { "row" } else { "rows" };
-    let read = (format!("{} {noun} read", text::short_count(progress.rows_read)), theme.muted);
+    let read = (format!("{} read", text::short_rows(progress.rows_read)), theme.muted);
     let Some(share) = progress.share else { return vec![read] };
     let done = (share * GAUGE_CELLS as f32) as usize;
     vec![

@@ -152,7 +152,13 @@ fn columns(project: &Project, node: &Node, stored: Option<&Catalogued>) -> Json 
     let key = |spec: &'_ ColumnSpec| spec.name.to_lowercase();
     let mut specs: indexmap::IndexMap<_, _> =
         node.properties.columns.iter().map(|spec| (key(spec), spec)).collect();
-    let entry = |name: &str, data_type: Option<&str>, description: &str| json!({"name": name, "type": data_type, "description": to_html(&project.globals, description)});
+    let entry = |name: &str, data_type: Option<&str>, description: &str| {
+        json!({
+            "name": name,
+            "type": data_type,
+            "description": to_html(&project.globals, description),
+        })
+    };
     let mut columns = Vec::new();
     for (column, comment) in stored.iter().flat_map(|entry| &entry.columns) {
         let written = specs.shift_remove(&column.name.to_lowercase()).map(|it| &it.description);

@@ -29,8 +29,7 @@ impl Stage {
     pub fn reserve(home: &Path, tour: &Arc<Tour>) -> Result<Self> {
         let store = Store::of(home);
         store.prepare()?;
-        let path = store.folder.join(LOCK);
-        let lock = File::create(&path).map_err(|error| Diagnostic::io("write", &path, error))?;
+        let lock = store.lock_file(LOCK)?;
         lock.try_lock()
             .map_err(|_| Diagnostic::error("another workbench is giving a tour of this project"))?;
         let folder = home.join(stage::FOLDER);

@@ -2,8 +2,8 @@
 
 use crate::diagnostic::Result;
 use crate::formats::records::DataType;
-use crate::project::ingest::section::Section;
 use crate::project::ingest::{Contract, Hint, Mode, SEPARATOR, convert_name};
+use crate::project::section::Section;
 
 /// Reads `columns` and `nested_hints`. Columns that are marked as keys are added to those lists.
 pub fn parse(

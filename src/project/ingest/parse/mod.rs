@@ -11,7 +11,6 @@ use serde_json::{Value as Json, json};
 use self::origin::Origins;
 use self::render::Renderer;
 pub use self::render::names_secret;
-use super::section::Section;
 use super::{
     Disposition, FOLDER, Incremental, Load, OnMissing, Origin, Source, Traffic, convert_name,
 };
@@ -20,6 +19,7 @@ use crate::formats::records::Value;
 use crate::formats::yaml::{Shape, Yaml};
 use crate::project::context::Context;
 use crate::project::md5;
+use crate::project::section::Section;
 
 const KINDS: &[&str] = &["client", "files", "database"];
 const RESOURCE_KEYS: &[&str] = &[

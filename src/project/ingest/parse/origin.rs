@@ -10,10 +10,10 @@ use crate::formats::csv;
 use crate::formats::records::Value;
 use crate::formats::yaml::Yaml;
 use crate::project::ingest::rest::CLIENT_KEYS;
-use crate::project::ingest::section::Section;
 use crate::project::ingest::{
     Client, Endpoint, Files, Format, Origin, Query, Rest, is_url, placeholders,
 };
+use crate::project::section::Section;
 use crate::warehouse::quote_identifier;
 
 const READING_KEYS: [&str; 10] = [

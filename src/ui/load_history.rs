@@ -18,8 +18,8 @@ fn local_time(at: Timestamp) -> String {
 pub fn of_loads(resource: &ResourceState, reports: &[LoadReport]) -> Vec<Line> {
     let (verdict, tone) = resource.freshness.map_or(("", Tone::Text), loads::freshness_name);
     let age = resource.age.map(|age| match verdict {
-        "" => loads::ago(age),
-        verdict => format!("{} · {verdict}", loads::ago(age)),
+        "" => text::ago(age),
+        verdict => format!("{} · {verdict}", text::ago(age)),
     });
     let sizes =
         resource.tables.iter().map(|it| (&*it.name, text::counted(it.rows, "row"), Tone::Text));

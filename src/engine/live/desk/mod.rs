@@ -1,5 +1,8 @@
 //! Jobs in the workbench: launching them, serving their schedules, and retrying past runs.
 
+mod archive;
+mod onlooker;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,14 +10,13 @@ use crossbeam_channel::{Receiver, Sender, never, tick, unbounded};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use super::archive::{self, Note};
+use self::archive::Note;
 use super::build::Goal;
-use super::{Live, Shared, onlooker};
+use super::{Live, Shared};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::history::{History, RunId, Trigger};
 use crate::engine::jobs::{self, Launcher, Order, Workplace};
-use crate::engine::protocol::runs::{RunNews, RunsRequest};
-use crate::engine::protocol::{Event, Level, Scope};
+use crate::engine::protocol::{Event, Level, RunNews, RunsRequest, Scope};
 use crate::project::Project;
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -31,7 +33,7 @@ pub struct Desk {
 }
 
 fn first_error(project: &Project) -> Result<()> {
-    project.problems.iter().find(|problem| problem.is_error()).cloned().map_or(Ok(()), Err)
+    project.errors().next().cloned().map_or(Ok(()), Err)
 }
 
 impl Desk {

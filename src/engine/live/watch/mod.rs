@@ -1,5 +1,7 @@
 //! Decides which folders to watch, and tells of changes by the paths that the project uses.
 
+mod bursts;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,8 +11,8 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use notify::{Config, EventKindMask, PollWatcher, RecommendedWatcher, RecursiveMode, Watcher as _};
 use walkdir::WalkDir;
 
+use self::bursts::Burst;
 use super::board::Board;
-use super::bursts::{self, Burst};
 use crate::engine::protocol::{FilePath, Level};
 use crate::engine::spawn;
 use crate::project::Loader;

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::App;
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::engine::protocol::{Move, Request, Scope, Tour};
+use crate::ui::app::App;
 use crate::ui::command::{self, Ask, Binding, Command};
 use crate::ui::editor::Origin;
 use crate::ui::editor::document::{Place, after};

@@ -18,11 +18,12 @@ pub use self::jobs::{local, run_mark};
 use crate::compile::Message;
 use crate::diagnostic::Diagnostic;
 use crate::engine::arguments::{Global, LogFormat, LogLevel};
-use crate::engine::protocol::Summary;
+use crate::engine::protocol::{SCRATCH, Summary};
 use crate::engine::{NodeResult, Progress, Report};
 use crate::formats::output::{harmless, printable};
 use crate::formats::text;
-use crate::project::{Node, Resource, manifest};
+use crate::formats::words::counted;
+use crate::project::{Node, PROFILES_FILE, Resource, manifest};
 use crate::transform::Verdict;
 
 /// Longer names push their line's figures out of the column.
@@ -140,7 +141,7 @@ impl Printer {
         let rows = outcome
             .rows
             .filter(|_| outcome.verdict != Verdict::Pass)
-            .map(|rows| count(rows, "row"))
+            .map(|rows| counted(rows, "row"))
             .unwrap_or_default();
         let remark = match (
             outcome.verdict,
@@ -163,7 +164,12 @@ impl Printer {
             printable(&remark)
         );
         let data = || {
-            let info = json!({"unique_id": node.id, "node_name": node.name, "resource_type": node.resource.as_str(), "node_status": outcome.verdict.as_str()});
+            let info = json!({
+                "unique_id": node.id,
+                "node_name": node.name,
+                "resource_type": node.resource.as_str(),
+                "node_status": outcome.verdict.as_str(),
+            });
             json!({"node_info": info, "run_result": result.to_json()})
         };
         self.emit(
@@ -207,9 +213,9 @@ impl Printer {
             return self.emit(level, name, &problem.to_string(), json!(problem));
         }
         let source = problem.location.as_ref().and_then(|location| match &*location.file {
-            crate::engine::protocol::SCRATCH => self.state.lock().inline_sql.clone(),
+            SCRATCH => self.state.lock().inline_sql.clone(),
             // A profile's lines may hold credentials, as may a source's; and data may be huge.
-            file if file.ends_with("profiles.yml") || !loads::may_quote(file) => None,
+            file if file.ends_with(PROFILES_FILE) || !loads::may_quote(file) => None,
             file => text::read(Path::new(file), file).ok(),
         });
         self.emit(
@@ -242,7 +248,11 @@ impl Printer {
             return;
         }
         let line = match self.is_json {
-            true => json!({"info": {"name": name, "level": level.as_str(), "msg": text, "ts": manifest::timestamp(Timestamp::now())}, "data": data}).to_string(),
+            true => {
+                let (level, now) = (level.as_str(), manifest::timestamp(Timestamp::now()));
+                let info = json!({"name": name, "level": level, "msg": text, "ts": now});
+                json!({"info": info, "data": data}).to_string()
+            }
             false => text.to_owned(),
         };
         let (line, state) = (harmless(&line, self.use_colour), self.state.lock());
@@ -292,10 +302,6 @@ fn name(node: &Node) -> String {
 pub fn lines(text: &str) -> String {
     let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
     text.lines().map(line).collect::<Vec<_>>().join("\n")
-}
-
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
 }
 
 pub fn duration(elapsed: Duration) -> String {

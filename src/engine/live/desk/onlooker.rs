@@ -6,12 +6,11 @@ use crossbeam_channel::Sender;
 use parking_lot::Mutex;
 
 use super::archive::Note;
-use super::board::Surveyed;
-use super::{Shared, build, deltas, loads, reads, survey};
 use crate::engine::history::{Ending, Head, RunStatus, Trigger};
 use crate::engine::jobs::{Audience, News, Workplace};
-use crate::engine::protocol::runs::RunNews;
-use crate::engine::protocol::{Event, Level, Summary};
+use crate::engine::live::board::Surveyed;
+use crate::engine::live::{Shared, build, deltas, loads, reads, survey};
+use crate::engine::protocol::{Event, Level, RunNews, Summary};
 use crate::engine::{NodeResult, Progress, summarize};
 use crate::project::Node;
 use crate::warehouse::Cancel;

@@ -8,10 +8,9 @@ use std::time::Duration;
 use crossbeam_channel::{RecvTimeoutError, Sender, unbounded};
 use jiff::Timestamp;
 
-use super::board::Board;
 use crate::engine::history::{History, RunId, RunStatus, RunSummary, Trends, Trigger};
-use crate::engine::protocol::runs::{JobState, RunNews, Watched};
-use crate::engine::protocol::{Event, Level};
+use crate::engine::live::board::Board;
+use crate::engine::protocol::{Event, JobState, Level, RunNews, Watched};
 use crate::engine::spawn;
 use crate::project::dabble_yml::Job;
 

@@ -1,5 +1,7 @@
 //! Takes the presenter from step to step of a tour.
 
+mod moves;
+
 use std::mem;
 use std::sync::Arc;
 
@@ -127,7 +129,7 @@ impl App {
     }
 
     pub(super) fn begin_tour(&mut self, tour: &Arc<Tour>) {
-        match super::tour_moves::check(tour) {
+        match moves::check(tour) {
             Ok(()) => {
                 self.remember();
                 self.send(Request::Tour(TourRequest::Go(Place::Start(Arc::clone(tour)))));

@@ -1,5 +1,5 @@
-//! Typed reading of a source file, in which every error has its line. No error repeats a value
-//! that could be a secret.
+//! Typed reading of dabble's own YAML files, in which every error has its line. No error repeats a
+//! value that could be a secret.
 
 use std::str::FromStr;
 use std::sync::Arc;

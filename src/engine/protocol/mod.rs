@@ -1,35 +1,46 @@
 //! What clients ask of the engine and what it tells them: plain data, with no behaviour behind it.
 
+mod assist;
 mod lakehouse;
 mod loads;
+mod memory;
+mod nodes;
 mod probe;
-pub mod runs;
+mod rows;
+mod runs;
 mod targets;
 mod tour;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::assist::{Answer, Question};
 pub use self::lakehouse::{KeptVersion, LakehouseNews, LakehouseRequest, Operation, Shelf};
 pub use self::loads::{
     ChangeKind, Freshness, History, LoadNews, LoadProgress, LoadReport, LoadedTable, ResourceState,
     SchemaChange, Stage,
 };
+pub use self::memory::{Draft, Layout, PastQuery};
+pub use self::nodes::{Details, Kind, NodeOverview, NodeState, Overview, Status, Stored, Summary};
 pub use self::probe::{
     Chart, Delta, Diff, Finding, Form, LinkedColumn, Operator, Probe, Profile, Series, Span, Stop,
     Suggestion, Wish,
 };
+pub use self::rows::{ColumnInfo, Destination, Exported, PAGE, Rows, Subject, Window};
+pub use self::runs::{
+    Attempt, Ending, Head, JobState, Mishap, NodeRun, NodeStatus, PastRun, RunId, RunNews,
+    RunStatus, RunSummary, RunsRequest, Trends, Watched,
+};
 pub use self::targets::{StatementProgress, TargetNews, TargetRequest};
 pub use self::tour::{Move, Place, Tour, TourNews, TourRequest, TourStep};
-use crate::diagnostic::{Diagnostic, Location, Result};
+use crate::diagnostic::Result;
 pub use crate::inspect::{Arrangement, Candidate, Checked, Definition, Filter, Row, Sort};
 
 /// dbt's unique id, such as `model.shop.orders`.
 pub type NodeId = Arc<str>;
 
-/// A file's path relative to the project's folder, as in a [`Location`].
+/// A file's path relative to the project's folder, as in a diagnostic.
 pub type FilePath = Arc<str>;
 
 /// Chosen by the client, anew for each query.
@@ -141,7 +152,7 @@ pub enum Request {
     AdvanceDemo,
     Lakehouse(LakehouseRequest),
     Tour(TourRequest),
-    Runs(runs::RunsRequest),
+    Runs(RunsRequest),
     Targets(TargetRequest),
     /// Lets saves do what [`Event::NeedsConsent`] asked about, in this project from now on.
     Consent,
@@ -158,7 +169,7 @@ pub enum Scope {
     /// In dbt's syntax.
     Selector(String),
     /// The nodes that a past run left undone.
-    LeftBy(runs::RunId, Vec<NodeId>),
+    LeftBy(RunId, Vec<NodeId>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -194,7 +205,7 @@ pub enum Event {
     Targets(TargetNews),
     Lakehouse(LakehouseNews),
     Tour(TourNews),
-    Runs(runs::RunNews),
+    Runs(RunNews),
     Exported(Result<Exported>),
     Assisted {
         ticket: u64,
@@ -243,235 +254,6 @@ pub enum Event {
 
 /// The file name of SQL that was typed rather than read from a file.
 pub const SCRATCH: &str = "<query>";
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Overview {
-    pub project: String,
-    pub target: String,
-    /// The kind of warehouse, such as `duckdb`.
-    pub engine: String,
-    /// Where the warehouse is, unless it is a local file.
-    pub server: Option<String>,
-    /// `recording` or `replaying`, unless loads simply call their APIs.
-    pub traffic: Option<&'static str>,
-    /// The folder that models go in.
-    pub models_folder: String,
-    /// Parents come before their children, unless they form a cycle.
-    pub nodes: Vec<NodeOverview>,
-    /// Everything that loading found wrong. One that belongs to a node is also in its state.
-    pub problems: Vec<Diagnostic>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct NodeOverview {
-    pub id: NodeId,
-    /// A source's is `source.table`.
-    pub name: String,
-    pub kind: Kind,
-    /// `view`, `table`, `incremental`, `ephemeral`, ...; empty for a source or an exposure.
-    pub materialized: String,
-    /// Where it is defined: the file to edit.
-    pub location: Location,
-    /// Where YAML describes it, if that is elsewhere.
-    pub properties: Option<FilePath>,
-    /// Its place in a tree: `["models", "staging"]`, `["seeds"]` or `["sources", "raw"]`.
-    pub folder: Vec<String>,
-    pub description: String,
-    /// Indices into [`Overview::nodes`].
-    pub parents: Vec<usize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Source,
-    Seed,
-    Model,
-    Snapshot,
-    /// A script or a command that produces a table.
-    Asset,
-    /// One that produces none.
-    Errand,
-    Analysis,
-    /// Also metrics, semantic models and saved queries: consumers that are never built.
-    Exposure,
-    /// Its parents are the nodes that it reads, the one that it is about first.
-    Test,
-    UnitTest,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct NodeState {
-    pub status: Status,
-    pub elapsed: Option<Duration>,
-    /// The rows written, where known; for a test, the rows that failed.
-    pub rows: Option<u64>,
-    /// Why it is stale or was skipped, or how a unit test's rows differ. May span lines.
-    pub reason: Option<String>,
-    pub error: Option<Diagnostic>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Status {
-    /// Nothing is stored; for a test, it has not run.
-    #[default]
-    Unbuilt,
-    /// What is stored is older than the code.
-    Stale,
-    Queued,
-    Running,
-    /// Built and current, or passed.
-    Ok,
-    /// A test found rows, at the severity `warn`.
-    Warn,
-    /// A test found rows.
-    Fail,
-    /// It could not be read, compiled or run.
-    Error,
-    /// Something that it depends on failed.
-    Skipped,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Summary {
-    pub built: usize,
-    pub passed: usize,
-    pub warned: usize,
-    pub failed: usize,
-    pub errors: usize,
-    pub skipped: usize,
-    /// Left as they were, since there was nothing to do.
-    pub spared: usize,
-    pub elapsed: Duration,
-    pub cancelled: bool,
-}
-
-/// Whose rows.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Subject {
-    Node(NodeId),
-    Query(QueryId),
-}
-
-/// Which rows: up to [`PAGE`] of them, from `offset` on.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Window {
-    pub offset: usize,
-    pub arrangement: Arrangement,
-}
-
-pub const PAGE: usize = 600;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Rows {
-    pub columns: Vec<ColumnInfo>,
-    pub window: Window,
-    /// Control characters are still in.
-    pub cells: Vec<Row>,
-    /// How many there are in all. If that takes counting, the same rows come again with it.
-    pub total: Option<u64>,
-    /// Computed from the current SQL without storing anything.
-    pub preview: bool,
-    pub elapsed: Duration,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Destination {
-    Clipboard,
-    /// Its ending gives the format.
-    File {
-        path: String,
-        replace: bool,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Exported {
-    Text {
-        text: String,
-        rows: u64,
-    },
-    File {
-        path: String,
-        rows: u64,
-    },
-    /// Nothing was written, since the file exists. The request would replace it.
-    Refused {
-        path: String,
-        retry: Box<Request>,
-    },
-}
-
-/// Places are bytes of the text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Question {
-    Check,
-    Complete(usize),
-    Define(usize),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Answer {
-    Checked(Checked),
-    Candidates(Vec<Candidate>),
-    Definition(Option<Definition>),
-}
-
-/// What an [`Overview`] leaves out about a node.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Details {
-    pub node: NodeId,
-    pub relation: Option<String>,
-    /// Each setting that is not a default, with its value.
-    pub config: Vec<(String, String)>,
-    /// Each column that YAML lists, with its description.
-    pub columns: Vec<(String, String)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PastQuery {
-    pub sql: String,
-    /// In seconds since 1970.
-    pub ran_at: i64,
-    pub succeeded: bool,
-}
-
-/// Unsaved text.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Draft {
-    /// A file, or a scratch query's title.
-    pub path: FilePath,
-    pub text: String,
-    /// What the file held when it was last read; `None` for a scratch query.
-    pub base: Option<String>,
-}
-
-/// How the workbench was left.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Layout {
-    pub selected: Option<NodeId>,
-    pub tabs: Vec<FilePath>,
-    pub active_tab: Option<FilePath>,
-    /// The columns or rows that the tree, the graph and the editor have been given or denied.
-    pub splits: [i16; 3],
-    pub shows_compiled: bool,
-    /// Only if the user picked one.
-    pub theme: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct ColumnInfo {
-    pub name: String,
-    pub data_type: String,
-    pub numeric: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Stored {
-    pub columns: Vec<ColumnInfo>,
-    /// Unknown for a view, since counting runs its query.
-    pub rows: Option<u64>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
