@@ -9,6 +9,7 @@ pub mod output;
 pub mod parquet;
 pub mod records;
 pub mod text;
+pub mod words;
 pub mod xlsx;
 pub mod yaml;
 
