@@ -72,12 +72,16 @@ fn dynamic_table(size: usize, figures: &mut Figures) -> Result<()> {
     project.run("run")?;
     gain(&project, size)?;
     for (at, (name, _)) in GROUPINGS.iter().enumerate() {
-        let recomputed = step_time(&project, &format!("table_{at}"), "OK")?;
+        let plain = step_time(&project, &format!("table_{at}"), "OK")?;
+        let whole = format!("dynamic_table_{at} --full-refresh");
+        let remade = step_time(&project, &whole, "recomputed")?;
         let refreshed = step_time(&project, &format!("dynamic_table_{at}"), "incremental")?;
-        figures.time(&format!("By {name}: recomputed as a plain table"), recomputed);
+        figures.time(&format!("By {name}: built as a plain table"), plain);
+        figures.time(&format!("By {name}: recomputed"), remade);
         figures.time(&format!("By {name}: refreshed from 1,000 new rows"), refreshed);
-        let ratio = recomputed.div_duration_f64(refreshed);
-        figures.note(&format!("By {name}: times faster"), format!("{ratio:.1}"));
+        let [ratio, to_plain] = [remade, plain].map(|time| time.div_duration_f64(refreshed));
+        let ratios = format!("{ratio:.1}x; {to_plain:.1}x");
+        figures.note(&format!("By {name}: faster than recomputed; than plain"), ratios);
     }
     project.run("run")?;
     (0..GROUPINGS.len()).try_for_each(|at| {

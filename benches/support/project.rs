@@ -53,6 +53,8 @@ impl Project {
                 copy.write(entry.path().strip_prefix(self.folder())?, fs::read(entry.path())?)?;
             }
         }
+        // Otherwise the first commit would wait for the copy to reach the disk.
+        rustix::fs::sync();
         Ok(copy)
     }
 

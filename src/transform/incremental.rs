@@ -7,7 +7,7 @@ use crate::compile::NodeContext;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::{ColumnChanges, ColumnValue, lacking};
 use crate::template::{self, Value, dict, from_json, list};
-use crate::warehouse::{Column, Relation, RelationKind, SqlType, quote_identifier};
+use crate::warehouse::{Column, Relation, RelationKind, quote_identifier};
 
 pub fn build(cx: &NodeContext) -> Result<Outcome> {
     let sql = store::compile_query(cx)?;
@@ -72,11 +72,8 @@ fn reconcile(cx: &NodeContext, staged: &Relation) -> Result<Value> {
 
 /// A warehouse rounds a fraction into a column of whole numbers, and says nothing.
 fn refuse_rounding(cx: &NodeContext, staged: &Relation, changes: &ColumnChanges) -> Result<()> {
-    use SqlType::{BigInt, Decimal, Double, HugeInt, Integer, Numeric, Real, SmallInt, TinyInt};
-    let is_whole =
-        |it: &&Column| matches!(it.sql_type(), TinyInt | SmallInt | Integer | BigInt | HugeInt);
-    let has_fractions =
-        |it: &&Column| matches!(it.sql_type(), Real | Double | Decimal { .. } | Numeric);
+    let is_whole = |it: &&Column| it.sql_type().is_whole();
+    let has_fractions = |it: &&Column| it.sql_type().is_numeric() && !is_whole(it);
     for column in changes.retyped.iter().filter(has_fractions) {
         if !changes.old.iter().filter(is_whole).any(|old| old.is_named(&column.name)) {
             continue;

@@ -15,13 +15,14 @@ use crate::warehouse::arrow::array::{ArrayRef, RecordBatch, StringBuilder};
 use crate::warehouse::{Relation, RelationKind, SqlError, SqlType, quote_identifier};
 
 const BATCH_BYTES: usize = 4 << 20;
+const CORRECTION: &str = "correct the value, or the seed's `column_types`";
 
 pub fn load(cx: &NodeContext) -> Result<Outcome> {
     let node = cx.node();
     let (csv, dialect) = (read(cx)?, cx.session().dialect);
     // Not warnings, since `--warn-error` must pass wherever it does in dbt.
     csv.doubts.iter().for_each(|doubt| (cx.invocation().say)(Message::Info(doubt.clone())));
-    let (mut types, mut definitions) = (Vec::new(), Vec::new());
+    let (mut types, mut definitions, mut whole) = (Vec::new(), Vec::new(), Vec::new());
     for (index, name) in csv.names.iter().enumerate() {
         let declared = node.config.get("column_types").as_object().into_iter().flatten();
         let declared = declared
@@ -32,6 +33,7 @@ pub fn load(cx: &NodeContext) -> Result<Outcome> {
         why_text.into_iter().for_each(|note| (cx.invocation().say)(Message::Info(note)));
         let kind =
             declared.as_ref().map_or_else(|| csv.infer(index), |it| csv.read_as(index, it))?;
+        whole.push(declared.as_ref().is_some_and(|it| SqlType::parse(it).is_whole()));
         definitions.push(format!(
             "{} {}",
             quote_identifier(&column_name(cx, name)),
@@ -41,7 +43,7 @@ pub fn load(cx: &NodeContext) -> Result<Outcome> {
     }
     let create = |verb: &str, table: &Relation| {
         cx.execute(&format!("{verb} table {table} ({})", definitions.join(", ")))?;
-        if cx.invocation().flags.empty { Ok(0) } else { fill(cx, table, &csv, &types) }
+        if cx.invocation().flags.empty { Ok(0) } else { fill(cx, table, &csv, &types, &whole) }
     };
     let rows = store::with_hooks(cx, RelationKind::Table, || {
         if dialect.replaces_tables && dialect.has_transactions {
@@ -67,12 +69,27 @@ fn column_name(cx: &NodeContext, header: &str) -> String {
     dialect.fit(&if is_folded { header.to_ascii_lowercase() } else { header.to_owned() }).into()
 }
 
-/// Appends the file as text, which the warehouse casts, and gives the number of rows.
-fn fill(cx: &NodeContext, table: &Relation, csv: &Csv, types: &[ColumnType]) -> Result<u64> {
+/// Appends the file as text, which the warehouse casts, and gives the number of rows. `whole` says
+/// which columns are declared to hold whole numbers.
+fn fill(
+    cx: &NodeContext,
+    table: &Relation,
+    csv: &Csv,
+    types: &[ColumnType],
+    whole: &[bool],
+) -> Result<u64> {
     let mut columns: Vec<_> = types.iter().map(|_| StringBuilder::new()).collect();
     let (mut lines, mut bytes, mut rows) = (Vec::new(), 0, 0);
     csv.read(types, |line, values| {
-        for (column, value) in columns.iter_mut().zip(values) {
+        for (index, (column, value)) in columns.iter_mut().zip(values).enumerate() {
+            if let Some(value) = value.as_deref().filter(|it| whole[index] && has_fraction(it)) {
+                let name = &csv.names[index];
+                return Err(Diagnostic::error(format!(
+                    "`{name}` holds whole numbers, and would round {value}"
+                ))
+                .at(&Location { line: Some(line), ..cx.node().location() })
+                .hint(CORRECTION));
+            }
             bytes += value.as_ref().map_or(0, |text| text.len()) + size_of::<i32>();
             column.append_option(value);
         }
@@ -85,6 +102,10 @@ fn fill(cx: &NodeContext, table: &Relation, csv: &Csv, types: &[ColumnType]) -> 
         Ok(())
     })?;
     append(cx, table, csv, &mut columns, &lines).map(|()| rows)
+}
+
+fn has_fraction(number: &str) -> bool {
+    number.parse::<f64>().is_ok_and(|number| number.fract().abs() > 0.0)
 }
 
 fn append(
@@ -103,7 +124,7 @@ fn append(
     appended.map_err(|error| {
         let line = error.position.and_then(|row| lines.get(row).copied());
         let location = Location { line, ..node.location() };
-        let hint = line.map(|_| "correct the value, or the seed's `column_types`".to_owned());
+        let hint = line.map(|_| CORRECTION.to_owned());
         Diagnostic::from(SqlError { hint: hint.or(error.hint), ..error }).at(&location)
     })
 }

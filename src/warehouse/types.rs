@@ -94,6 +94,11 @@ impl SqlType {
         }
     }
 
+    pub fn is_whole(&self) -> bool {
+        use SqlType::{BigInt, HugeInt, Integer, SmallInt, TinyInt};
+        matches!(self, TinyInt | SmallInt | Integer | BigInt | HugeInt)
+    }
+
     pub fn is_numeric(&self) -> bool {
         use SqlType::*;
         matches!(self, TinyInt | SmallInt | Integer | BigInt | HugeInt | Real | Double)

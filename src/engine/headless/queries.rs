@@ -82,9 +82,15 @@ impl Engine {
             .collect()
     }
 
-    /// `run-operation`. The outer error is a failure to start, and the inner one the macro's own.
-    pub fn run_operation(&self, name: &str, arguments: &Map<String, Json>) -> Result<Result<()>> {
-        let cx = self.inline("")?;
+    fn call_macro(
+        &self,
+        cx: &NodeContext,
+        name: &str,
+        arguments: &Map<String, Json>,
+    ) -> Result<()> {
+        if let Some(outcome) = self.operate(cx, name, arguments) {
+            return outcome;
+        }
         let named: Vec<_> = arguments
             .iter()
             .map(|(key, value)| (key.as_str(), template::from_json(value)))
@@ -92,12 +98,18 @@ impl Engine {
         let in_any_package =
             || Some(cx.context.bind(self.project.globals.macros.named(name).first()?));
         let callable = cx.context.callable(name).or_else(|error| in_any_package().ok_or(error));
-        let outcome = self.operate(&cx, name, arguments).unwrap_or_else(|| {
-            template::call(&callable?, &[], &named)?;
-            cx.session().commit()?;
-            lakehouse::refresh_materialized_views(&cx);
-            Ok(())
-        });
+        let callable =
+            callable.map_err(|error| error.suggest(name, lakehouse::operations::names()))?;
+        template::call(&callable, &[], &named)?;
+        cx.session().commit()?;
+        lakehouse::refresh_materialized_views(cx);
+        Ok(())
+    }
+
+    /// `run-operation`. The outer error is a failure to start, and the inner one the macro's own.
+    pub fn run_operation(&self, name: &str, arguments: &Map<String, Json>) -> Result<Result<()>> {
+        let outcome = self.call_macro(&self.inline("")?, name, arguments);
+        self.close();
 
         let id = if name.contains('.') {
             format!("macro.{name}")

@@ -26,6 +26,10 @@ const SIGNATURES: [(&str, &[&str], &[&str]); 7] = [
     ("use_vcluster", &["vcluster"], &[]),
 ];
 
+pub fn names() -> impl Iterator<Item = &'static str> {
+    SIGNATURES.into_iter().map(|(name, ..)| name)
+}
+
 pub enum Asked {
     /// A run of the dynamic table of this name.
     Refresh(String),

@@ -124,11 +124,28 @@ from (
 {%- endmacro %}
 
 {% macro default__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
-  {%- if unique_key %}{{ delete_matching_sql(target, source, unique_key, incremental_predicates) }}{% endif %}
+  {%- if has_partial_keys(source, unique_key) -%}
+    {%- set keyed = '(select * from ' ~ source ~ ' where ' ~ any_part_sql(unique_key) ~ ') as dbt_keyed' -%}
+    {{ delete_matching_sql(target, keyed, unique_key, incremental_predicates, null_matches=true) }}
+  {%- elif unique_key -%}
+    {{ delete_matching_sql(target, source, unique_key, incremental_predicates) }}
+  {%- endif %}
   {{ get_insert_into_sql(target, source, dest_columns) }}
 {%- endmacro %}
 
 {% macro all_of(conditions) %}({{ conditions | join(') and (') }}){% endmacro %}
+
+{% macro any_part_sql(keys, prefix='') -%}
+  ({{ prefix }}{{ keys | join(' is not null or ' ~ prefix) }} is not null)
+{%- endmacro %}
+
+{# Whether a key of several columns is NULL in only some. Such a key must match itself, or its row would be added again by
+   every run. A row with no key at all matches none. Asking first spares the others a slower join. #}
+{% macro has_partial_keys(source, keys) -%}
+  {%- if keys is string or (keys or []) | length < 2 %}{{ return(false) }}{% endif -%}
+  {%- set is_partial = any_part_sql(keys) ~ ' and (' ~ keys | join(' is null or ') ~ ' is null)' -%}
+  {{ return(run_query('select 1 from ' ~ source ~ ' where ' ~ is_partial ~ ' limit 1').rows | length > 0) }}
+{%- endmacro %}
 
 {% macro delete_matching_sql(target, source, keys, predicates, null_matches=false) -%}
   {%- set listed = [keys] if keys is string else keys -%}
@@ -158,9 +175,11 @@ from (
 
 {% macro default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
   {%- set keys = config.get('merge_on_using_columns') or ([unique_key] if unique_key is string else unique_key or []) -%}
-  {%- set matches = [] if keys else ['false'] -%}
+  {%- set null_matches = has_partial_keys(source, keys) -%}
+  {%- set matches = [any_part_sql(keys, 'dbt_internal_source.')] if null_matches else [] if keys else ['false'] -%}
   {%- for key in keys -%}
-    {%- do matches.append('dbt_internal_source.' ~ key ~ ' = dbt_internal_dest.' ~ key) -%}
+    {%- set new, old = 'dbt_internal_source.' ~ key, 'dbt_internal_dest.' ~ key -%}
+    {%- do matches.append(same_key_sql(new, old) if null_matches else new ~ ' = ' ~ old) -%}
   {%- endfor -%}
   {%- set clauses = config.get('merge_clauses') or {} -%}
   {%- set update = {'action': 'update', 'condition': config.get('merge_update_condition'), 'update': {

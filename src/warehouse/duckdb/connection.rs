@@ -14,11 +14,13 @@ use crate::warehouse::{
     SqlError, Table, batch, quote_literal,
 };
 
+/// Leaving out `system` by name spares DuckDB making all its built-in views, which takes 3 ms.
 const RELATIONS: &str = "
     select database_name, schema_name, table_name as name, false as is_view, comment
-    from duckdb_tables() where not internal
+    from duckdb_tables() where database_name <> 'system' and not internal
     union all
-    select database_name, schema_name, view_name, true, comment from duckdb_views() where not internal";
+    select database_name, schema_name, view_name, true, comment
+    from duckdb_views() where database_name <> 'system' and not internal";
 
 pub struct DuckDbConnection {
     inner: duckdb::Connection,

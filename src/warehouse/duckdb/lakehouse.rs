@@ -36,8 +36,8 @@ impl Lakehouse for DuckDbLakehouse {
         view: &Relation,
     ) -> Result<Option<String>, SqlError> {
         let query = format!(
-            "select sql from duckdb_views()
-            where lower(concat_ws('.', database_name, schema_name, view_name)) = lower({})",
+            "select sql from duckdb_views() where database_name <> 'system'
+            and lower(concat_ws('.', database_name, schema_name, view_name)) = lower({})",
             quote_literal(&view.key())
         );
         Ok(first_text(connection, &query)?.and_then(|it| Some(sql::view_body(&it)?.to_owned())))

@@ -80,7 +80,8 @@ create or replace view {{ relation }} security {{ security }} as
 {% macro trino__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
   {%- if unique_key -%}
     {%- set keys = [unique_key] if unique_key is string else unique_key -%}
-    {{ replace_rows_sql(target, source, dest_columns, keys, 'select distinct ' ~ keys | join(', ') ~ ' from ' ~ source, incremental_predicates) }}
+    {%- set doomed = 'select distinct ' ~ keys | join(', ') ~ ' from ' ~ source ~ ' where ' ~ any_part_sql(keys) -%}
+    {{ replace_rows_sql(target, source, dest_columns, keys, doomed, incremental_predicates, has_partial_keys(source, keys)) }}
   {%- else -%}
     {{ get_insert_into_sql(target, source, dest_columns) }}
   {%- endif -%}
@@ -108,9 +109,12 @@ create or replace view {{ relation }} security {{ security }} as
 
 {# Deletes the rows whose `keys` are a row of the query `doomed`, and adds those of `source`, whose
    keys are given as NULL so that they match nothing. #}
-{% macro replace_rows_sql(target, source, dest_columns, keys, doomed, predicates) -%}
-  {%- set names, matches, values = get_quoted_csv(dest_columns | map(attribute='name')), [], [] -%}
-  {%- for key in keys %}{% do matches.append('(' ~ key ~ ') = dbt_key_' ~ loop.index) %}{% endfor -%}
+{% macro replace_rows_sql(target, source, dest_columns, keys, doomed, predicates, null_matches=false) -%}
+  {%- set names, matches, values = get_quoted_csv(dest_columns | map(attribute='name')), ['not dbt_is_new'] if null_matches else [], [] -%}
+  {%- for key in keys -%}
+    {%- set old, new = '(' ~ key ~ ')', 'dbt_key_' ~ loop.index -%}
+    {%- do matches.append(same_key_sql(old, new) if null_matches else old ~ ' = ' ~ new) -%}
+  {%- endfor -%}
   {%- for column in dest_columns %}{% do values.append('dbt_value_' ~ loop.index) %}{% endfor -%}
   merge into {{ target }} {{ 'as dbt_incremental_target' if 'dbt_incremental_target' in (predicates or []) | join | lower }}
   using (

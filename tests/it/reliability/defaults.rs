@@ -76,3 +76,31 @@ fn a_key_written_twice_in_dabbles_own_files_is_an_error() {
         assert_has(&said(project.run("parse").expect(2)), &[&format!("{path}:3"), "twice"]);
     }
 }
+
+#[test]
+fn a_seed_does_not_round_into_a_declared_column() {
+    let project = Project::new(
+        "
+        === seeds/s.yml
+        seeds: [{name: s, config: {column_types: {n: integer}}}]
+        === seeds/s.csv
+        n
+        1
+        2.0",
+    );
+    project.ok("seed");
+    project.edit("seeds/s.csv", "2.0", "2.6");
+    assert_has(&said(project.run("seed").expect(1)), &["would round 2.6", "seeds/s.csv:3"]);
+    assert_eq!(project.rows("from s order by n"), "1 | 2");
+}
+
+#[test]
+fn what_an_operation_writes_is_in_the_database_file_itself() {
+    let project = Project::new(
+        "=== macros/m.sql\n{% macro m() %}{% do run_query('create table t as select 1') %}{% endmacro %}",
+    );
+    project.ok("run-operation m");
+    let files = std::fs::read_dir(project.dir()).unwrap().flatten();
+    assert!(files.into_iter().all(|file| file.path().extension() != Some("wal".as_ref())));
+    assert_eq!(project.rows("from t"), "1");
+}

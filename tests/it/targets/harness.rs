@@ -88,8 +88,14 @@ impl Target {
     /// The names of the tables and views in the target's schema.
     #[track_caller]
     pub fn relations(&self) -> String {
+        // A partition is part of its table.
+        let whole = match self.output["type"] == "postgres" {
+            true => "table_name not in (select relname from pg_class where relispartition)",
+            false => "true",
+        };
         self.rows(&format!(
-            "select table_name from information_schema.tables where table_schema = '{}' order by 1",
+            "select table_name from information_schema.tables
+            where table_schema = '{}' and {whole} order by 1",
             self.schema
         ))
     }

@@ -4,6 +4,7 @@ use super::Engine;
 
 on_every_engine!(
     each_strategy_moves_the_new_rows_in_its_own_way,
+    a_key_that_is_partly_null_matches_itself,
     changed_columns_follow_on_schema_change,
     a_failed_incremental_run_deletes_nothing,
     a_failed_batch_leaves_its_own_rows_and_retry_fills_it,
@@ -42,6 +43,19 @@ fn each_strategy_moves_the_new_rows_in_its_own_way(engine: Engine) {
         );
     }
     assert_eq!(p.relations(), "input | m0 | m1 | m2 | m3 | m4 | m5 | m6");
+}
+
+fn a_key_that_is_partly_null_matches_itself(engine: Engine) {
+    let p = engine.project("").with_input();
+    let config = "materialized='incremental', unique_key=['id', 'part'], incremental_strategy";
+    p.model("merged", &format!("{config}='merge'"));
+    p.model("replaced", &format!("{config}='delete+insert'"));
+    p.build("id, part, n", "(1, 'a', 1), (1, null, 2), (null, null, 3)", &[], 0);
+    p.build("id, part, n", "(1, null, 20), (2, 'b', 40), (null, null, 50)", &[], 0);
+    for model in ["merged", "replaced"] {
+        let rows = p.rows(&format!("select * from $.{model} order by n"));
+        assert_eq!(rows, "1,a,1 | ,,3 | 1,,20 | 2,b,40 | ,,50", "{model}");
+    }
 }
 
 fn changed_columns_follow_on_schema_change(engine: Engine) {
