@@ -20,5 +20,5 @@ pub use self::compiled::Compiled;
 pub use self::invocation::{Deferral, Invocation, Message};
 pub use self::loading::{ChangeKind, LoadEvent, LoadProgress, LoadWatcher, SchemaChange, Stage};
 pub use self::node_context::{NodeContext, Overrides};
-pub use self::phase::cte_name;
+pub use self::phase::{CTE_PREFIX, cte_name};
 pub use self::session::Session;

@@ -38,12 +38,15 @@ struct Progress {
     results: HashMap<String, Value>,
 }
 
+/// Starts the name under which an ephemeral model is inlined.
+pub const CTE_PREFIX: &str = "__dbt__cte__";
+
 pub fn cte_name(node: &Node) -> String {
     // The shortest limit of any engine.
     const LONGEST: usize = 63;
     let name = match node.is_stream() {
         true => format!("__stream__{}", node.label().replace('.', "__")),
-        false => format!("__dbt__cte__{}", node.relation.identifier()),
+        false => format!("{CTE_PREFIX}{}", node.relation.identifier()),
     };
     let name = shorten(&name, LONGEST).into_owned();
     if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {

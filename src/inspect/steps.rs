@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::Source;
 use super::syntax::{self, Syntax, name};
-use crate::compile::{Compiled, Session};
+use crate::compile::{CTE_PREFIX, Compiled, Session};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::project::config::items;
 use crate::sql::{self, Outline};
@@ -79,7 +79,7 @@ impl Steps {
             let name = &sql[cte.name.clone()];
             let query = format!("{}\nselect * from {name}", sql.get(..cte.end)?);
             // An ephemeral parent is a model of its own.
-            let is_own = !name.trim_matches('"').starts_with("__dbt__cte__");
+            let is_own = !name.trim_matches('"').starts_with(CTE_PREFIX);
             is_own.then(|| Step {
                 name: Some(name.to_owned()),
                 location: compiled.locate(cte.name.start),

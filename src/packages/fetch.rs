@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use super::Pinned;
 use super::hub::{self, Page};
 use super::request::{self, Origin, Request, Requests};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, root_cause};
 use crate::project::context::Context;
 use crate::project::{PROJECT_FILE, config};
 
@@ -168,12 +168,8 @@ impl Fetcher {
                 .url()
                 .map(|url| format!("{}{}", url.host_str().unwrap_or_default(), url.path()))
                 .unwrap_or_default();
-            let error = error.without_url();
-            let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-                error.source()
-            })
-            .last();
-            Diagnostic::error(format!("could not download {place}: {}", cause.unwrap_or(&error)))
+            let cause = root_cause(&error.without_url());
+            Diagnostic::error(format!("could not download {place}: {cause}"))
         })
     }
 }

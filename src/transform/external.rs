@@ -6,17 +6,17 @@ use super::Outcome;
 use super::staged::Staged;
 use super::store;
 use crate::compile::NodeContext;
-use crate::compile::external::Files;
+use crate::compile::external::files_of;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::warehouse::{RelationKind, quote_identifier};
 
 pub fn build(cx: &NodeContext) -> Result<Outcome> {
-    if cx.session().dialect.name != "duckdb" {
+    if !cx.session().dialect.reading.is_duckdb() {
         return Err(Diagnostic::error("an `external` model needs a DuckDB target")
             .hint("use `materialized='external' if target.type == 'duckdb' else 'table'`"));
     }
     let sql = store::compile_query(cx)?;
-    let files = Files::of(cx.node(), &cx.context)?;
+    let files = files_of(cx.node(), &cx.context)?;
     if let Some(folder) =
         Path::new(&files.location).parent().filter(|_| !files.location.contains("://"))
     {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value as Json};
 
 use super::{Outcome, Verdict, store};
-use crate::compile::{NodeContext, Overrides};
+use crate::compile::{CTE_PREFIX, NodeContext, Overrides};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::output::aligned;
 use crate::project::context::RelationValue;
@@ -30,7 +30,7 @@ pub fn run(cx: &NodeContext) -> Result<Outcome> {
     for (position, given) in test.given.iter().enumerate() {
         let call = config::text(&given["input"]);
         let input = if call.trim() == "this" { model } else { resolve(cx, &call)? };
-        let name = format!("__dbt__cte__{}_{position}", project.nodes[input].name);
+        let name = format!("{CTE_PREFIX}{}_{position}", project.nodes[input].name);
         let name = quote_identifier(&cx.session().dialect.fit(&name));
         if input == model {
             overrides.names.insert("this".to_owned(), RelationValue::cte(&name).into());

@@ -30,6 +30,7 @@ pub use self::connection::{
     Catalogued, Connection, Interrupt, Listed, ProgressWatcher, StatementProgress, UnboundView,
 };
 pub use self::dialect::{Dialect, random_tag, shorten};
+pub use self::duckdb::ExternalFiles;
 pub use self::error::SqlError;
 pub use self::loading::Loading;
 pub use self::loan::{DATABASE_VARIABLE, Loan};

@@ -12,7 +12,7 @@ use self::resolve::{Resolver, Tables};
 pub(super) use self::scope::{Output, Shape};
 use super::Reader;
 use super::syntax::{Syntax, name, same_name};
-use crate::compile::cte_name;
+use crate::compile::{CTE_PREFIX, cte_name};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{Node, NodeIndex, Project, Resource};
 use crate::warehouse::Relation;
@@ -335,7 +335,7 @@ impl Tables for Parents<'_, '_> {
     }
 
     fn inlined(&mut self, key: &str, shape: Shape) -> Shape {
-        if !key.starts_with("__dbt__cte__") {
+        if !key.starts_with(CTE_PREFIX) {
             return shape;
         }
         let project = self.lineage.project;

@@ -5,6 +5,7 @@
 
 mod connection;
 mod errors;
+mod external;
 mod file;
 mod lakehouse;
 mod memory;
@@ -21,6 +22,7 @@ use parking_lot::{Mutex, RwLock};
 use serde_json::{Map, Value as Json};
 
 use self::connection::DuckDbConnection;
+pub use self::external::ExternalFiles;
 use self::profile::{Attachment, Profile};
 use super::{ConnectError, Connection, Dialect, Loan, Warehouse, quote_identifier, quote_literal};
 use crate::diagnostic::{Diagnostic, Result};
