@@ -246,8 +246,9 @@ pub fn render(project: &Project, compiled: &HashMap<NodeIndex, Arc<str>>) -> Str
     let macros = globals.macros.all().filter_map(|found| {
         let path = found.file.as_ref()?.path_in_package();
         let fields = json!({
-            "name": found.block.name, "resource_type": "macro", "package_name": found.package, "path": path,
-            "original_file_path": path, "unique_id": found.id, "macro_sql": found.block.text,
+            "name": found.block.name, "resource_type": "macro", "package_name": found.package,
+            "path": path, "original_file_path": path, "unique_id": found.id,
+            "macro_sql": found.block.text,
         });
         Some((found.id.to_string(), fields))
     });

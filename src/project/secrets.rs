@@ -1,9 +1,7 @@
 //! What must not appear in a run's log, whoever prints it.
 
-use std::cmp::Reverse;
-
 use super::Project;
-use crate::secrets::{SHORTEST, is_secret_name, without_secrets};
+use crate::secrets::{SHORTEST, hide, is_secret_name, longest_first, without_secrets};
 
 /// `dabble.yml` reads all sorts of settings from the environment, so only long ones count.
 const SHORTEST_UNNAMED: usize = 12;
@@ -25,13 +23,11 @@ impl Secrets {
         let lines = found.iter().flat_map(|secret| secret.lines());
         let mut found: Vec<_> =
             lines.filter(|it| it.len() >= SHORTEST).map(str::to_owned).collect();
-        found.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
-        found.dedup();
+        longest_first(&mut found);
         Self(found)
     }
 
     pub fn hide(&self, text: &str) -> String {
-        let present = self.0.iter().filter(|secret| text.contains(*secret));
-        without_secrets(present.fold(text.to_owned(), |text, it| text.replace(it, "*****")))
+        without_secrets(hide(text.to_owned(), &self.0))
     }
 }

@@ -5,6 +5,7 @@
 
 mod journal;
 mod model;
+mod results;
 mod retention;
 
 use std::collections::HashMap;

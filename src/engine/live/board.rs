@@ -1,4 +1,4 @@
-//! What the workbench has been told, shared by the jobs that tell it more.
+//! What the workbench has been told, shared by the tasks that tell it more.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Display;

@@ -1,4 +1,4 @@
-//! The job that builds: from a goal to a selection, a run, and the states that follow from it.
+//! The task that builds: from a goal to a selection, a run, and the states that follow from it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -35,13 +35,13 @@ pub enum Goal {
     },
 }
 
-pub struct Job {
+pub struct BuildTask {
     pub goal: Goal,
     pub has_consent: bool,
     pub cancel: Cancel,
 }
 
-impl Job {
+impl BuildTask {
     /// Gives the nodes that a save had yet to build when it was stopped.
     pub fn run(self, shared: &Shared) -> BTreeSet<NodeId> {
         let results = self.try_run(shared);

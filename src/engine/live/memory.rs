@@ -20,7 +20,7 @@ use crate::sql;
 
 const LAYOUT: &str = "layout.json";
 const HISTORY: &str = "history.json";
-const DRAFTS: &str = "drafts-";
+pub const DRAFTS: &str = "drafts-";
 const KEPT_QUERIES: usize = 500;
 
 pub enum Note {
@@ -75,6 +75,11 @@ pub fn start(store: Store, board: &Arc<Board>) -> (Sender<Note>, JoinHandle<()>)
         }
     });
     (notes, thread)
+}
+
+/// Whether an open workbench keeps writing the file of this name.
+pub fn is_kept_current(name: &str) -> bool {
+    name.starts_with(DRAFTS) || name == LAYOUT
 }
 
 /// Sets how a project's workbench first opens.

@@ -1,6 +1,6 @@
 //! The engine behind the workbench: watches the project, and answers each save with a run.
 //!
-//! One thread owns the project and never touches the warehouse. It starts jobs, of which one
+//! One thread owns the project and never touches the warehouse. It starts tasks, of which one
 //! builds at a time while others read.
 
 mod board;
@@ -37,7 +37,7 @@ use crossbeam_channel::{Receiver, Sender, at, bounded, never, select, tick, unbo
 use parking_lot::{Mutex, MutexGuard};
 
 use self::board::Board;
-use self::build::{Goal, Job};
+use self::build::{BuildTask, Goal};
 use self::data_files::DataFiles;
 use self::deltas::Aftermath;
 use self::desk::Desk;
@@ -92,7 +92,7 @@ pub fn start(options: Options, build_first: bool, advance_clock: AdvanceClock) -
     Ok(Handle { requests, events, thread })
 }
 
-/// What every job needs.
+/// What every task needs.
 #[derive(Clone)]
 struct Shared {
     project: Arc<Project>,
@@ -105,15 +105,15 @@ struct Shared {
     resources: Resources,
     /// Held by a build or a query that writes, so that neither makes the other's catalog wrong.
     writer: Arc<Mutex<()>>,
-    /// Told whenever a job has ended.
+    /// Told whenever a task has ended.
     done: Sender<()>,
-    /// How many jobs have begun whose end the engine has yet to hear of.
-    jobs: Arc<AtomicUsize>,
+    /// How many tasks have begun whose end the engine has yet to hear of.
+    tasks: Arc<AtomicUsize>,
 }
 
 impl Shared {
     fn spawn(&self, name: &str, work: impl FnOnce(&Self) + Send + 'static) {
-        self.jobs.fetch_add(1, Ordering::SeqCst);
+        self.tasks.fetch_add(1, Ordering::SeqCst);
         let shared = self.clone();
         spawn(name, move || {
             work(&shared);
@@ -144,7 +144,7 @@ impl Shared {
 struct Live {
     loader: Loader,
     shared: Shared,
-    jobs_done: Receiver<()>,
+    tasks_done: Receiver<()>,
     watcher: Watcher,
     data_files: DataFiles,
     advance_clock: AdvanceClock,
@@ -173,7 +173,7 @@ impl Live {
         watcher.follow(&loader, &board);
         let project = Arc::new(loader.load());
         board.send(Event::Project(Arc::new(overview::of(&project, None))));
-        let (done, jobs_done) = unbounded();
+        let (done, tasks_done) = unbounded();
         let database = board.database(&project);
         let (surveyor, writer) = (Surveyor::start(&board, &done), Arc::default());
         let (previous, aftermath) = (Arc::clone(&project), Arc::default());
@@ -189,7 +189,7 @@ impl Live {
             resources,
             writer,
             done,
-            jobs: Arc::default(),
+            tasks: Arc::default(),
         };
         watcher.data = data_files::folders(&shared.project);
         watcher.follow(&loader, &shared.board);
@@ -199,7 +199,7 @@ impl Live {
         Self {
             loader,
             shared,
-            jobs_done,
+            tasks_done,
             watcher,
             data_files: DataFiles::default(),
             advance_clock,
@@ -237,7 +237,7 @@ impl Live {
                     let paths = self.watcher.gather(first.ok(), &project_dir, board);
                     self.files_changed(&paths);
                 }
-                recv(self.jobs_done) -> _ => self.job_ended(),
+                recv(self.tasks_done) -> _ => self.task_ended(),
                 recv(self.desk.beat()) -> _ => self.desk.serve_schedules(&self.shared),
                 recv(self.desk.endings()) -> _ => {
                     if !self.is_building() {
@@ -254,7 +254,7 @@ impl Live {
         let _ = self.notes.send(Note::Stop);
         self.stop_for_good();
         targets::wind_down(&self.shared.database);
-        Stopping { warehouse: self.shared.database.warehouse, jobs_done: self.jobs_done }
+        Stopping { warehouse: self.shared.database.warehouse, tasks_done: self.tasks_done }
     }
 
     fn project_dir(&self) -> PathBuf {
@@ -288,15 +288,15 @@ impl Live {
     /// The newest goal wins. A save takes over what an interrupted save had left to do.
     fn begin(&mut self, goal: Goal) {
         let (earlier, cancel) = (self.stop_build(), Cancel::default());
-        let mut job = Job { goal, has_consent: self.has_consent, cancel: cancel.clone() };
+        let mut task = BuildTask { goal, has_consent: self.has_consent, cancel: cancel.clone() };
         let (finish, unfinished) = bounded(1);
         self.shared.spawn(FIRST_THREAD, move |shared| {
             // Here rather than on the engine's thread, since a server may be slow to stop.
             let left = earlier.and_then(|earlier| earlier.recv().ok());
-            if let Goal::Save { changed, .. } = &mut job.goal {
+            if let Goal::Save { changed, .. } = &mut task.goal {
                 changed.extend(left.into_iter().flatten());
             }
-            let _ = finish.send(job.run(shared));
+            let _ = finish.send(task.run(shared));
         });
         self.build = Some((cancel, unfinished));
         self.release_at = None;
@@ -315,8 +315,8 @@ impl Live {
         self.build.as_ref().is_some_and(|(_, unfinished)| unfinished.is_empty())
     }
 
-    fn job_ended(&mut self) {
-        self.shared.jobs.fetch_sub(1, Ordering::SeqCst);
+    fn task_ended(&mut self) {
+        self.shared.tasks.fetch_sub(1, Ordering::SeqCst);
         self.release_at = Some(Instant::now() + IDLE);
         if !self.is_building() && self.shared.board.is_outdated(&self.shared.database) {
             self.begin(Goal::Survey);

@@ -1,4 +1,4 @@
-//! The jobs that answer a [`Probe`].
+//! The tasks that answer a [`Probe`].
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The jobs that fetch rows: a node's, a preview of them, or a scratch query's.
+//! The tasks that fetch rows: a node's, a preview of them, or a scratch query's.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

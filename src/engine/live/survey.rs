@@ -192,7 +192,7 @@ impl Surveyor {
     }
 
     pub fn describe(&self, shared: &Shared, nodes: Vec<NodeIndex>) {
-        shared.jobs.fetch_add(1, Ordering::SeqCst);
+        shared.tasks.fetch_add(1, Ordering::SeqCst);
         let _ = self.0.send(Order {
             project: Arc::clone(&shared.project),
             database: shared.database.clone(),

@@ -73,7 +73,7 @@ impl Live {
         self.stop_everything();
         self.desk.close(&self.shared);
         self.shared.surveyor.stop();
-        // Its baselines are files, which other jobs might otherwise keep past the process's end.
+        // Its baselines are files, which other tasks might otherwise keep past the process's end.
         deltas::forget(&self.shared);
     }
 }

@@ -12,8 +12,11 @@ pub const INCREMENTAL: [&str; 5] =
 impl Context {
     pub fn incremental_strategy(self: &Arc<Self>, name: &str) -> Result<Value> {
         self.callable(&format!("get_incremental_{}_sql", name.replace('+', "_"))).map_err(|_| {
-            Diagnostic::error(format!("`{name}` is not an incremental strategy, and no macro `get_incremental_{name}_sql` defines it"))
-                .hint(format!("use one of {}", INCREMENTAL.join(", ")))
+            Diagnostic::error(format!(
+                "`{name}` is not an incremental strategy, and no macro \
+                 `get_incremental_{name}_sql` defines it"
+            ))
+            .hint(format!("use one of {}", INCREMENTAL.join(", ")))
         })
     }
 

@@ -95,7 +95,8 @@ impl Project {
                 if !commits_once {
                     let name = &self.nodes[stream].name;
                     let problem = Diagnostic::error(format!(
-                        "`{}` reads the stream `{name}`, but could not commit its offset with its rows",
+                        "`{}` reads the stream `{name}`, but could not commit its offset \
+                         with its rows",
                         node.label()
                     ))
                     .hint("use the built-in `incremental` (not microbatch) or `table`, in SQL");

@@ -63,7 +63,8 @@ impl Holdings {
             let cx = NodeContext::new(&self.invocation, session, node, Overrides::default());
             fields["freshness"] = check_freshness(&cx).map_or(json!({"status": "unknown"}), |it| {
                 let limits = ["warn_after", "error_after"].map(|key| &it.details["criteria"][key]);
-                json!({"status": it.verdict.as_str(), "at": it.details["max_loaded_at"], "limits": limits})
+                let (status, at) = (it.verdict.as_str(), &it.details["max_loaded_at"]);
+                json!({"status": status, "at": at, "limits": limits})
             });
         }
     }

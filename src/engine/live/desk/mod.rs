@@ -112,7 +112,7 @@ impl Desk {
     }
 }
 
-/// Makes a job count among the engine's own, after which it takes stock and lets the file go.
+/// Makes a job count among the engine's tasks, after which it takes stock and lets the file go.
 fn await_job(shared: &Shared, ended: Receiver<()>) {
     shared.spawn("job", move |_| _ = ended.recv());
 }

@@ -12,6 +12,7 @@ use rustix::io::Errno;
 use walkdir::WalkDir;
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::live::memory;
 use crate::project::ingest::glob;
 
 const MOST_BYTES: u64 = 4 << 30;
@@ -93,7 +94,7 @@ impl Listing {
         let mut listing = Self::of_all(root)?;
         listing.entries.retain(|path, _| {
             let name = path.to_string_lossy();
-            !(name.starts_with(".dabble/drafts-") || name == ".dabble/layout.json")
+            !name.strip_prefix(".dabble/").is_some_and(memory::is_kept_current)
         });
         Ok(listing)
     }

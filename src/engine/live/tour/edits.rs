@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 
 use super::copies::{Entry, Listing};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::live::memory::DRAFTS;
 use crate::engine::protocol::{Draft, Move, Tour};
 use crate::formats::text;
 
@@ -61,7 +62,7 @@ fn unsaved(stage: &Path, tour: &Tour) -> Vec<(PathBuf, Vec<u8>)> {
     };
     let files = fs::read_dir(stage.join(".dabble")).into_iter().flatten().flatten();
     let drafts = files.filter_map(|file| {
-        file.file_name().to_str().filter(|name| name.starts_with("drafts-"))?;
+        file.file_name().to_str().filter(|name| name.starts_with(DRAFTS))?;
         let mut stored: Json = serde_json::from_slice(&fs::read(file.path()).ok()?).ok()?;
         serde_json::from_value::<Vec<Draft>>(stored.get_mut("drafts")?.take()).ok()
     });

@@ -31,8 +31,8 @@ pub struct Director {
 /// An engine that has been told to stop.
 pub struct Stopping {
     pub warehouse: Arc<dyn Warehouse>,
-    /// Disconnected once its last job has ended.
-    pub jobs_done: Receiver<()>,
+    /// Disconnected once its last task has ended.
+    pub tasks_done: Receiver<()>,
 }
 
 impl Director {
@@ -72,7 +72,7 @@ impl Director {
     }
 
     pub(super) fn notice_rest(&mut self, live: &Live) {
-        let is_idle = |_: &mut u64| live.shared.jobs.load(Ordering::SeqCst) == 0;
+        let is_idle = |_: &mut u64| live.shared.tasks.load(Ordering::SeqCst) == 0;
         if let Some(ticket) = self.unsettled.take_if(is_idle) {
             self.tell(TourNews::Settled(ticket));
         }
@@ -136,11 +136,11 @@ impl Director {
 }
 
 impl Stopping {
-    /// Relative paths would lead a job that lingered into the wrong folder, so this waits for all.
+    /// Relative paths would lead a task that lingered into the wrong folder, so this waits for all.
     fn has_ended(&self, requests: &Receiver<Request>) -> bool {
         loop {
             select! {
-                recv(self.jobs_done) -> job => if job.is_err() { return true },
+                recv(self.tasks_done) -> task => if task.is_err() { return true },
                 recv(requests) -> request => if request.is_err() { return false },
             }
         }
