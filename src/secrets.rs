@@ -12,7 +12,9 @@ use serde_json::Value as Json;
 pub const PREFIX: &str = "DBT_ENV_SECRET";
 
 /// A name that has one of these among its words holds a secret.
-const WORDS: [&str; 13] = [
+const WORDS: [&str; 15] = [
+    "authorization",
+    "cookie",
     "token",
     "secret",
     "secrets",

@@ -71,6 +71,15 @@ impl Session {
         }
     }
 
+    /// Tries a `create or replace view`, which would by itself reset the view's security options.
+    pub fn replace_view(&self, view: &Relation, statement: &str) -> Result<bool, SqlError> {
+        let access = match self.kind_of(view)? {
+            Some(_) => self.with(|connection| connection.access(view))?,
+            None => String::new(),
+        };
+        Ok(self.attempt(&format!("{statement}\n;{access}"))?.is_ok())
+    }
+
     /// Runs statements whose failure leaves the open transaction as it was. Only for engines that
     /// bind views.
     pub fn attempt(&self, statements: &str) -> Result<Result<(), SqlError>, SqlError> {

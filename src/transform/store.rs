@@ -145,7 +145,7 @@ pub fn replace(cx: &NodeContext, kind: RelationKind, query: &str) -> Result<Opti
         if !dialect.binds_views {
             clear_the_way(cx, Some(kind))?;
             return create(cx, relation, kind, query);
-        } else if session.attempt(&creating_sql(cx, relation, kind, query)?)?.is_ok() {
+        } else if session.replace_view(relation, &creating_sql(cx, relation, kind, query)?)? {
             return Ok(None);
         }
     }

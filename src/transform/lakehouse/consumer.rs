@@ -8,11 +8,11 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::counted;
 use crate::compile::lakehouse::Note;
 use crate::compile::lakehouse::stream::{Followed, Offset, Offsets, Undo};
 use crate::compile::{NodeContext, Session};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::formats::words::counted;
 use crate::project::{Materialization, Node};
 use crate::transform::{Outcome, incremental, store};
 use crate::warehouse::{Relation, RelationKind, column_list, quote_identifier, random_tag};

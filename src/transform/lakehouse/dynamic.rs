@@ -7,12 +7,12 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::counted;
 use super::increment::Increment;
 use super::inputs::Inputs;
 use crate::compile::lakehouse::{Mark, Measurable, Note};
 use crate::compile::{NodeContext, Session};
 use crate::diagnostic::Result;
+use crate::formats::words::counted;
 use crate::project::{Materialization, Node, md5};
 use crate::transform::{Outcome, Verdict, store};
 use crate::warehouse::{Column, RelationKind};

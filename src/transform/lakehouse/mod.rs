@@ -12,7 +12,3 @@ pub use self::consumer::consume;
 pub use self::dynamic::{current_at, refresh};
 pub(super) use self::layout::laid_out;
 pub use self::materialized_view::build as build_materialized_view;
-
-fn counted(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

@@ -43,10 +43,18 @@ const ROW_SECURITY: &str = "concat(
         'using (' || qual || ')', 'with check (' || with_check || ')'), '')
     from pg_policies where (schemaname, tablename) = (n.nspname, c.relname)))";
 
+/// Such as `security_invoker`. They mean nothing to a table that takes the view's place.
+const VIEW_OPTIONS: &str = "case when c.relkind = 'v' and c.reloptions is not null then
+    format('do %L;', format('begin alter view %I.%I set (%s);
+        exception when wrong_object_type then null; end',
+        n.nspname, c.relname, array_to_string(c.reloptions, ', '))) end";
+
 /// Grants alone would show a reader the rows that a policy had kept from them.
 pub fn of(connection: &mut PostgresConnection, relation: &Relation) -> Result<String, SqlError> {
     let id = id_of(relation);
-    let sql = format!("select {GRANTS}, {ROW_SECURITY} from {RELATIONS} where c.oid = {id}");
+    let sql = format!(
+        "select {GRANTS}, {ROW_SECURITY}, {VIEW_OPTIONS} from {RELATIONS} where c.oid = {id}"
+    );
     Ok(ask(connection, &sql)?.into_iter().flatten().filter_map(Cell::into_text).collect())
 }
 

@@ -41,6 +41,23 @@ fn a_rebuild_shows_a_reader_no_more_rows_and_no_fewer_columns() {
 
 #[test]
 #[ignore = "needs a PostgreSQL server"]
+fn a_rebuilt_view_keeps_its_security_options() {
+    let p = Engine::Postgres.project("=== models/v.sql\nselect 1 as a");
+    p.ok("run");
+    p.psql("alter view $.v set (security_barrier = true)");
+    // The first is replaced in place, and the second dropped and made again.
+    for (old, new) in [("1 as a", "2 as a"), ("as a", "as b")] {
+        p.edit("models/v.sql", old, new);
+        p.ok("run");
+        let options = p.psql("select reloptions from pg_class where relname = 'v'");
+        assert_eq!(options, "{security_barrier=true}");
+    }
+    p.edit("models/v.sql", "select", "{{ config(materialized='table') }} select");
+    p.ok("run");
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
 fn a_hook_may_create_its_policy_on_every_build() {
     let (p, role) = table_and_reader();
     let hook =
