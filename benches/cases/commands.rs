@@ -6,7 +6,7 @@ use crate::support::{Figures, Project, Result};
 
 pub const CASES: &[Case] = &[
     Case { name: "Shop", unit: "orders", sizes: &[5000, 500_000, 5_000_000], measure: shop },
-    Case { name: "Graph", unit: "models", sizes: &[500, 5000], measure: graph },
+    Case { name: "Graph", unit: "models", sizes: &[200, 2000], measure: graph },
     Case { name: "Project", unit: "models", sizes: &[1000, 10_000], measure: project },
     Case { name: "Seeds", unit: "rows", sizes: &[50_000, 500_000], measure: seeds },
     Case { name: "History", unit: "rows", sizes: &[300_000, 3_000_000], measure: history },
@@ -15,7 +15,7 @@ pub const CASES: &[Case] = &[
 
 fn shop(size: usize, figures: &mut Figures) -> Result<()> {
     let Workload { project, bare } = Workload::shop(size)?;
-    figures.time("Bare DuckDB", project.floor(&bare.concat())?);
+    figures.time("Bare DuckDB", project.floor(&bare)?);
     figures.usage("`build`", project.measure("build")?);
     project.expect("select count(*) from spending", size / 10)?;
     figures.usage("`run` of the largest model", project.measure("run --select orders")?);
@@ -30,7 +30,7 @@ fn shop(size: usize, figures: &mut Figures) -> Result<()> {
 
 fn graph(size: usize, figures: &mut Figures) -> Result<()> {
     let Workload { project, bare } = Workload::layers(size)?;
-    figures.time("Bare DuckDB", project.floor(&bare.concat())?);
+    figures.time("Bare DuckDB", project.floor(&bare)?);
     figures.usage("`build`", project.measure("build")?);
     project.expect("select count(*) from model_4_0", 1000)?;
     figures.usage("`build` again", project.measure("build")?);

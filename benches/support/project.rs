@@ -99,10 +99,12 @@ impl Project {
     }
 
     /// The median time of bare statements on fresh copies, with opening and closing the database.
-    pub fn floor(&self, statements: &str) -> Result<Duration> {
+    pub fn floor(&self, statements: &[String]) -> Result<Duration> {
         median(|_| {
             let (copy, start) = (self.copy()?, Instant::now());
-            copy.database()?.execute_batch(statements)?;
+            let database = copy.database()?;
+            statements.iter().try_for_each(|it| database.execute_batch(it))?;
+            drop(database);
             Ok(start.elapsed())
         })
     }

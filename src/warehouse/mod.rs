@@ -83,6 +83,9 @@ pub trait Warehouse: Send + Sync {
 
     fn connect(&self) -> Result<Box<dyn Connection>, ConnectError>;
 
+    /// Keeps the database from growing while it is held for long. Call it with no connection open.
+    fn tidy(&self) {}
+
     /// Lets other programs at the database, unless a connection is open.
     fn release(&self);
 

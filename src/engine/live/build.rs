@@ -70,6 +70,7 @@ impl BuildTask {
             return Ok(Vec::new());
         }
         let _only_writer = shared.take_turn(&self.cancel)?;
+        shared.database.warehouse.tidy();
         let asking = super::targets::Asking::if_slow(shared);
         let session = shared.database.session(&self.cancel)?;
         if board.needs_survey(&shared.database) {

@@ -16,7 +16,7 @@ mod types;
 
 use std::fs;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::{Mutex, RwLock};
 use serde_json::{Map, Value as Json};
@@ -53,6 +53,9 @@ const MOTHERDUCK: Dialect = Dialect { has_temporary_tables: false, ..DIALECT };
 
 /// The name that DuckDB gives an instance's own database.
 const MEMORY: &str = "memory";
+
+/// Under steady saves, what the last one left reading is always still at it when the next begins.
+const WAIT_FOR_READERS: Duration = Duration::from_millis(100);
 
 struct DuckDb {
     profile: Profile,
@@ -97,6 +100,10 @@ impl DuckDb {
         Ok(instance)
     }
 
+    fn is_idle(&self) -> bool {
+        Arc::strong_count(&self.leases) == 1
+    }
+
     fn stamps(&self) -> Vec<Option<(SystemTime, u64)>> {
         let stamp = |path: &str| fs::metadata(path).and_then(|m| Ok((m.modified()?, m.len()))).ok();
         let files = self.profile.attachments();
@@ -112,9 +119,8 @@ impl DuckDb {
             None => self.start().map_err(ConnectError::Failed)?,
         };
         let instance = state.instance.insert(instance);
-        let is_idle = Arc::strong_count(&self.leases) == 1;
         if let Some(gone) = state.attached.iter().find(|attachment| attachment.is_gone()) {
-            if !is_idle {
+            if !self.is_idle() {
                 return Err(file::lost(
                     &gone.path,
                     *state.lost_at.get_or_insert_with(Instant::now),
@@ -122,12 +128,6 @@ impl DuckDb {
             }
             state.attached.retain(|attachment| !detach(instance, attachment));
             (state.stamps, state.losses, state.lost_at) = (Vec::new(), state.losses + 1, None);
-        }
-        for attachment in state.attached.iter().filter(|it| is_idle && file::has_long_log(&it.path))
-        {
-            // If this fails the log only grows, until the file is let go.
-            _ = instance
-                .execute_batch(&format!("checkpoint {}", quote_identifier(attachment.name())));
         }
         let mut detached = self.profile.attachments();
         detached.retain(|wanted| state.attached.iter().all(|had| had.name() != wanted.name()));
@@ -222,10 +222,27 @@ impl Warehouse for DuckDb {
         Ok(Box::new(connection))
     }
 
+    fn tidy(&self) {
+        let start = Instant::now();
+        while start.elapsed() < WAIT_FOR_READERS {
+            let state = self.state.lock();
+            let long = state.attached.iter().find(|it| file::has_long_log(&it.path));
+            let Some((instance, attachment)) = state.instance.as_ref().zip(long) else { return };
+            if self.is_idle() {
+                let checkpoint = format!("checkpoint {}", quote_identifier(attachment.name()));
+                // If this fails the log only grows, until the file is let go.
+                _ = instance.execute_batch(&checkpoint);
+                return;
+            }
+            drop(state);
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
     fn release(&self) {
         let state = &mut *self.state.lock();
         let Some(instance) = state.instance.as_ref() else { return };
-        if Arc::strong_count(&self.leases) > 1 || state.attached.is_empty() {
+        if !self.is_idle() || state.attached.is_empty() {
             return;
         }
         state.attached.retain(|attachment| !detach(instance, attachment));
