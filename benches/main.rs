@@ -10,7 +10,7 @@ mod support;
 
 use indexmap::IndexMap;
 
-use self::support::{Figures, Result};
+use self::support::{Figures, METER, Result, meter};
 
 /// One project, made at each size and then measured.
 struct Case {
@@ -41,12 +41,20 @@ impl Case {
     }
 }
 
-fn main() -> std::process::ExitCode {
+fn main() -> Result<()> {
     let words: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    if let [flag, program, arguments @ ..] = &words[..]
+        && flag == METER
+    {
+        return meter(program, arguments);
+    }
     let is_wanted =
         |case: &&Case| words.is_empty() || words.iter().any(|word| case.name.contains(word));
     let failures = cases::ALL.iter().copied().flatten().filter(is_wanted).filter_map(|case| {
         case.report().err().inspect(|error| eprintln!("{} failed: {error}", case.name))
     });
-    u8::from(failures.count() > 0).into()
+    match failures.count() {
+        0 => Ok(()),
+        count => Err(format!("{count} cases failed").into()),
+    }
 }

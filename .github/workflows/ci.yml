@@ -29,6 +29,7 @@ jobs:
             target
           key: check-${{ hashFiles('Cargo.lock', 'build.rs') }}
       - run: rustup update stable && rustup default stable
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
   package:

@@ -82,7 +82,7 @@ fn rows(size: usize, figures: &mut Figures) -> Result<()> {
     let series = [
         ["Profile", "S", " distinct"],
         ["Plan", "W", "table scan"],
-        ["Chart", "V", "net by "],
+        ["Chart", "V", "customer by mark"],
         ["Rows", "r4", "varchar"],
         ["Lineage", "lI", "raw.orders.id"],
         ["Sort", "r4oo", &format!(" {} ", size - 2)],

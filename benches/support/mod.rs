@@ -6,7 +6,7 @@ pub mod workloads;
 
 use std::time::Duration;
 
-pub use self::project::{Project, Usage};
+pub use self::project::{METER, Project, Usage, meter};
 pub use self::terminal::Terminal;
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

@@ -1,6 +1,6 @@
 //! A project in a temporary folder, and the commands that are timed in it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -23,6 +23,17 @@ pub struct Usage {
 
 pub fn binary() -> PathBuf {
     std::env::var_os("DABBLE_BENCH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_dabble").into()).into()
+}
+
+/// The first argument of a copy of this program that only runs a command and prints its cost.
+pub const METER: &str = "--meter";
+
+/// A child's peak memory starts from its parent's, so the parent must be a new, small process.
+pub fn meter(program: &str, arguments: &[String]) -> Result<()> {
+    let start = Instant::now();
+    let ended = Command::new(program).args(arguments).stdout(std::io::stderr()).spawn()?.wait4()?;
+    println!("{} {}", start.elapsed().as_nanos(), ended.rusage.maxrss);
+    if ended.status.success() { Ok(()) } else { Err(ended.status.to_string().into()) }
 }
 
 impl Project {
@@ -78,18 +89,16 @@ impl Project {
 
     /// Runs a command that must succeed.
     pub fn run(&self, line: &str) -> Result<Usage> {
-        let log = tempfile::NamedTempFile::new()?;
-        let output = File::create(&log)?;
-        let mut command = Command::new(binary());
-        command.args(line.split(' ')).current_dir(self.folder());
-        command.stdout(output.try_clone()?).stderr(output);
-        let start = Instant::now();
-        let ended = command.spawn()?.wait4()?;
-        let time = start.elapsed();
-        if !ended.status.success() {
-            return Err(format!("`{line}` printed:\n{}", fs::read_to_string(log)?).into());
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg(METER).arg(binary()).args(line.split(' ')).current_dir(self.folder());
+        let output = command.output()?;
+        let (figures, log) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
+        match figures.trim().split_once(' ').filter(|_| output.status.success()) {
+            Some((time, peak)) => {
+                Ok(Usage { time: Duration::from_nanos(time.parse()?), peak_bytes: peak.parse()? })
+            }
+            None => Err(format!("`{line}` printed:\n{log}").into()),
         }
-        Ok(Usage { time, peak_bytes: ended.rusage.maxrss })
     }
 
     /// The median cost of a command on fresh copies. It leaves the project as the command would.

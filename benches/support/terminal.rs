@@ -12,7 +12,7 @@ use super::project::binary;
 use super::{Project, Result};
 
 const SIZE: PtySize = PtySize { rows: 48, cols: 160, pixel_width: 0, pixel_height: 0 };
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(20);
 /// Silence for this long means that the workbench has nothing left to do.
 const QUIET: Duration = Duration::from_millis(400);
 
