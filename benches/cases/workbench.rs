@@ -80,7 +80,7 @@ fn rows(size: usize, figures: &mut Figures) -> Result<()> {
     figures.time("Save to the last test downstream", downstream);
     figures.time("The same in bare DuckDB", floor);
     let series = [
-        ["Profile", "S", " distinct"],
+        ["Profile, to its first column", "S", " distinct"],
         ["Plan", "W", "table scan"],
         ["Chart", "V", "customer by mark"],
         ["Rows", "r4", "varchar"],
@@ -101,9 +101,9 @@ fn graph(size: usize, figures: &mut Figures) -> Result<()> {
     let series = [
         ["Help", "?", "Build the selected node"],
         ["Find a model", "q/model_3_177\r", "model_3_177.sql"],
-        ["Its lineage", "4lI", "raw.orders.net"],
+        ["Its lineage", "4lI", "●  model_3_177.net"],
         ["Filter the graph", "2w+model_2_155\r", "✔ model_2_155"],
-        ["Complete a name", "s\rjoin model_4_12", "model_4_123"],
+        ["Complete a name", "s\rjoin model_4_12", "model_4_120"],
     ];
     keys(screen, &series, figures)
 }
