@@ -42,7 +42,7 @@ pub struct DataFile {
 impl DataFile {
     pub fn open(&self) -> Result<impl Read + use<>> {
         let file = File::open(&self.path).map_err(|error| self.unreadable(error))?;
-        let bytes: Box<dyn Read> = match self.is_packed() {
+        let bytes: Box<dyn Read> = match self.shown.to_ascii_lowercase().ends_with(".gz") {
             true => Box::new(Unpacking { input: MultiGzDecoder::new(file), room: self.room()? }),
             false => Box::new(file),
         };
@@ -53,10 +53,6 @@ impl DataFile {
             .strip_bom(true)
             .bom_override(true)
             .build(bytes))
-    }
-
-    pub fn is_packed(&self) -> bool {
-        self.shown.to_ascii_lowercase().ends_with(".gz")
     }
 
     pub fn unreadable(&self, error: impl std::fmt::Display) -> Diagnostic {

@@ -3,7 +3,6 @@
 pub mod csv;
 pub mod data_file;
 pub mod export;
-pub mod growth;
 pub mod json;
 pub mod output;
 pub mod parquet;

@@ -1,17 +1,18 @@
 //! Files, on this machine or behind URLs: which there are, and which reader takes each.
 
-use std::io::{BufRead, BufReader, Read};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use walkdir::WalkDir;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::chunk::{CHUNK_BYTES, Gatherer, Payload, Place};
 use super::http::{Http, Request, Tape, shown};
 use super::{Chunk, Context, Extracted, Series, Sink, rest, series_key, tables};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::data_file::{self, DataFile, MAX_RECORD_BYTES};
-use crate::formats::growth::Growth;
 use crate::formats::records::json::{self, SyntaxError};
 use crate::formats::temporary_folder;
 use crate::formats::text::line_of;
@@ -25,8 +26,6 @@ pub struct Input {
     pub file: DataFile,
     pub format: Format,
     pub series: Arc<Series>,
-    /// How many lines at its start have been appended before.
-    pub old_lines: u32,
 }
 
 pub fn extract(context: &Context<'_>, files: &Files, sink: Sink<'_>) -> Result<Extracted> {
@@ -96,7 +95,7 @@ fn find(
                         .hint("set `format` to csv, tsv, json, jsonl, parquet or xlsx")
                 })?;
                 let file = DataFile { path, shown: name.into(), encoding: files.encoding };
-                inputs.push(Input { file, format, series: Arc::clone(&series), old_lines: 0 });
+                inputs.push(Input { file, format, series: Arc::clone(&series) });
             }
         }
     }
@@ -157,14 +156,10 @@ fn skip_appended(
 ) -> Result<()> {
     let all = inputs.len();
     for input in std::mem::take(inputs) {
+        let digest = digest(&input.file.path).map_err(|error| input.file.unreadable(error))?;
         let name = format!("{} {}", input.series.key, input.file.shown).trim().to_owned();
-        let earlier = context.state.files.get(&name);
-        let growth = Growth::since(&input.file, earlier.map(String::as_str));
-        let Growth { digest, old_lines } = growth.map_err(|error| input.file.unreadable(error))?;
-        if earlier != Some(&digest) {
+        if context.state.files.get(&name) != Some(&digest) {
             extracted.files.insert(name, digest);
-            let has_lines = matches!(input.format, Format::Csv | Format::Tsv | Format::JsonLines);
-            let input = Input { old_lines: old_lines.filter(|_| has_lines).unwrap_or(0), ..input };
             inputs.push(input);
         }
     }
@@ -173,12 +168,20 @@ fn skip_appended(
     Ok(())
 }
 
-/// Only cuts the file at line ends. The normalizing threads do the parsing.
-fn read_lines(Input { file, series, old_lines, .. }: &Input, sink: Sink<'_>) -> Result<()> {
-    let (mut reader, mut first) = (BufReader::new(file.open()?), old_lines + 1);
-    for _ in 0..*old_lines {
-        reader.skip_until(b'\n').map_err(|error| file.unreadable(error))?;
+fn digest(path: &Path) -> io::Result<String> {
+    let (mut reader, mut hasher) =
+        (BufReader::with_capacity(CHUNK_BYTES, File::open(path)?), Xxh3::new());
+    while let block @ [_, ..] = reader.fill_buf()? {
+        let length = block.len();
+        hasher.update(block);
+        reader.consume(length);
     }
+    Ok(format!("{:032x}", hasher.digest128()))
+}
+
+/// Only cuts the file at line ends. The normalizing threads do the parsing.
+fn read_lines(Input { file, series, .. }: &Input, sink: Sink<'_>) -> Result<()> {
+    let (mut reader, mut first) = (BufReader::new(file.open()?), 1);
     loop {
         let mut bytes = Vec::with_capacity(CHUNK_BYTES + (CHUNK_BYTES >> 4));
         let read = (&mut reader).take(CHUNK_BYTES as u64).read_to_end(&mut bytes);

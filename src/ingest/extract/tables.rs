@@ -138,9 +138,6 @@ impl Table {
         let place = Place::LineOf(input.file.shown.clone());
         let mut chunks = Gatherer::new(&input.series, place, Some(self.fields.into()), sink);
         self.csv.read(&self.readings, |line, row| {
-            if line <= input.old_lines {
-                return Ok(());
-            }
             chunks.push(line, Value::List(row.zip(&self.readings).map(value).collect()))
         })?;
         chunks.finish()

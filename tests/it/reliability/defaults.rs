@@ -4,31 +4,6 @@ use super::{assert_has, said};
 use crate::support::Project;
 
 #[test]
-fn a_file_that_grows_has_only_its_new_rows_appended() {
-    for (name, versions) in [
-        (
-            "t.csv",
-            ["n\r\n1\r\n1", "n\r\n1\r\n1\r\n2\r\n", "n\r\n1\r\n1\r\n2\r\n1\r\n", "n\n7\n"]
-                .map(str::to_owned),
-        ),
-        (
-            "t.jsonl",
-            ["1,1", "1,1,2", "1,1,2,1", "7"]
-                .map(|it| format!("{{\"n\":{}}}\n", it.replace(',', "}\n{\"n\":"))),
-        ),
-    ] {
-        let resource = format!("{{name: t, path: {name}, write_disposition: append}}");
-        let project =
-            Project::new(&format!("=== sources/s.yml\nfiles: {{}}\nresources: [{resource}]"));
-        for version in versions {
-            project.write(name, version);
-            project.ok("ingest");
-        }
-        assert_eq!(project.rows("select n from s.t order by n"), "1 | 1 | 1 | 2 | 7", "{name}");
-    }
-}
-
-#[test]
 fn a_trial_run_leaves_history_alone() {
     let project = Project::new(
         "
