@@ -21,7 +21,10 @@ fn play(demo: &str, shown: &[&str]) {
     }
     terminal.press("\x11");
     assert_eq!(terminal.finish(), 0);
-    assert!(!folder.dir().join(format!("{demo}-demo/.dabble/tour-edits")).exists());
+    let edits = folder.dir().join(format!("{demo}-demo/.dabble/tour-edits"));
+    let kept = walkdir::WalkDir::new(&edits).into_iter().flatten();
+    let kept: Vec<_> = kept.map(|it| (fs::read_to_string(it.path()).ok(), it)).collect();
+    assert!(!edits.exists(), "the tour's own edits were taken for the presenter's: {kept:?}");
 }
 
 #[test]

@@ -27,7 +27,8 @@ pub fn keep(
         return Ok(None);
     }
     let mut is_news = false;
-    for (path, text) in saved(stage, checkpoints)?.into_iter().chain(unsaved(stage, tour)) {
+    let unsaved = unsaved(stage, checkpoints, tour);
+    for (path, text) in saved(stage, checkpoints)?.into_iter().chain(unsaved) {
         is_news |= keep_version(&home.join(FOLDER).join(path), &text)?;
     }
     Ok(is_news.then(|| FOLDER.to_owned()))
@@ -55,10 +56,15 @@ fn saved(stage: &Path, checkpoints: &[PathBuf]) -> Result<Vec<(PathBuf, Vec<u8>)
     Ok(edits)
 }
 
-fn unsaved(stage: &Path, tour: &Tour) -> Vec<(PathBuf, Vec<u8>)> {
+fn unsaved(stage: &Path, checkpoints: &[PathBuf], tour: &Tour) -> Vec<(PathBuf, Vec<u8>)> {
     let is_scripted = |draft: &Draft| {
         let mut moves = tour.steps.iter().flat_map(|step| &step.moves);
         moves.any(|(it, _)| matches!(it, Move::Query(sql) if *sql == draft.text))
+    };
+    // The draft of a scripted edit can outlast its save by a moment.
+    let was_saved = |draft: &Draft| {
+        let mut files = checkpoints.iter().map(|folder| folder.join(&*draft.path));
+        files.any(|file| fs::read(file).is_ok_and(|saved| saved == draft.text.as_bytes()))
     };
     let files = fs::read_dir(stage.join(".dabble")).into_iter().flatten().flatten();
     let drafts = files.filter_map(|file| {
@@ -73,7 +79,7 @@ fn unsaved(stage: &Path, tour: &Tour) -> Vec<(PathBuf, Vec<u8>)> {
     };
     drafts
         .flatten()
-        .filter(|it| !it.text.trim().is_empty() && !is_scripted(it))
+        .filter(|it| !it.text.trim().is_empty() && !is_scripted(it) && !was_saved(it))
         .map(place)
         .collect()
 }
