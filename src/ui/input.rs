@@ -39,7 +39,9 @@ pub fn watch_process(inputs: &Sender<Input>) -> io::Result<()> {
                 SIGCONT => Input::Resume,
                 _ => Input::Terminate,
             };
-            if sender.send(input).is_err() {
+            // A hang-up may come just after a failed write has ended the loop, and must not
+            // end the process before its drafts are on disk.
+            if sender.send(input).is_err() && signal != SIGHUP {
                 let _ = emulate_default_handler(signal);
             }
         }
