@@ -170,6 +170,13 @@ impl Board {
         }
     }
 
+    /// Otherwise a build that is still ending would start the node's query again.
+    pub fn forget_node_on_show(&self) {
+        if let Some(showing) = self.inner.lock().node.take() {
+            showing.cancel.cancel();
+        }
+    }
+
     pub fn deliver(&self, showing: &Showing, rows: Result<Arc<Rows>>) {
         self.answer(showing, Event::Rows { subject: showing.subject.clone(), rows });
     }

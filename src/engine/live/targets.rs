@@ -71,6 +71,7 @@ impl Live {
     /// Cancels all work in the warehouse, that which nobody asked for too.
     pub(super) fn stop_for_good(&mut self) {
         self.stop_everything();
+        self.shared.board.forget_node_on_show();
         self.desk.close(&self.shared);
         self.shared.surveyor.stop();
         // Its baselines are files, which other tasks might otherwise keep past the process's end.
