@@ -6,6 +6,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 use super::commands::JobCommand;
 use crate::engine::arguments::{Global, LogFormat, Running, Selecting, Task};
+use crate::engine::headless::Listing;
 use crate::formats::output::Format;
 
 /// Builds and tests a dbt project on embedded DuckDB. With no command, opens the workbench.
@@ -256,15 +257,6 @@ pub enum DocsCommand {
         #[arg(long, hide = true, alias = "browser")]
         no_browser: bool,
     },
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-pub enum Listing {
-    #[default]
-    Selector,
-    Name,
-    Path,
-    Json,
 }
 
 /// Refuses every value of one of dbt's flags.

@@ -12,9 +12,9 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::dabble_yml;
-use super::package::Package;
 use crate::diagnostic::Diagnostic;
 use crate::formats::text;
+use crate::project::Package;
 
 pub const IGNORE_FILE: &str = ".dbtignore";
 

@@ -9,8 +9,8 @@ use jiff::tz::TimeZone;
 use rayon::prelude::*;
 use serde_json::{Map, Value as Json, json};
 
-use super::context::{DBT_VERSION, Globals};
-use super::{Detail, Node, NodeIndex, Project, Reference, Resource};
+use super::context::DBT_VERSION;
+use super::{Detail, Globals, Node, NodeIndex, Project, Reference, Resource};
 
 pub const FILE: &str = "manifest.json";
 

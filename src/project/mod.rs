@@ -1,6 +1,8 @@
 //! A dbt project's files as typed nodes and their graph. Nothing here opens a connection.
+//!
+//! `setup` reads the settings, `files` the files, `parse` makes a `node` of each in a `context`,
+//! and `graph` links them. `loader` takes those steps, and after a change only the ones needed.
 
-mod assets;
 pub mod config;
 pub mod context;
 pub mod dabble_yml;
@@ -10,26 +12,17 @@ mod fingerprint;
 mod fixture;
 mod graph;
 pub mod ingest;
-mod installed;
-mod keys;
 pub mod lakehouse;
-mod link;
 mod loader;
-mod loads;
 mod macros;
 pub mod manifest;
-mod mishap;
 mod node;
-mod options;
-mod package;
 mod parse;
-mod profile;
 pub mod schema;
 mod secrets;
 mod section;
 pub mod select;
-pub mod stage;
-mod warnings;
+mod setup;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -37,21 +30,19 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 pub use self::config::{Config, Hook, Materialization};
-pub use self::context::Globals;
 pub use self::files::SourceFile;
 pub use self::fingerprint::{hex, md5};
 pub use self::graph::Graph;
-use self::link::Names;
+use self::graph::Names;
 pub use self::loader::Loader;
-pub use self::mishap::{CauseMishap, Mishap};
 pub use self::node::{
     ColumnSpec, Constraint, Detail, GenericTest, Node, Reference, Resource, UnitTest,
 };
-pub use self::options::{Flags, Options, TimeWindow};
-pub use self::package::{PROJECT_FILE, Package};
-pub use self::profile::{PROFILES_FILE, Target};
 pub use self::secrets::Secrets;
-pub use self::warnings::WarningRules;
+pub use self::setup::{
+    CauseMishap, Flags, Globals, Mishap, Options, PROFILES_FILE, PROJECT_FILE, Package, Target,
+    TimeWindow, WarningRules, require_project, stage,
+};
 use crate::diagnostic::{Diagnostic, Result};
 
 /// A node's place in [`Project::nodes`] and in the graph.
@@ -92,7 +83,7 @@ impl Project {
 
     /// The node that `ref()` or `source()` means when called from `package`.
     pub fn resolve(&self, reference: &Reference, package: &str) -> Result<NodeIndex> {
-        self.names.find(reference, package, self).ok_or_else(|| link::unknown(reference, self))
+        self.names.find(reference, package, self).ok_or_else(|| graph::unknown(reference, self))
     }
 
     /// The node that a generic test is about, among those that it reads.

@@ -78,10 +78,9 @@ impl Client<'_> {
     }
 
     fn operation(&self, engine: &Engine, name: &str, arguments: &Map<String, Json>) -> Outcome {
-        let failure = engine.run_operation(name, arguments)?.err();
-        failure.iter().for_each(|error| self.journal.problem(error));
-        Ok(failure
-            .inspect(|error| self.printer.diagnostic(error))
-            .map_or(Exit::Success, |_| Exit::NodeFailed))
+        let Err(error) = engine.run_operation(name, arguments)? else { return Ok(Exit::Success) };
+        self.printer.diagnostic(&error);
+        self.close_journal(&Err(error.into()));
+        Ok(Exit::NodeFailed)
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 
 use super::output::{print, table};
-use super::{Client, Outcome, cancel_on_signal};
+use super::{Client, Outcome};
 use crate::cli::args::Report;
 use crate::cli::printer::local;
 use crate::cli::{Exit, Stopped};
@@ -57,10 +57,10 @@ impl Client<'_> {
     }
 
     fn run_job(&self, name: &str, resume: Option<Option<RunId>>) -> Outcome {
-        let (stop, (project, settings)) = (cancel_on_signal(), self.load_jobs()?);
+        let (stop, (project, settings)) = (self.stop(), self.load_jobs()?);
         let order = Order::by_hand(&project, name, Trigger::Cli, resume)?;
         let workplace = Workplace::new(&project, settings);
-        Ok(match jobs::run(&workplace, &self.printer.audience(), order, &stop).status {
+        Ok(match jobs::run(&workplace, &self.printer.audience(), order, stop).status {
             RunStatus::Succeeded => Exit::Success,
             RunStatus::Failed => Exit::NodeFailed,
             _ => Exit::CouldNotStart,
@@ -119,8 +119,8 @@ impl Client<'_> {
     }
 
     pub fn schedule(&self) -> Outcome {
-        let (stop, (project, settings)) = (cancel_on_signal(), self.load_jobs()?);
-        jobs::serve(project, settings, &self.printer.audience(), &Timestamp::now, &stop);
+        let (stop, (project, settings)) = (self.stop(), self.load_jobs()?);
+        jobs::serve(project, settings, &self.printer.audience(), &Timestamp::now, stop);
         self.printer.info("the scheduler has stopped");
         Ok(Exit::Success)
     }

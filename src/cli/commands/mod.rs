@@ -15,21 +15,21 @@ mod queries;
 mod runs;
 mod workbench;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 pub use self::jobs::JobCommand;
 use super::args::{Cli, Command, DocsCommand};
-use super::printer::{Printer, duration};
+use super::printer::Printer;
 use super::{Exit, Stopped, setup};
 use crate::engine::arguments::{Global, Running};
 use crate::engine::headless::{self, DocsSettings, Engine, Settings};
 use crate::engine::history::Journal;
 use crate::engine::{self, NodeResult};
-use crate::formats::words::counted;
+use crate::formats::words::{counted, duration};
 use crate::packages;
 use crate::project::Options;
 use crate::project::ingest::Backfill;
@@ -44,6 +44,8 @@ struct Client<'a> {
     running: Option<&'a Running>,
     printer: &'a Arc<Printer>,
     journal: Arc<Journal>,
+    /// Unset until there is work to stop. The workbench has handlers of its own.
+    stop: OnceLock<Cancel>,
 }
 
 pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
@@ -52,7 +54,8 @@ pub fn dispatch(cli: Cli, printer: &Arc<Printer>) -> Outcome {
         global.project_dir = Some(demo::write(name, dir.as_deref(), *reset, printer)?);
     }
     let running = command.as_ref().and_then(Command::running);
-    let client = Client { global: &global, running, printer, journal: Arc::default() };
+    let (journal, stop) = Default::default();
+    let client = Client { global: &global, running, printer, journal, stop };
     let Some(command) = &command else { return client.without_a_verb(file.as_deref()) };
     let outcome = perform(&client, command);
     client.close_journal(&outcome);
@@ -124,11 +127,15 @@ impl Client<'_> {
 
     fn open_with(&self, options: Options, settings: &Settings) -> Result<Engine, Stopped> {
         let report = self.journal.listen(self.printer.reporter());
-        let opened = Engine::open(options, settings, cancel_on_signal(), report);
+        let opened = Engine::open(options, settings, self.stop().clone(), report);
         let mut engine = opened.map_err(Stopped)?;
         engine.on_load = Some(self.printer.load_watcher());
         self.remember(&mut engine);
         Ok(engine)
+    }
+
+    fn stop(&self) -> &Cancel {
+        self.stop.get_or_init(cancel_on_signal)
     }
 
     fn selection(&self) -> Selection {

@@ -1,10 +1,9 @@
 //! `push`.
 
 use super::{Client, Outcome};
-use crate::cli::printer::duration;
 use crate::cli::{Exit, Stopped};
 use crate::engine::headless::{Engine, Pushed};
-use crate::formats::words::counted;
+use crate::formats::words::{counted, duration};
 use crate::project::Options;
 use crate::project::select::Selection;
 

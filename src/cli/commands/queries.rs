@@ -6,12 +6,12 @@ use std::ops::ControlFlow;
 use super::output::{print, print_json, show_table, written};
 use super::{Client, Outcome};
 use crate::cli::Exit;
-use crate::cli::printer::{duration, lines};
+use crate::cli::printer::lines;
 use crate::diagnostic::Diagnostic;
 use crate::engine::arguments::LogFormat;
 use crate::engine::headless::{Engine, Verb};
 use crate::formats::output::{DataOutput, Format, RowWriter};
-use crate::formats::words::counted;
+use crate::formats::words::{counted, duration};
 use crate::project::Resource;
 use crate::project::select::Selection;
 

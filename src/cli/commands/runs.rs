@@ -7,12 +7,13 @@ use serde_json::json;
 use super::output::{print, table};
 use super::{Client, Outcome};
 use crate::cli::args::Report;
-use crate::cli::printer::{duration, local, run_mark};
+use crate::cli::printer::{local, run_mark};
 use crate::cli::{Exit, Stopped};
-use crate::diagnostic::Diagnostic;
 use crate::engine::headless::Engine;
 use crate::engine::history::{Attempt, Ending, History, PastRun, RunId, RunStatus, RunSummary};
-use crate::project::PROJECT_FILE;
+use crate::formats::words::duration;
+use crate::project::require_project;
+use crate::warehouse::Cancel;
 
 fn unless_zero(count: u64) -> String {
     if count == 0 { String::new() } else { indicatif::HumanCount(count).to_string() }
@@ -37,7 +38,9 @@ impl Client<'_> {
         let error = errors.first().map(|error| error.message.clone());
         self.journal.finish(&match outcome {
             Ok(Exit::Success) => Ending::now(RunStatus::Succeeded, None),
-            _ if error.as_deref() == Some("cancelled") => Ending::now(RunStatus::Cancelled, None),
+            _ if self.stop.get().is_some_and(Cancel::is_cancelled) => {
+                Ending::now(RunStatus::Cancelled, None)
+            }
             _ => Ending::now(RunStatus::Failed, error),
         });
     }
@@ -45,11 +48,7 @@ impl Client<'_> {
     /// It can be read while the project cannot.
     pub fn history(&self) -> Result<History, Stopped> {
         let folder = self.options("runs")?.0.project_dir;
-        if !folder.join(PROJECT_FILE).exists() {
-            let message =
-                format!("{} is not a project: it has no {PROJECT_FILE}", folder.display());
-            return Err(Diagnostic::error(message).hint("pass `--project-dir`").into());
-        }
+        require_project(&folder)?;
         Ok(History::of(&folder))
     }
 

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value as Json, json};
 
-use super::{Level, Printer, duration, lines};
+use super::{Level, Printer, lines};
 use crate::engine::history::{Ending, Head, RunStatus};
 use crate::engine::jobs::{Audience, News};
 use crate::engine::summarize;
+use crate::formats::words::duration;
 use crate::project::dabble_yml::Job;
 
 pub fn run_mark(status: RunStatus) -> (&'static str, Color) {

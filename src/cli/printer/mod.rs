@@ -22,7 +22,7 @@ use crate::engine::protocol::{SCRATCH, Summary};
 use crate::engine::{NodeResult, Progress, Report};
 use crate::formats::output::{harmless, printable};
 use crate::formats::text;
-use crate::formats::words::counted;
+use crate::formats::words::{counted, duration};
 use crate::project::{Node, PROFILES_FILE, Resource, manifest};
 use crate::transform::Verdict;
 
@@ -156,7 +156,7 @@ impl Printer {
             (_, Some(message)) => message.to_owned(),
         };
         let (width, elapsed) = (self.state.lock().name_width, duration(result.elapsed));
-        let details = self.paint(&format!("{kind:<11} {elapsed:>8}"), Color::DarkGrey);
+        let details = self.paint(&format!("{kind:<11} {elapsed:>6}"), Color::DarkGrey);
         let line = format!(
             "{} {:<width$}  {details}  {}",
             self.paint(glyph, colour),
@@ -302,12 +302,4 @@ fn name(node: &Node) -> String {
 pub fn lines(text: &str) -> String {
     let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
     text.lines().map(line).collect::<Vec<_>>().join("\n")
-}
-
-pub fn duration(elapsed: Duration) -> String {
-    match elapsed.as_secs_f64() {
-        seconds if seconds < 0.01 => format!("{:.1} ms", seconds * 1000.0),
-        seconds if seconds < 1.0 => format!("{:.0} ms", seconds * 1000.0),
-        seconds => format!("{seconds:.2} s"),
-    }
 }

@@ -4,6 +4,7 @@ mod artifacts;
 mod clean;
 mod debugging;
 mod docs;
+mod list;
 mod operations;
 mod push;
 mod queries;
@@ -20,6 +21,7 @@ use serde_json::{Value as Json, json};
 
 pub use self::clean::clean;
 pub use self::docs::{DocsSettings, serve_docs};
+pub use self::list::Listing;
 pub use self::push::Pushed;
 pub use self::queries::Shown;
 pub use self::retry::Retry;

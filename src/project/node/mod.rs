@@ -1,5 +1,6 @@
 //! One thing in a project's graph.
 
+mod asset;
 mod properties;
 mod reference;
 mod resource;
@@ -8,10 +9,10 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value as Json};
 
+pub use self::asset::AssetDetail;
 pub use self::properties::{ColumnSpec, Constraint, Properties};
 pub use self::reference::Reference;
 pub use self::resource::Resource;
-use super::assets::AssetDetail;
 use super::config::{self, Config, Materialization};
 use super::files::SourceFile;
 use super::ingest::{Load, LoadDetail};
@@ -178,6 +179,19 @@ impl Node {
     /// Whether building it leaves something under [`Node::relation`].
     pub fn is_stored(&self) -> bool {
         self.resource.is_referable() && self.resource != Resource::Asset && !self.is_ephemeral()
+    }
+
+    /// Whether [`Node::relation`] names something, whoever fills it.
+    pub fn has_table(&self) -> bool {
+        self.is_stored() || self.resource == Resource::Source || self.produces_a_table()
+    }
+
+    /// The name under which its builds are recorded, if they are. An asset may share its table.
+    pub fn recorded_as(&self) -> Option<Relation> {
+        match self.resource {
+            Resource::Asset => Some(Relation::new("", "_asset", &self.name)),
+            _ => self.is_stored().then(|| self.relation.clone()),
+        }
     }
 
     /// Whether a source has a column or a query that says when it was loaded.

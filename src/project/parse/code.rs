@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::{Layers, Patch, complete};
-use crate::project::context::Globals;
 use crate::project::files::{Role, SourceFile};
-use crate::project::{Config, Hook, Node, Package, Resource, config};
+use crate::project::{Config, Globals, Hook, Node, Package, Resource, config};
 use crate::template::{self, BlockKind, Template};
 
 impl Role {

@@ -59,10 +59,11 @@ impl Reader<'_> {
             for key in ["data_tests", "tests"] {
                 for written in yaml.list(&self.file.path, key)? {
                     match self.test(subject, column, written) {
-                        Ok(node) => self.schema.nodes.push(Arc::new(node)),
-                        Err(error) => {
-                            self.schema.problems.push(error.at(&written.location(&self.file.path)))
-                        }
+                        Ok(node) => self.declared.nodes.push(Arc::new(node)),
+                        Err(error) => self
+                            .declared
+                            .problems
+                            .push(error.at(&written.location(&self.file.path))),
                     }
                 }
             }

@@ -1,8 +1,10 @@
 //! Files to nodes: runs each node's Jinja once, to learn its references and its config.
 
+mod assets;
 mod code;
 mod consumers;
 mod generic_test;
+pub mod loads;
 mod properties;
 mod python;
 mod recorder;
@@ -14,31 +16,32 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+pub use self::assets::Assets;
 pub use self::code::{hooks, parse_file};
-pub use self::properties::{Patch, Schema};
+pub use self::properties::{Declarations, Patch};
 use self::recorder::Recorder;
-use super::context::{Context, Globals, naming};
-use super::{Node, Resource};
+use super::context::{Context, naming};
+use super::{Globals, Node, Resource};
 use crate::diagnostic::Result;
 use crate::template::Mode;
 
 /// The settings that YAML lays under and over those of a node's own `config()` calls.
 #[derive(Clone, Copy)]
-pub(super) struct Layers<'a> {
+struct Layers<'a> {
     under: &'a Json,
     over: &'a Json,
 }
 
 impl<'a> Layers<'a> {
-    pub(super) const NONE: Self = Self::under(&Json::Null);
+    const NONE: Self = Self::under(&Json::Null);
 
-    pub(super) const fn under(settings: &'a Json) -> Self {
+    const fn under(settings: &'a Json) -> Self {
         Self { under: settings, over: &Json::Null }
     }
 }
 
 /// Gives a node its config, references and relation. What goes wrong goes into its `problems`.
-pub(super) fn complete(globals: &Arc<Globals>, mut node: Node, layers: Layers<'_>) -> Node {
+fn complete(globals: &Arc<Globals>, mut node: Node, layers: Layers<'_>) -> Node {
     if let Some(package) = globals.package(node.package()) {
         package.configure(&mut node.config, node.resource, &node.fqn);
     }

@@ -6,13 +6,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json};
 
 use super::generic_test::Subject;
-use super::{Layers, complete};
+use super::{Layers, complete, loads};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::yaml::{self, Yaml};
-use crate::project::context::{Context, Globals, Settings};
+use crate::project::context::{Context, Settings};
 use crate::project::files::{Role, SourceFile};
 use crate::project::node::Properties;
-use crate::project::{ColumnSpec, Config, Node, Reference, Resource, config, ingest, loads};
+use crate::project::{ColumnSpec, Config, Globals, Node, Reference, Resource, config, ingest};
 use crate::template::Template;
 
 /// These are rendered later, for a node, or are not dbt's Jinja at all.
@@ -28,8 +28,9 @@ const UNRENDERED: &[&str] = &[
     "query_params",
 ];
 
+/// All that one YAML file says.
 #[derive(Default)]
-pub struct Schema {
+pub struct Declarations {
     pub nodes: Vec<Arc<Node>>,
     pub patches: Vec<Arc<Patch>>,
     pub groups: Vec<Json>,
@@ -56,12 +57,12 @@ impl Patch {
     }
 }
 
-/// Reads one file into a [`Schema`].
+/// Reads one file into its [`Declarations`].
 pub struct Reader<'a> {
     pub globals: &'a Arc<Globals>,
     pub file: &'a Arc<SourceFile>,
     pub context: Arc<Context>,
-    pub schema: Schema,
+    pub declared: Declarations,
 }
 
 /// One named item of a list such as `models:`, both as written and as rendered.
@@ -87,7 +88,7 @@ impl Entry<'_> {
     }
 }
 
-impl Schema {
+impl Declarations {
     /// Fails only if the file is not YAML at all.
     pub fn parse(globals: &Arc<Globals>, file: &Arc<SourceFile>) -> Result<Self> {
         file.unreadable.clone().map_or(Ok(()), Err)?;
@@ -103,13 +104,13 @@ impl Schema {
                 .at(&document.location(&file.path)));
         }
         let context = Context::new(globals, &file.package, Arc::new(Settings));
-        let mut reader = Reader { globals, file, context, schema: Self::default() };
+        let mut reader = Reader { globals, file, context, declared: Self::default() };
         for (section, _) in document.entries() {
             if let Err(error) = reader.section(&document, section) {
-                reader.schema.problems.push(error);
+                reader.declared.problems.push(error);
             }
         }
-        Ok(reader.schema)
+        Ok(reader.declared)
     }
 }
 
@@ -149,9 +150,9 @@ impl Reader<'_> {
                 Some((resource, name)) => {
                     let broken =
                         Patch { problem: Some(problem), ..self.blank_patch(resource, name, yaml) };
-                    self.schema.patches.push(Arc::new(broken));
+                    self.declared.patches.push(Arc::new(broken));
                 }
-                None => self.schema.problems.push(problem),
+                None => self.declared.problems.push(problem),
             }
         }
         Ok(())
@@ -175,7 +176,7 @@ impl Reader<'_> {
     }
 
     pub fn add(&mut self, node: Node, config: &Json) {
-        self.schema.nodes.push(Arc::new(complete(self.globals, node, Layers::under(config))));
+        self.declared.nodes.push(Arc::new(complete(self.globals, node, Layers::under(config))));
     }
 
     fn blank_patch(&self, resource: Resource, name: &str, yaml: &Yaml) -> Patch {
@@ -212,7 +213,7 @@ impl Reader<'_> {
                     properties,
                     ..self.blank_patch(resource, &entry.name, entry.yaml)
                 };
-                self.schema.patches.push(Arc::new(patch));
+                self.declared.patches.push(Arc::new(patch));
             }
             return Ok(());
         }
@@ -285,7 +286,7 @@ impl Reader<'_> {
             [entry, version].iter().for_each(|layer| config.merge_all(&layer.config(&ALSO_CONFIG)));
             let (config, properties) = (config.entries().clone().into(), Arc::new(properties));
             let blank = self.blank_patch(resource, &entry.name, version.yaml);
-            self.schema.patches.push(Arc::new(Patch { stems, config, properties, ..blank }));
+            self.declared.patches.push(Arc::new(Patch { stems, config, properties, ..blank }));
         }
         Ok(())
     }
@@ -335,7 +336,7 @@ impl Reader<'_> {
             ("package_name".to_owned(), (*self.file.package).into()),
             ("original_file_path".to_owned(), self.file.path_in_package().into()),
         ]);
-        self.schema.groups.push(fields.into());
+        self.declared.groups.push(fields.into());
         Ok(())
     }
 

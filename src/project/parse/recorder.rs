@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 use serde_json::Value as Json;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::project::context::{Context, Globals, Phase, RelationValue};
-use crate::project::{Node, Reference, manifest};
+use crate::project::context::{Context, Phase, RelationValue};
+use crate::project::{Globals, Node, Reference, manifest};
 use crate::template::{self, Args, Error, Mode, Object, State, Value, dict, function, list, raise};
 use crate::warehouse::Relation;
 

@@ -74,7 +74,7 @@ impl Reader<'_> {
         let reference =
             Reference::Source { source: source.name.clone(), table: table.name.clone() };
         let subject = Subject { reference, tags: node.config.strings("tags") };
-        self.schema.nodes.push(Arc::new(node));
+        self.declared.nodes.push(Arc::new(node));
         self.tests(&subject, table.yaml, columns.iter())
     }
 }

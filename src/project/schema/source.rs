@@ -38,7 +38,7 @@ const DATABASE: Shape = Either(&[Text, Keys(&[&[
     ("user", Text, "The role to connect as."),
     ("password", Text, "Use env_var() rather than writing it here."),
     ("dbname", Text, "The database."),
-    ("sslmode", Text, "As in libpq. A certificate is always verified."),
+    ("sslmode", Text, "TLS is required and verified, except to this machine. disable goes without."),
 ]])]);
 
 #[rustfmt::skip]

@@ -3,8 +3,8 @@
 use clap::ValueEnum;
 use serde_json::Value as Json;
 
-use super::config;
 use crate::diagnostic::{Diagnostic, Result, Severity, WarningName};
+use crate::project::config;
 
 /// Each key, with its older spelling.
 const KEYS: [[&str; 2]; 3] = [["error", "include"], ["warn", "exclude"], ["silence", "silence"]];

@@ -1,6 +1,6 @@
 //! The columns that a project says tell a node's rows apart.
 
-use super::{Constraint, NodeIndex, Project, config};
+use crate::project::{Constraint, NodeIndex, Project, config};
 
 impl Project {
     /// The one key that a constraint names, or else each that is tested to be unique. Those also

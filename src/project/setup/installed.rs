@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use super::{Globals, PROJECT_FILE};
 use crate::diagnostic::Diagnostic;
 use crate::formats::{text, yaml};
+use crate::project::{Globals, PROJECT_FILE};
 
 /// The files that may list packages. The first that does so counts.
 pub const LISTS: [&str; 2] = ["packages.yml", "dependencies.yml"];

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value as Json, json};
 
-use super::context::Context;
-use super::lakehouse::Pools;
-use super::options::Options;
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::text;
 use crate::formats::yaml::{self, Yaml};
+use crate::project::Options;
+use crate::project::context::Context;
+use crate::project::lakehouse::Pools;
 use crate::secrets::{self, without_secrets};
 use crate::warehouse::{self, Warehouse};
 
@@ -31,7 +31,7 @@ pub struct Target {
 
 impl Target {
     /// `profile` is the name that `dbt_project.yml` asks for.
-    pub(super) fn load(
+    pub(in crate::project) fn load(
         options: &Options,
         project: &str,
         profile: &str,
@@ -93,7 +93,7 @@ impl Target {
     }
 
     /// What templates see as `target`: not `secrets`, nor the value of any secret variable.
-    pub(super) fn to_json(&self) -> Json {
+    pub(in crate::project) fn to_json(&self) -> Json {
         let (database, schema) = self.warehouse.home();
         let mut shown = json!({
             "name": self.name,

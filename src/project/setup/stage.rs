@@ -4,8 +4,8 @@ use std::path::{Component, Path};
 
 use serde_json::{Map, Value as Json};
 
-use super::Project;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::project::Project;
 
 /// Within the project's own folder.
 pub const FOLDER: &str = ".dabble/tour/stage";

@@ -1,11 +1,18 @@
 //! Which nodes depend on which. It never holds a cycle.
 
+mod assets;
+mod keys;
+mod link;
+mod names;
+
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use petgraph::Direction;
 use petgraph::algo::{kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, node_index};
 
+pub use self::link::link;
+pub use self::names::{Names, unknown};
 use super::NodeIndex;
 
 #[derive(Default)]
@@ -17,7 +24,7 @@ pub struct Graph {
 
 impl Graph {
     /// Also returns the cycles, each from child to parent, whose edges were left out.
-    pub(super) fn new(parents: &[Vec<NodeIndex>]) -> (Self, Vec<Vec<NodeIndex>>) {
+    fn new(parents: &[Vec<NodeIndex>]) -> (Self, Vec<Vec<NodeIndex>>) {
         let mut edges = DiGraph::with_capacity(parents.len(), parents.len());
         parents.iter().for_each(|_| _ = edges.add_node(()));
         // petgraph lists neighbours from the last added.

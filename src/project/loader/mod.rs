@@ -1,21 +1,23 @@
 //! Reads a project, and after a change reads again only what the change touches.
 
-use std::collections::{HashMap, HashSet};
+mod patches;
+
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::assets::Assets;
-use super::context::{Context, Globals, Settings};
+use self::patches::{PatchIndex, unmatched, with_versions};
 use super::dabble_yml::DabbleYml;
 use super::files::{Files, IGNORE_FILE, Role, SourceFile};
 use super::macros::Macros;
-use super::package::{PROJECT_FILE, Package};
-use super::parse::{self, Patch, Schema};
-use super::profile::{PROFILES_FILE, Target};
-use super::{Node, Options, Project, Resource, installed, link, loads};
-use crate::diagnostic::{Diagnostic, Result, WarningName};
+use super::parse::{self, Assets, Declarations, Patch, loads};
+use super::setup::installed;
+use super::{
+    Globals, Node, Options, PROFILES_FILE, PROJECT_FILE, Project, Target, graph, lakehouse,
+};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::warehouse::Warehouse;
 
 const CODE_ROLES: [Role; 5] = [Role::Model, Role::Seed, Role::Snapshot, Role::Analysis, Role::Test];
@@ -25,17 +27,17 @@ pub struct Loader {
     files: Option<Files>,
     /// The files that any node may use. When one changes, every node is parsed again.
     shared: Option<Vec<Arc<SourceFile>>>,
-    schemas: HashMap<Arc<str>, ParsedSchema>,
+    yaml_files: HashMap<Arc<str>, ParsedYaml>,
     units: HashMap<Arc<str>, Unit>,
     assets: Assets,
     dabble_yml: Option<(Arc<SourceFile>, Arc<DabbleYml>)>,
 }
 
 #[derive(Clone)]
-struct ParsedSchema {
+struct ParsedYaml {
     file: Arc<SourceFile>,
     /// While the file is not valid YAML, what it said when it last was.
-    schema: Arc<Schema>,
+    declared: Arc<Declarations>,
     error: Option<Diagnostic>,
 }
 
@@ -50,46 +52,11 @@ struct Unit {
 impl Loader {
     /// Reads `dbt_project.yml` and the profile, without which there is no project.
     pub fn new(options: Arc<Options>) -> Result<Self> {
-        let folder = &options.project_dir;
-        let credentials = Context::for_credentials(Arc::clone(&options))?;
-        let mut globals = Globals::clone(&credentials.globals);
-        let (file, raw) = Package::read_raw(folder, "")?;
-        let name = Package::name_in(&file, &raw, &credentials)?;
-        let profile = raw
-            .get("profile")
-            .map(|profile| credentials.render_yaml_text(&file, profile))
-            .transpose()?;
-        globals.target = Some(Arc::new(Target::load(
-            &options,
-            &name,
-            profile.as_deref().unwrap_or(&name),
-            &credentials,
-        )?));
-
-        let settings = |globals: &Globals| {
-            Context::new(&Arc::new(globals.clone()), &"".into(), Arc::new(Settings))
-        };
-        let root = Arc::new(Package::new(String::new(), file, raw, &settings(&globals))?);
-        globals.packages.push(Arc::clone(&root));
-        let context = settings(&globals);
-        for installed in installed::folders(folder, root.packages_folder()) {
-            let (file, raw) = Package::read_raw(folder, &installed)?;
-            globals.packages.push(Arc::new(Package::new(installed, file, raw, &context)?));
-        }
-        let (flags, configured) =
-            (&mut Arc::make_mut(&mut globals.options).flags, root.setting("flags"));
-        flags.fail_fast |= configured["fail_fast"] == true && !flags.no_fail_fast;
-        flags.no_write_json |= configured["write_json"] == false;
-        // What the command line says of warnings replaces all that the project says.
-        if !flags.warn_error && flags.warning_rules.is_none() {
-            flags.warn_error = configured["warn_error"] == true;
-            flags.warning_rules = root.warning_rules()?;
-        }
         Ok(Self {
-            globals: Arc::new(globals),
+            globals: Arc::new(Globals::read(options)?),
             files: None,
             shared: None,
-            schemas: HashMap::new(),
+            yaml_files: HashMap::new(),
             units: HashMap::new(),
             assets: Assets::default(),
             dabble_yml: None,
@@ -145,22 +112,23 @@ impl Loader {
             Files::scan(&self.globals.options.project_dir, &self.globals.packages)
         });
         self.index_macros(&files);
-        let schemas = self.parse_schemas(&files);
+        let yaml_files = self.parse_yaml(&files);
         let mut problems = Vec::from_iter(installed::shortfall(&self.globals));
         problems.extend(self.globals.root().unsupported());
         problems.extend(self.globals.macros.problems.iter().cloned());
         problems.extend(
-            schemas
+            yaml_files
                 .iter()
-                .flat_map(|parsed| parsed.error.iter().chain(&parsed.schema.problems))
+                .flat_map(|parsed| parsed.error.iter().chain(&parsed.declared.problems))
                 .cloned(),
         );
 
         let dabble_yml = self.parse_dabble_yml(&files, &mut problems);
 
-        let patches: Vec<_> = schemas.iter().flat_map(|parsed| &parsed.schema.patches).collect();
+        let patches: Vec<_> =
+            yaml_files.iter().flat_map(|parsed| &parsed.declared.patches).collect();
         let mut nodes = self.parse_code(&files, &patches, &mut problems);
-        for node in schemas.iter().flat_map(|parsed| &parsed.schema.nodes) {
+        for node in yaml_files.iter().flat_map(|parsed| &parsed.declared.nodes) {
             nodes.extend(with_versions(node, &patches));
         }
         let hooks =
@@ -168,17 +136,17 @@ impl Loader {
         nodes.extend(hooks.map(Arc::new));
         nodes.extend(self.assets.load(&self.globals, &files, &dabble_yml.assets));
         loads::attach(&self.globals, &mut nodes, &mut problems);
-        super::lakehouse::attach(&self.globals, &mut nodes);
+        lakehouse::attach(&self.globals, &mut nodes);
 
         // A file that could not be read may hold the nodes that a path is meant for.
         if !problems.iter().any(Diagnostic::is_error) {
             problems.extend(self.globals.root().unused_paths(&nodes));
         }
 
-        let groups = schemas.iter().flat_map(|parsed| parsed.schema.groups.clone()).collect();
+        let groups = yaml_files.iter().flat_map(|parsed| parsed.declared.groups.clone()).collect();
         let fixtures = files.with_role(&[Role::Fixture]);
         self.files = Some(files);
-        let project = link::link(Arc::clone(&self.globals), nodes, groups, fixtures, problems);
+        let project = graph::link(Arc::clone(&self.globals), nodes, groups, fixtures, problems);
         Project { dabble_yml, ..project }
     }
 
@@ -213,25 +181,26 @@ impl Loader {
         );
         Arc::make_mut(&mut self.globals).macros = Arc::new(macros);
         self.shared = Some(shared);
-        self.schemas.retain(|_, parsed| parsed.error.is_some());
+        self.yaml_files.retain(|_, parsed| parsed.error.is_some());
         self.units.clear();
         self.dabble_yml = None;
     }
 
-    fn parse_schemas(&mut self, files: &Files) -> Vec<ParsedSchema> {
-        let parse = |file: Arc<SourceFile>| match self.schemas.get(&file.path) {
+    fn parse_yaml(&mut self, files: &Files) -> Vec<ParsedYaml> {
+        let parse = |file: Arc<SourceFile>| match self.yaml_files.get(&file.path) {
             Some(known) if Arc::ptr_eq(&known.file, &file) => known.clone(),
-            known => match Schema::parse(&self.globals, &file) {
-                Ok(schema) => ParsedSchema { file, schema: Arc::new(schema), error: None },
+            known => match Declarations::parse(&self.globals, &file) {
+                Ok(declared) => ParsedYaml { file, declared: Arc::new(declared), error: None },
                 Err(error) => {
-                    let schema = known.map(|known| Arc::clone(&known.schema)).unwrap_or_default();
-                    ParsedSchema { file, schema, error: Some(error) }
+                    let declared =
+                        known.map(|known| Arc::clone(&known.declared)).unwrap_or_default();
+                    ParsedYaml { file, declared, error: Some(error) }
                 }
             },
         };
         let parsed: Vec<_> =
             files.with_role(&[Role::Properties, Role::Ingest]).into_par_iter().map(parse).collect();
-        self.schemas =
+        self.yaml_files =
             parsed.iter().map(|parsed| (parsed.file.path.clone(), parsed.clone())).collect();
         parsed
     }
@@ -276,105 +245,10 @@ impl Loader {
         let units: Vec<_> = files.par_iter().filter_map(parse).collect();
         let nodes: Vec<_> = units.iter().flat_map(|unit| unit.nodes.clone()).collect();
 
-        let defined: HashSet<_> = nodes.iter().map(|node| &*node.name).collect();
-        problems.extend(patches.iter().filter(|patch| !defined.contains(&*patch.name)).map(
-            |patch| {
-                Diagnostic::warning(format!(
-                    "there is no {} named `{}` for these properties",
-                    patch.resource, patch.name
-                ))
-                .named(WarningName::NoNodeForYamlKey)
-                .at(&patch.location())
-                .suggest(&patch.name, defined.iter().copied())
-            },
-        ));
+        problems.extend(unmatched(patches, &nodes));
         self.units = units.into_iter().map(|unit| (unit.file.path.clone(), unit)).collect();
         nodes
     }
-}
-
-/// Finds the YAML that describes a file.
-struct PatchIndex<'a> {
-    by_stem: HashMap<&'a str, Vec<&'a Arc<Patch>>>,
-    snapshots: Vec<Arc<Patch>>,
-    /// Each file by its package and stem.
-    defined: HashMap<(&'a str, &'a str), &'a Arc<SourceFile>>,
-}
-
-impl<'a> PatchIndex<'a> {
-    fn new(
-        patches: &[&'a Arc<Patch>],
-        files: &'a [Arc<SourceFile>],
-        problems: &mut Vec<Diagnostic>,
-    ) -> Self {
-        let defined: HashMap<_, _> =
-            files.iter().map(|file| ((&*file.package, file.stem()), file)).collect();
-        let mut by_stem: HashMap<_, Vec<&Arc<Patch>>> = HashMap::with_capacity(patches.len());
-        for patch in patches {
-            let stem = patch
-                .stems
-                .iter()
-                .find(|stem| defined.contains_key(&(&*patch.file.package, stem.as_str())));
-            let same_stem = by_stem.entry(stem.unwrap_or(&patch.stems[0]).as_str()).or_default();
-            let is_twin = |other: &&&Arc<Patch>| {
-                (other.resource, &other.file.package) == (patch.resource, &patch.file.package)
-            };
-            if let Some(first) = same_stem.iter().find(is_twin) {
-                problems.push(
-                    Diagnostic::error(format!(
-                        "the {} `{}` is described twice",
-                        patch.resource, patch.name
-                    ))
-                    .at(&patch.location())
-                    .hint(format!("merge this entry with the one at {}", first.location())),
-                );
-            }
-            same_stem.push(patch);
-        }
-        let snapshots = patches.iter().filter(|patch| patch.resource == Resource::Snapshot);
-        Self { by_stem, snapshots: snapshots.map(|patch| Arc::clone(patch)).collect(), defined }
-    }
-
-    fn for_file(
-        &self,
-        globals: &Globals,
-        resource: Resource,
-        file: &SourceFile,
-    ) -> Vec<Arc<Patch>> {
-        // A snapshot's name is known only once its file has been parsed.
-        if resource == Resource::Snapshot {
-            return self.snapshots.clone();
-        }
-        // dbt lets a seed be described under `models:`, and a package's node by another package.
-        let fits = |patch: &&&Arc<Patch>| {
-            patch.resource == resource || patch.resource.is_referable() && resource.is_referable()
-        };
-        let candidates = self.by_stem.get(file.stem()).into_iter().flatten().filter(fits);
-        let own = candidates.clone().find(|patch| patch.file.package == file.package);
-        // A package's YAML passes to a node that replaces one that the root project has disabled.
-        let is_free = |patch: &&&Arc<Patch>| {
-            self.defined.get(&(&*patch.file.package, file.stem())).is_none_or(|described| {
-                let mut node = Node::new(patch.resource, file.stem(), described, 1);
-                globals.root().configure(&mut node.config, node.resource, &node.fqn);
-                !node.config.is_enabled()
-            })
-        };
-        let foreign = || candidates.clone().find(is_free);
-        own.or_else(foreign).map(|patch| Arc::clone(patch)).into_iter().collect()
-    }
-}
-
-/// A unit test of a versioned model stands for one test of each version.
-fn with_versions(node: &Arc<Node>, patches: &[&Arc<Patch>]) -> Vec<Arc<Node>> {
-    let tested = node.references.first().filter(|_| node.resource == Resource::UnitTest);
-    let of_model = tested
-        .into_iter()
-        .flat_map(|model| patches.iter().filter(|patch| patch.name == model.name()));
-    let versions: Vec<_> = of_model.filter_map(|patch| patch.properties.version.as_ref()).collect();
-    if versions.is_empty() {
-        return vec![Arc::clone(node)];
-    }
-    versions.into_iter().filter_map(|version| node.for_version(version)).map(Arc::new).collect()
 }
 
 fn are_same<T>(a: &[Arc<T>], b: &[Arc<T>]) -> bool {

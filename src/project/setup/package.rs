@@ -6,14 +6,14 @@ use std::sync::Arc;
 use clap::ValueEnum;
 use serde_json::Value as Json;
 
-use super::config::{Config, strings};
-use super::context::Context;
-use super::files::Role;
-use super::node::{Node, Resource};
-use super::warnings::WarningRules;
 use crate::diagnostic::{Diagnostic, Location, Result, WarningName};
 use crate::formats::text;
 use crate::formats::yaml::{self, Shape, Yaml};
+use crate::project::WarningRules;
+use crate::project::config::{Config, strings};
+use crate::project::context::Context;
+use crate::project::files::Role;
+use crate::project::node::{Node, Resource};
 use crate::warehouse::{Parts, Relation};
 
 pub const PROJECT_FILE: &str = "dbt_project.yml";
@@ -42,23 +42,40 @@ const SEARCHED: [(&str, &str, Role); 7] = [
     ("docs-paths", "models", Role::Docs),
 ];
 
+/// Fails unless `folder` is a project's.
+pub fn require_project(folder: &Path) -> Result<()> {
+    if folder.join(PROJECT_FILE).exists() {
+        return Ok(());
+    }
+    let message = format!("{} is not a project: it has no {PROJECT_FILE}", folder.display());
+    Err(Diagnostic::error(message)
+        .hint("pass `--project-dir`, start one with `dabble init`, or try `dabble demo`"))
+}
+
 pub struct Package {
     pub name: Arc<str>,
     /// Relative to the root project: empty for that, and otherwise ending in `/`.
     pub folder: String,
     pub file: Arc<str>,
-    pub(super) raw: Yaml,
+    pub(in crate::project) raw: Yaml,
     settings: Json,
 }
 
 impl Package {
-    pub(super) fn read_raw(project_dir: &Path, folder: &str) -> Result<(Arc<str>, Yaml)> {
+    pub(in crate::project) fn read_raw(
+        project_dir: &Path,
+        folder: &str,
+    ) -> Result<(Arc<str>, Yaml)> {
         let file: Arc<str> = format!("{folder}{PROJECT_FILE}").into();
         let raw = yaml::parse(&file, &text::read(&project_dir.join(&*file), &file)?)?;
         Ok((file, raw))
     }
 
-    pub(super) fn name_in(file: &Arc<str>, raw: &Yaml, context: &Arc<Context>) -> Result<String> {
+    pub(in crate::project) fn name_in(
+        file: &Arc<str>,
+        raw: &Yaml,
+        context: &Arc<Context>,
+    ) -> Result<String> {
         let name = raw.get("name").ok_or_else(|| {
             Diagnostic::error("the project has no name")
                 .at(&Location::file(file.clone()))
@@ -67,7 +84,7 @@ impl Package {
         context.render_yaml_text(file, name)
     }
 
-    pub(super) fn new(
+    pub(in crate::project) fn new(
         folder: String,
         file: Arc<str>,
         raw: Yaml,
@@ -79,12 +96,12 @@ impl Package {
     }
 
     /// A warning about a key that would change what dbt does, but does nothing here.
-    pub(super) fn unsupported(&self) -> Option<Diagnostic> {
+    pub(in crate::project) fn unsupported(&self) -> Option<Diagnostic> {
         let warning = Diagnostic::warning("`query-comment` is not supported, and has no effect");
         Some(warning.at(&self.raw.get("query-comment")?.location(&self.file)))
     }
 
-    pub(super) fn warning_rules(&self) -> Result<Option<WarningRules>> {
+    pub(in crate::project) fn warning_rules(&self) -> Result<Option<WarningRules>> {
         const KEY: &str = "warn_error_options";
         let written = self.raw.get("flags").and_then(|flags| flags.get(KEY));
         let parse = |written: &Yaml| {
@@ -95,7 +112,7 @@ impl Package {
     }
 
     /// A warning for each path that has settings but leads to no node.
-    pub(super) fn unused_paths(&self, nodes: &[Arc<Node>]) -> Vec<Diagnostic> {
+    pub(in crate::project) fn unused_paths(&self, nodes: &[Arc<Node>]) -> Vec<Diagnostic> {
         let mut warnings = Vec::new();
         // A project that has no models yet has nothing to misspell.
         if nodes.iter().all(|node| node.resource != Resource::Model) {
@@ -135,7 +152,7 @@ impl Package {
     }
 
     /// The folders to search, relative to the package, each with what it is searched for.
-    pub(super) fn searched(&self) -> impl Iterator<Item = (String, Role)> {
+    pub(in crate::project) fn searched(&self) -> impl Iterator<Item = (String, Role)> {
         SEARCHED.into_iter().flat_map(|(key, default, role)| {
             let listed = self.settings.get(key).map_or_else(|| vec![default.to_owned()], strings);
             listed.into_iter().map(move |path| {
@@ -157,13 +174,13 @@ impl Package {
     }
 
     /// A variable as `package` sees it: one scoped to that package wins.
-    pub(super) fn var(&self, name: &str, package: &str) -> Option<&Json> {
+    pub(in crate::project) fn var(&self, name: &str, package: &str) -> Option<&Json> {
         let vars = &self.settings["vars"];
         vars[package].get(name).or_else(|| vars.get(name))
     }
 
     /// The `on-run-start` or `on-run-end` statements.
-    pub(super) fn hooks(&self, key: &str) -> &[Yaml] {
+    pub(in crate::project) fn hooks(&self, key: &str) -> &[Yaml] {
         match self.raw.get(key) {
             Some(Yaml { value: Shape::List(hooks), .. }) => hooks,
             Some(hook) => std::slice::from_ref(hook),
@@ -172,7 +189,12 @@ impl Package {
     }
 
     /// Merges the settings along a node's path, the outermost first.
-    pub(super) fn configure(&self, config: &mut Config, resource: Resource, fqn: &[String]) {
+    pub(in crate::project) fn configure(
+        &self,
+        config: &mut Config,
+        resource: Resource,
+        fqn: &[String],
+    ) {
         let section = resource.config_keys().iter().find_map(|key| self.settings[key].as_object());
         let mut names = fqn.iter();
 

@@ -5,18 +5,22 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::context::{Context, Credentials, Globals};
-use super::ingest::{self, Load, LoadDetail};
-use super::parse::{Layers, Schema, complete};
-use super::{Detail, Node, Reference, Resource, SourceFile};
+use super::{Declarations, Layers, complete};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::yaml::Yaml;
+use crate::project::context::{Context, Credentials};
+use crate::project::ingest::{self, Load, LoadDetail};
+use crate::project::{Detail, Globals, Node, Reference, Resource, SourceFile};
 use crate::warehouse::Relation;
 
 /// The tables that all of a source's loads write to.
 const SHARED_TABLES: [&str; 2] = ["_dlt_loads", "_dlt_version"];
 
-pub fn parse(globals: &Arc<Globals>, file: &Arc<SourceFile>, document: &Yaml) -> Result<Schema> {
+pub fn parse(
+    globals: &Arc<Globals>,
+    file: &Arc<SourceFile>,
+    document: &Yaml,
+) -> Result<Declarations> {
     let context = Context::new(globals, &file.package, Arc::new(Credentials));
     let node = |load: Arc<Load>| {
         let mut node = table_node(globals, file, &load, &load.name, &load.table);
@@ -24,7 +28,7 @@ pub fn parse(globals: &Arc<Globals>, file: &Arc<SourceFile>, document: &Yaml) ->
         Arc::new(node)
     };
     let loads = ingest::parse(&context, &file.path, file.stem(), document)?;
-    Ok(Schema { nodes: loads.into_iter().map(node).collect(), ..Schema::default() })
+    Ok(Declarations { nodes: loads.into_iter().map(node).collect(), ..Declarations::default() })
 }
 
 fn table_node(

@@ -7,7 +7,12 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value as Json};
 
+use super::{CauseMishap, Package, WarningRules};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::project::dabble_yml::CheckStep;
+use crate::project::ingest::{Backfill, StandIns, Traffic};
+use crate::project::select::Selection;
+use crate::warehouse::Dialect;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -23,10 +28,10 @@ pub struct Options {
     pub flags: Flags,
     /// Where the workbench exports rows to, if not to the project's folder.
     pub export_dir: Option<PathBuf>,
-    pub traffic: super::ingest::Traffic,
-    pub stand_ins: Option<super::ingest::StandIns>,
-    pub mishaps: Option<super::CauseMishap>,
-    pub check_step: Option<super::dabble_yml::CheckStep>,
+    pub traffic: Traffic,
+    pub stand_ins: Option<StandIns>,
+    pub mishaps: Option<CauseMishap>,
+    pub check_step: Option<CheckStep>,
 }
 
 /// The switches of one invocation, which templates see as `flags`.
@@ -40,7 +45,7 @@ pub struct Flags {
     /// Keeps the project's own `flags` from setting `fail_fast`.
     pub no_fail_fast: bool,
     pub warn_error: bool,
-    pub warning_rules: Option<super::WarningRules>,
+    pub warning_rules: Option<WarningRules>,
     /// Shows what templates `log` without `info`.
     pub debug: bool,
     /// Hides what templates `print`.
@@ -50,7 +55,7 @@ pub struct Flags {
     /// Writes no manifest and no results.
     pub no_write_json: bool,
     /// What was asked for, for templates to read.
-    pub selection: super::select::Selection,
+    pub selection: Selection,
     /// Reads no rows from any `ref` or `source`.
     pub empty: bool,
     /// Reads only this window from whatever has an `event_time`.
@@ -58,7 +63,22 @@ pub struct Flags {
     /// The window of microbatch models to build.
     pub event_time: Option<TimeWindow>,
     /// Loads and microbatch models take this range, in steps, instead of what is due.
-    pub backfill: Option<super::ingest::Backfill>,
+    pub backfill: Option<Backfill>,
+}
+
+impl Flags {
+    /// Takes what the command line left open from the `flags` of `dbt_project.yml`.
+    pub(super) fn adopt(&mut self, root: &Package) -> Result<()> {
+        let configured = root.setting("flags");
+        self.fail_fast |= configured["fail_fast"] == true && !self.no_fail_fast;
+        self.no_write_json |= configured["write_json"] == false;
+        // What the command line says of warnings replaces all that the project says.
+        if !self.warn_error && self.warning_rules.is_none() {
+            self.warn_error = configured["warn_error"] == true;
+            self.warning_rules = root.warning_rules()?;
+        }
+        Ok(())
+    }
 }
 
 /// From `start` up to but not including `end`, in UTC.
@@ -79,7 +99,7 @@ impl TimeWindow {
     }
 
     /// The SQL condition that `column` lies in the window.
-    pub fn condition(&self, column: &str, dialect: &crate::warehouse::Dialect) -> String {
+    pub fn condition(&self, column: &str, dialect: &Dialect) -> String {
         let prefix = dialect.time_literal_prefix;
         let spell = |at: DateTime| format!("{prefix}'{} {}+00:00'", at.date(), at.time());
         format!("{column} >= {} and {column} < {}", spell(self.start), spell(self.end))
