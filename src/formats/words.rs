@@ -21,6 +21,12 @@ pub fn duration(time: Duration) -> String {
     }
 }
 
+/// `0:42`, which reaches `0:00` only when the wait is over.
+pub fn countdown(left: Duration) -> String {
+    let seconds = left.as_millis().div_ceil(1000);
+    format!("{}:{:02}", seconds / 60, seconds % 60)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
