@@ -2,9 +2,11 @@ jobs:
   - name: hourly
     schedule: {cron: "0 * * * *", timezone: Europe/Berlin}
     retries: 1
-    on_failure: {webhook: "{{ env_var('ALERT_URL', '') }}"}   # with no address, nothing is sent
+    # With no address, nothing is sent.
+    on_failure: {webhook: "{{ env_var('ALERT_URL', '') }}"}
     steps:
-      - {name: load, run: ingest, retries: 3, retry_delay: 2s, timeout: 20m}
+      - {name: load, run: ingest, timeout: 20m,
+         retries: 3, retry_delay: 2s}
       - {name: staging, run: run --select staging, retries: 2}
       - {name: marts, run: run --select marts, retries: 2}
       - {name: test, run: test, retries: 1}
@@ -18,7 +20,7 @@ tours:
     steps:
       - title: An API, declared
         say: >
-          This YAML is the whole connector: endpoints, a cursor and a merge key. The API is
+          One short file is the whole connector: endpoints, a cursor and a merge key. The API is
           a stand-in for GitHub on this machine, with synthetic data. Nothing is loaded yet.
         do:
           - select: github.issues
@@ -41,10 +43,12 @@ tours:
         do:
           - build: resource_type:model --exclude resource_type:test
           - select: mart_repo_summary
+          - press: [results, taller, taller, graph]
 
       - title: The tests pass
         say: These are dbt's own tests, unchanged. All 13 pass, in the time shown at the top right.
         do:
+          - press: reset-layout
           - select: stg_issues
           - test: "*"
 
@@ -90,8 +94,8 @@ tours:
 
       - title: Trace it to the record
         say: >
-          Another traces that value upstream, to the record as the API sent it. The author's account
-          was deleted, so it came with no user.
+          One more key follows that null upstream, to the record that was loaded. The author had
+          deleted their account, so the API sent no user.
         do:
           - press: trace
 
@@ -108,8 +112,8 @@ tours:
 
       - title: A retry survives an outage
         say: >
-          Now the API goes down, just as the hourly job starts. The load fails twice, waits longer
-          each time, and succeeds on its third try. The job carries on from there.
+          Now the API goes down, just as the hourly job starts. Watch the load: after each failure
+          it waits a little longer and tries again. Once the API is back, the job carries on.
         do:
           - press: [results, zoom, outage, run-job, choose]
 

@@ -19,7 +19,7 @@ tours:
           - select: customer_metrics
 
       - title: Profile
-        say: Any result can be profiled, column by column. The tests that would hold today are one key away.
+        say: Any result can be profiled, column by column. dabble suggests tests that hold today, and one key adds each.
         do:
           - select: customer_metrics
           - press: [profile, zoom, down, down, profile-entry]
@@ -40,11 +40,11 @@ tours:
 
       - title: Change a macro
         say: >
-          Percentages should be whole numbers. Saving the macro rebuilds only the model that uses
+          Percentages need a second decimal. Saving the macro rebuilds only the model that uses
           it, and shows which values changed.
         do:
           - select: customer_metrics
-          - edit: {file: macros/percent.sql, replace: "share, 1", with: "share, 0"}
+          - edit: {file: macros/percent.sql, replace: "share, 1", with: "share, 2"}
           - press: diff
 
       - title: Make a typo

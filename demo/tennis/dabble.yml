@@ -40,7 +40,10 @@ tours:
           and whatever reads that table waits for it.
         do:
           - filter: +stg_players
-          - select: players_named.name_full
+          - select: players_named
+          - query: select player_id, name_first, name_last, name_full from {{ ref('players_named') }}
+          - open: scripts/name_players.sql
+          - press: [rows, end]
 
       - title: Untidy values
         say: >
@@ -50,7 +53,7 @@ tours:
           - select: stg_players
           - open: {file: models/staging/stg_players.sql, at: "try_strptime(left(dob, 8), '%Y%m%d')"}
           - press: [rows, where]
-          - type: birth_date is null and birth_year is not null
+          - type: birth_year < 1960
           - press: [confirm, end]
 
       - title: The mart

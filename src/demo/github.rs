@@ -122,7 +122,7 @@ impl Item {
             "user": self.has_user.then(|| json!({"id": user, "login": format!("user_{user}")})),
             "labels": labels.map(|(name, id)| json!({"id": id, "name": name})).collect::<Vec<_>>(),
             "comments": self.comments,
-            "reactions": {"+1": draw(index, "+1", 8), "-1": draw(index, "-1", 2)},
+            "reactions": {"heart": draw(index, "heart", 8), "eyes": draw(index, "eyes", 2)},
             "points": 1 + draw(index, "points", 8),
             "created_at": instant(self.created).to_string(),
             "updated_at": instant(self.updated).to_string(),

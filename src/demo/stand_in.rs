@@ -77,7 +77,7 @@ pub fn cause(project_dir: &Path, mishap: Mishap) -> Result<String> {
         Mishap::DeletedUser => {
             let news = clock.advance(1);
             clock.deleted_users.push(clock.day);
-            format!("{news}; one is by a user who has since been deleted")
+            format!("{news}; one has no author")
         }
     })
 }

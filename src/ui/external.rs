@@ -5,16 +5,15 @@ use std::process::Command;
 use std::{env, fs};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::formats::text;
+use crate::formats::{temporary_folder, text};
 
 /// Edits the file at `path`, or else a copy of `unsaved`, whose new text it then gives.
 pub fn edit(path: &str, unsaved: Option<String>) -> Result<Option<String>> {
     let Some(unsaved) = unsaved else { return run(Path::new(path)).map(|()| None) };
-    let failed = |error| Diagnostic::io("write to", env::temp_dir(), error);
-    let folder = tempfile::tempdir().map_err(failed)?;
+    let folder = temporary_folder()?;
     let name = Path::new(path).file_name().filter(|_| path.contains('.'));
     let copy = folder.path().join(name.unwrap_or("scratch.sql".as_ref()));
-    fs::write(&copy, unsaved).map_err(failed)?;
+    fs::write(&copy, unsaved).map_err(|error| Diagnostic::io("write", &copy, error))?;
     run(&copy)?;
     text::read_for_editing(&copy, path).map(Some)
 }

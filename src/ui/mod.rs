@@ -14,6 +14,7 @@ mod input;
 mod layer;
 mod load_history;
 mod loads;
+mod pacing;
 mod pages;
 mod picker;
 mod project;
@@ -40,14 +41,13 @@ use crossbeam_channel::{Receiver, Sender, at, never, select_biased, unbounded};
 use self::app::{App, Effect, Message};
 use self::editor::highlight;
 use self::input::Input;
+use self::pacing::Pacer;
 use self::settings::Settings;
 use self::terminal::Screen;
 use self::theme::{Chooser, Themes};
 use crate::diagnostic::Diagnostic;
 use crate::engine::protocol::{Event, Level, Request};
 
-/// The least time between two frames, unless the user is waiting for the second.
-const FRAME: Duration = Duration::from_millis(16);
 /// The longest that a due frame waits for messages that are already queued.
 const DRAIN: Duration = Duration::from_millis(2);
 const SPINNER_STEP: Duration = Duration::from_millis(120);
@@ -115,15 +115,14 @@ impl Workbench {
         inputs: &Receiver<Input>,
         events: &Receiver<Event>,
     ) -> Result<(), Diagnostic> {
-        let mut last_frame = Instant::now();
-        let mut next_frame = Some(last_frame + FRAME);
+        let mut pacer = Pacer::new(Instant::now());
         let mut next_tick = None;
         loop {
             let idle = inputs.is_empty() && events.is_empty();
             let patience = if idle { Duration::ZERO } else { DRAIN };
-            if next_frame.is_some_and(|due| Instant::now() >= due + patience) {
+            if pacer.next_frame().is_some_and(|due| Instant::now() >= due + patience) {
                 self.screen.draw(|frame| view::draw(&self.app, frame)).map_err(terminal_error)?;
-                (last_frame, next_frame) = (Instant::now(), None);
+                pacer.note_frame(Instant::now());
                 // Not before the first frame, which asking the terminal would hold up.
                 if let Some(inputs) = self.keyboard.take() {
                     input::watch_terminal(&inputs, self.app.themes.chosen_by == Chooser::Nobody);
@@ -142,7 +141,7 @@ impl Workbench {
                 recv(events) -> event => {
                     Input::Message(Message::Engine(event.map_err(|_| self.engine_stopped())?))
                 }
-                recv(next_frame.map_or_else(never, at)) -> _ => continue,
+                recv(pacer.next_frame().map_or_else(never, at)) -> _ => continue,
             };
             let message = match input {
                 Input::Message(message) => message,
@@ -157,9 +156,7 @@ impl Workbench {
                 Input::Suspend => self.take_terminal_back(Screen::suspend)?,
                 Input::Resume => self.take_terminal_back(Screen::resume)?,
             };
-            let now = Instant::now();
-            let due = if message.is_urgent() { now } else { now.max(last_frame + FRAME) };
-            next_frame = Some(next_frame.map_or(due, |earlier| earlier.min(due)));
+            pacer.hear(message.is_urgent(), Instant::now());
             if self.update(message)?.is_break() {
                 return Ok(());
             }

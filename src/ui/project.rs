@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::theme::Tone;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Location};
 use crate::engine::protocol::{
-    Delta, JobState, Kind, NodeId, NodeOverview, NodeState, Overview, ResourceState, Status, Stored,
+    Delta, JobState, Kind, NodeId, NodeOverview, NodeState, Overview, ResourceState, Status,
+    Stored, Traffic,
 };
 
 static UNBUILT: NodeState =
@@ -29,6 +30,8 @@ pub struct Project {
     pub jobs: Vec<JobState>,
     /// When each dynamic table was last known to be current.
     pub current_at: HashMap<NodeId, jiff::Timestamp>,
+    /// The message and the place of each of `problems`.
+    listed: HashSet<(String, Option<Location>)>,
     index: HashMap<NodeId, usize>,
     links: Vec<Links>,
     states: HashMap<NodeId, NodeState>,
@@ -42,6 +45,7 @@ pub struct Links {
     pub parents: Vec<usize>,
     /// Without the tests.
     pub children: Vec<usize>,
+    /// In ascending order.
     pub tests: Vec<usize>,
 }
 
@@ -51,8 +55,19 @@ pub struct Problem {
 }
 
 impl Project {
-    pub fn load(&mut self, overview: Arc<Overview>) {
-        let nodes = &overview.nodes;
+    /// Says whether the nodes are other than they were.
+    pub fn load(&mut self, overview: Arc<Overview>) -> bool {
+        let is_reshaped = self.overview.nodes != overview.nodes;
+        (self.overview, self.loaded) = (overview, true);
+        if is_reshaped {
+            self.index_nodes();
+        }
+        self.collect_problems();
+        is_reshaped
+    }
+
+    fn index_nodes(&mut self) {
+        let nodes = &self.overview.nodes;
         self.index = nodes.iter().enumerate().map(|(at, node)| (node.id.clone(), at)).collect();
         self.drawn = (0..nodes.len()).filter(|&at| !is_test(nodes[at].kind)).collect();
         self.links = vec![Links::default(); nodes.len()];
@@ -69,16 +84,17 @@ impl Project {
         }
         self.states.retain(|id, _| self.index.contains_key(id));
         self.stored.retain(|id, _| self.index.contains_key(id));
-        (self.overview, self.loaded) = (overview, true);
         self.failing = (0..self.links.len()).filter(|&node| self.is_failing_test(node)).collect();
-        self.collect_problems();
     }
 
     pub fn set_states(&mut self, states: Vec<(NodeId, NodeState)>) {
-        let mut errors_changed = false;
+        let mut has_lost_an_error = false;
         for (id, state) in states {
-            errors_changed |= self.states.get(&id).unwrap_or(&UNBUILT).error != state.error;
             let node = self.find(&id);
+            match (&self.states.get(&id).unwrap_or(&UNBUILT).error, &state.error) {
+                (None, Some(error)) if node.is_some() => self.add_problem(error, node),
+                (before, now) => has_lost_an_error |= before != now,
+            }
             if matches!(state.status, Status::Queued | Status::Unbuilt | Status::Stale) {
                 self.counted.remove(&id);
             }
@@ -89,7 +105,7 @@ impl Project {
                 None => continue,
             };
         }
-        if errors_changed {
+        if has_lost_an_error {
             self.collect_problems();
         }
     }
@@ -112,16 +128,21 @@ impl Project {
 
     fn collect_problems(&mut self) {
         let mut errors: Vec<_> = (self.states.iter())
-            .filter_map(|(id, state)| Some((state.error.as_ref()?, Some(self.find(id)?))))
+            .filter_map(|(id, state)| Some((state.error.clone()?, Some(self.find(id)?))))
             .collect();
         errors.sort_by_key(|&(_, node)| node);
-        errors.extend(self.overview.problems.iter().map(|problem| (problem, None)));
-        errors.sort_by_key(|(diagnostic, _)| !diagnostic.is_error());
-        let mut seen = HashSet::new();
-        self.problems = (errors.into_iter())
-            .filter(|(diagnostic, _)| seen.insert((&diagnostic.message, &diagnostic.location)))
-            .map(|(diagnostic, node)| Problem { diagnostic: diagnostic.clone(), node })
-            .collect();
+        errors.extend(self.overview.problems.iter().map(|problem| (problem.clone(), None)));
+        (self.problems, self.listed) = Default::default();
+        errors.iter().for_each(|(diagnostic, node)| self.add_problem(diagnostic, *node));
+    }
+
+    fn add_problem(&mut self, diagnostic: &Diagnostic, node: Option<usize>) {
+        if self.listed.insert((diagnostic.message.clone(), diagnostic.location.clone())) {
+            let rank = |it: &Problem| (!it.diagnostic.is_error(), it.node.unwrap_or(usize::MAX));
+            let problem = Problem { diagnostic: diagnostic.clone(), node };
+            let at = self.problems.partition_point(|other| rank(other) <= rank(&problem));
+            self.problems.insert(at, problem);
+        }
     }
 
     pub fn find(&self, id: &str) -> Option<usize> {
@@ -146,6 +167,10 @@ impl Project {
 
     pub fn resource(&self, node: usize) -> Option<&ResourceState> {
         self.resources.get(&self.node(node).id)
+    }
+
+    pub fn is_replaying(&self) -> bool {
+        self.overview.traffic == Traffic::Replay
     }
 
     pub fn is_test(&self, node: usize) -> bool {
@@ -212,7 +237,7 @@ impl Project {
             .filter(|(_, rows)| *rows > 0)
             .map(|(sign, rows)| format!("{sign}{}", super::text::short_count(*rows)));
         let parts: Vec<_> =
-            counts.chain(delta.has_other_columns.then(|| "cols".to_owned())).collect();
+            counts.chain(delta.has_other_columns.then(|| "schema".to_owned())).collect();
         Some(if parts.is_empty() {
             ("=".to_owned(), Tone::Muted)
         } else {

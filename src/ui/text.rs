@@ -8,7 +8,7 @@ use ratatui::buffer::CellWidth;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-pub use crate::formats::words::counted;
+pub use crate::formats::words::{countdown, counted, duration};
 
 /// A visible stand-in for a character that would command the terminal or reorder the line.
 fn stand_in(character: char) -> Option<char> {
@@ -125,15 +125,6 @@ pub fn short_rows(number: u64) -> String {
     format!("{} row{}", short_count(number), if number == 1 { "" } else { "s" })
 }
 
-pub fn duration(time: Duration) -> String {
-    match time.as_millis() {
-        0 => "<1ms".to_owned(),
-        millis @ 1..1000 => format!("{millis}ms"),
-        1000..60_000 => format!("{:.1}s", time.as_secs_f64()),
-        _ => format!("{}m{:02}s", time.as_secs() / 60, time.as_secs() % 60),
-    }
-}
-
 pub fn ago(age: Duration) -> String {
     match age.as_secs() / 60 {
         0 => "just now".to_owned(),
@@ -141,12 +132,6 @@ pub fn ago(age: Duration) -> String {
         minutes @ 60..2880 => format!("{}h ago", minutes / 60),
         minutes => format!("{}d ago", minutes / 1440),
     }
-}
-
-/// `0:42`, which reaches `0:00` only when the wait is over.
-pub fn countdown(left: Duration) -> String {
-    let seconds = left.as_millis().div_ceil(1000);
-    format!("{}:{:02}", seconds / 60, seconds % 60)
 }
 
 #[cfg(test)]
@@ -189,7 +174,5 @@ mod tests {
             [999, 5000, 123_456, 1_250_001].map(short_count),
             ["999", "5,000", "123k", "1.3M"]
         );
-        let times = [0, 31, 1540, 125_000].map(|millis| duration(Duration::from_millis(millis)));
-        assert_eq!(times, ["<1ms", "31ms", "1.5s", "2m05s"]);
     }
 }

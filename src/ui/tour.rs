@@ -1,5 +1,6 @@
 //! Where a tour has got to.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ratatui::layout::Size;
@@ -17,13 +18,19 @@ pub struct Touring {
     pub tour: Arc<Tour>,
     /// The step that is being played, or that last was.
     pub at: usize,
-    /// The step that the presenter has asked for, which the caption shows.
+    /// The step that the presenter has asked for.
     pub wanted: usize,
+    /// The furthest step that has begun since the presenter last stepped back.
+    pub reached: usize,
     pub phase: Phase,
     /// The presenter has left the script, and its keys mean what they usually do.
     pub is_away: bool,
     /// The presenter has pressed other keys since the step.
     pub is_touched: bool,
+    /// The editor takes no typing until the presenter turns to it, so a stray key does no harm.
+    pub guards_editor: bool,
+    /// The cursors that each resource had before the step replayed a load of it.
+    pub replayed: BTreeMap<NodeId, Vec<(String, String)>>,
     /// Files or data are no longer as the script left them.
     pub is_changed: bool,
     /// Why the step could not be played to its end.
@@ -66,8 +73,11 @@ impl Touring {
             tour,
             at: 0,
             wanted: 0,
+            reached: 0,
             is_away: false,
             is_touched: false,
+            guards_editor: true,
+            replayed: BTreeMap::new(),
             is_changed: false,
             fault: None,
             marks: vec![Mark {
@@ -83,12 +93,17 @@ impl Touring {
         }
     }
 
+    /// The step whose caption shows. It does not run ahead of one that is still being played.
+    pub fn captioned(&self) -> usize {
+        self.reached.min(self.wanted)
+    }
+
     pub fn step(&self) -> &TourStep {
-        &self.tour.steps[self.wanted]
+        &self.tour.steps[self.captioned()]
     }
 
     pub fn is_at_the_end(&self) -> bool {
-        self.wanted + 1 == self.tour.steps.len()
+        self.captioned() + 1 == self.tour.steps.len()
     }
 
     pub fn is_moving(&self) -> bool {

@@ -192,14 +192,11 @@ pub fn join_counts([old, new]: &[String; 2], on: &str, alike: &str) -> String {
     )
 }
 
-/// A query for one text, which names the last few of the `loads` that brought a query's rows.
-pub fn latest_loads(loads: &Relation, query: &str) -> String {
+/// A query for when the first and the last of the `loads` that brought a query's rows were made,
+/// in seconds since 1970.
+pub fn load_times(loads: &Relation, query: &str) -> String {
     format!(
-        "select string_agg('load ' || load_id || ' at ' || date_trunc('second', inserted_at), ', '
-            order by inserted_at desc)
-        from (
-            from {loads} where load_id in (select _dlt_load_id from ({query}))
-            order by inserted_at desc limit 3
-        )"
+        "select epoch_ms(min(inserted_at)) // 1000, epoch_ms(max(inserted_at)) // 1000
+        from {loads} where load_id in (select _dlt_load_id from ({query}))"
     )
 }

@@ -16,7 +16,8 @@ resources:
     endpoint:
       path: repos/{repo}/issues
       # Newest first, so that an issue edited during the paging is left for the next load.
-      params: {state: all, sort: updated, direction: desc, per_page: 100, since: "{incremental.start_value}"}
+      params: {state: all, sort: updated, direction: desc, per_page: 100,
+               since: "{incremental.start_value}"}
     incremental: {cursor_path: updated_at, initial_value: "2024-01-01T00:00:00Z"}
     write_disposition: merge
     primary_key: id

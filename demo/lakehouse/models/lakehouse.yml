@@ -21,7 +21,7 @@ models:
               arguments:
                 values: [INSERT, UPDATE_BEFORE, UPDATE_AFTER, DELETE]
   - name: revenue_by_region
-    description: Refreshed from new orders alone, where that gives the same result.
+    description: Refreshed from new orders alone, if it can be.
   - name: first_day
     description: The orders as they were after the first day.
   - name: then_and_now

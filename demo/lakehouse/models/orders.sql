@@ -1,5 +1,6 @@
--- Stands in for the shop's own system. Each build is a day: 40 orders come in, most of
--- yesterday's are shipped, and on every third day those left waiting are cancelled.
+-- Stands in for the shop's own system. Each build is a day:
+-- 40 orders come in, most of yesterday's are shipped, and on
+-- every third day those left waiting are cancelled.
 {{ config(
     materialized='incremental',
     incremental_strategy='merge',

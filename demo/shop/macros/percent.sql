@@ -1,5 +1,7 @@
-{# A share in per cent, to one decimal. It is null when there is no whole. #}
+{# A share in per cent. It is null when there is no whole. #}
 {% macro percent(part, whole) -%}
-    {% set share %}100.0 * {{ part }} / nullif({{ whole }}, 0){% endset -%}
+    {% set share -%}
+        100.0 * {{ part }} / nullif({{ whole }}, 0)
+    {%- endset -%}
     {{ rounded(share, 1) }}
 {%- endmacro %}

@@ -1,4 +1,4 @@
--- Safe to run again: the column is added once, and filled afresh each time.
+-- Safe to run again: the column is added only once.
 alter table {{ this }} add column if not exists name_full text;
 
 update {{ this }}

@@ -2,11 +2,15 @@ name: atp
 schema: raw
 
 files:
-  base_path: demo://tennis   # synthetic data; for the real thing: https://raw.githubusercontent.com/JeffSackmann/tennis_atp/master
+  # Synthetic data. For the real thing:
+  # https://raw.githubusercontent.com/JeffSackmann/tennis_atp/master
+  base_path: demo://tennis
 
 resource_defaults:
   write_disposition: replace
-  freshness: {warn_after: {count: 2, period: hour}, error_after: {count: 1, period: day}}
+  freshness:
+    warn_after: {count: 2, period: hour}
+    error_after: {count: 1, period: day}
 
 resources:
   - name: matches

@@ -52,7 +52,7 @@ pub fn of(project: &Project, setup_error: Option<&Diagnostic>) -> Overview {
         target: target.name.clone(),
         engine: target.warehouse.dialect().name.to_owned(),
         server: target.warehouse.is_remote().then(|| target.warehouse.address()),
-        traffic: project.globals.options.traffic.label(),
+        traffic: project.globals.options.traffic,
         models_folder: (config::strings(project.globals.root().setting("model-paths")).into_iter())
             .next()
             .unwrap_or_else(|| "models".to_owned()),

@@ -228,8 +228,8 @@ impl Prober<'_> {
         let stop = |lead: Lead| {
             let node = &self.shared.project.nodes[lead.node];
             let feeding = match lead.columns.join(", ").as_str() {
-                "" => "these rows made the row, but not this value".to_owned(),
-                columns => format!("the value is made of {columns}"),
+                "" => "these rows took part, but did not supply the value".to_owned(),
+                columns => format!("the value comes from {columns}"),
             };
             Stop {
                 title: node.label(),

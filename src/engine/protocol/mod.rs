@@ -22,7 +22,9 @@ pub use self::loads::{
     SchemaChange, Stage,
 };
 pub use self::memory::{Draft, Layout, PastQuery};
-pub use self::nodes::{Details, Kind, NodeOverview, NodeState, Overview, Status, Stored, Summary};
+pub use self::nodes::{
+    Details, Kind, NodeOverview, NodeState, Overview, Status, Stored, Summary, Traffic,
+};
 pub use self::probe::{
     Chart, Delta, Diff, Finding, Form, LinkedColumn, Operator, Probe, Profile, Series, Span, Stop,
     Suggestion, Wish,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{ColumnInfo, FilePath, NodeId};
 use crate::diagnostic::{Diagnostic, Location};
+pub use crate::project::ingest::Traffic;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Overview {
@@ -13,8 +14,7 @@ pub struct Overview {
     pub engine: String,
     /// Where the warehouse is, unless it is a local file.
     pub server: Option<String>,
-    /// `recording` or `replaying`, unless loads simply call their APIs.
-    pub traffic: Option<&'static str>,
+    pub traffic: Traffic,
     /// The folder that models go in.
     pub models_folder: String,
     /// Parents come before their children, unless they form a cycle.

@@ -9,6 +9,9 @@ mod wanted;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
 use self::wanted::{Wanted, by_name, hash_of};
 use super::lineage::{Lineage, Origin};
 use super::syntax::Syntax;
@@ -174,17 +177,20 @@ impl<'a> Tracer<'a> {
         if node.resource == Resource::Seed {
             return Some(format!("loaded from {}", node.file.path));
         }
-        let sql = embedded::latest_loads(&node.relation.sibling("_dlt_loads"), query);
+        let sql = embedded::load_times(&node.relation.sibling("_dlt_loads"), query);
         // Only a table that a load made has these.
         let brought =
             (node.resource == Resource::Source).then(|| self.reader.session.run(&sql, 1))?.ok()?;
-        brought
-            .rows
-            .into_iter()
-            .flatten()
-            .next()?
-            .into_text()
-            .map(|loads| format!("brought by {loads}"))
+        let moment = |at: usize| {
+            let seconds = brought.rows.first()?.get(at)?.as_count()?;
+            let moment = Timestamp::from_second(seconds.try_into().ok()?).ok()?;
+            let local = moment.to_zoned_datetime(TimeZone::system());
+            Some(local.strftime("%Y-%m-%d at %H:%M").to_string())
+        };
+        Some(match (moment(0)?, moment(1)?) {
+            (first, last) if first == last => format!("loaded on {first}"),
+            (first, last) => format!("loaded between {first} and {last}"),
+        })
     }
 
     /// Those of a node's stored columns that its SQL would give again.

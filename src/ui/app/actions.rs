@@ -24,7 +24,8 @@ impl App {
             Command::Back => self.back(),
             Command::Toggle => self.tree.toggle(&self.project),
             Command::ShowFailingRows => {
-                self.results.test().into_iter().for_each(|test| self.select_failing(test));
+                let test = self.results.tests.current(&self.project);
+                test.into_iter().for_each(|test| self.select_failing(test));
                 self.results.view = View::Rows;
             }
             Command::ShowRecord => self.show_record(),
@@ -126,15 +127,16 @@ impl App {
             self.came_from = self.focus;
         }
         self.focus = pane;
+        if pane == Pane::Editor {
+            self.hand_over_editor();
+        }
     }
 
     fn show(&mut self, view: View) {
         self.results.view = view;
         self.set_focus(Pane::Results);
-        let failure =
-            self.results.tests.iter().position(|test| self.project.failing.contains(test));
-        if let (View::Tests, Some(at)) = (view, failure) {
-            self.results.test_cursor.at = at;
+        if view == View::Tests {
+            self.results.tests.go_to_first_failure(&self.project);
         }
     }
 
@@ -170,7 +172,7 @@ impl App {
         } else if let Some((test, subject)) = self.selected_test().zip(self.subject) {
             self.select(subject);
             let tests = &self.project.links(subject).tests;
-            self.results.test_cursor.at =
+            self.results.tests.cursor.at =
                 tests.iter().position(|&at| at == test).unwrap_or_default();
             self.results.view = View::Tests;
         } else if self.zoomed {

@@ -13,7 +13,7 @@ impl App {
     pub(super) fn holds(&self, when: When) -> bool {
         let popup = self.layers.last().map(|layer| &layer.content);
         let buffer = self.editor.active();
-        let editing = self.focus == Pane::Editor;
+        let editing = self.is_editing();
         let completion = self.editor.completion.as_ref().filter(|it| it.chosen().is_some());
         let vim = self.editor.vim.as_ref().filter(|_| editing);
         let in_results = |view| self.focus == Pane::Results && self.results.view == view;
@@ -36,12 +36,13 @@ impl App {
             When::BeforeATour => self.tour.is_none(),
             When::Working => true,
             When::Browsing => !editing,
+            When::In(Pane::Editor) => editing,
             When::In(pane) => self.focus == pane,
             When::OnNode => {
                 matches!(self.focus, Pane::Sources | Pane::Graph)
                     && !self.holds_of_jobs(JobsWhen::OnJob)
             }
-            When::OnTest => in_results(View::Tests) && self.results.test().is_some(),
+            When::OnTest => in_results(View::Tests) && !self.results.tests.is_empty(),
             When::OnRows => in_results(View::Rows) && self.results.grid().is_some(),
             When::OnValue => {
                 in_results(View::Rows)
@@ -72,7 +73,11 @@ impl App {
             When::OfJobs(when) => self.holds_of_jobs(when),
             When::OnResource => self.selected_resource().is_some(),
             When::OnChildTable => self.pointed_table().is_some(),
-            When::InDemoWithClock => self.project.resources.values().any(|it| it.has_clock),
+            When::InDemoWithClock => {
+                !self.project.is_replaying()
+                    && self.project.resources.values().any(|it| it.has_clock)
+            }
+            When::EditorOnDisplay => self.focus == Pane::Editor && !editing,
             When::InDemo => self.project.resources.values().any(|it| it.is_synthetic),
             When::Detoured => {
                 !editing
@@ -107,6 +112,11 @@ impl App {
                 editing && buffer.is_some_and(|it| it.document.selection().is_some())
             }
         }
+    }
+
+    /// Whether keys go to the editor's text.
+    pub fn is_editing(&self) -> bool {
+        self.focus == Pane::Editor && !self.tour.as_ref().is_some_and(|it| it.guards_editor)
     }
 
     pub fn shows_compiled(&self) -> bool {

@@ -9,6 +9,7 @@ use crate::ui::geometry::Pane;
 use crate::ui::layer::Listing;
 use crate::ui::picker::{Choice, Target};
 use crate::ui::results::View;
+use crate::ui::theme::Tone;
 use crate::ui::tree::Item;
 
 #[derive(Default)]
@@ -34,7 +35,11 @@ impl App {
                 self.results.view = View::Runs;
             }
             RunNews::Step { job, step: Some(step) } => _ = self.jobs.steps.insert(job, step),
-            RunNews::Step { job, step: None } => _ = self.jobs.steps.remove(&job),
+            RunNews::Step { job, step: None } => {
+                self.jobs.steps.remove(&job);
+                // Such as the news of an outage that the job has outlasted.
+                self.notice.take_if(|(_, tone)| *tone == Tone::Text);
+            }
             RunNews::ServesSchedules(on) => {
                 self.jobs.serves_schedules = on;
                 self.tell(match on {
@@ -124,11 +129,7 @@ impl App {
             detail: job.schedule.clone().unwrap_or_default(),
             target: Target::Job(job.name.clone()),
         };
-        self.pick(
-            "Run a job now",
-            Listing::Commands,
-            self.project.jobs.iter().map(choice).collect(),
-        );
+        self.pick("Run a job now", Listing::Short, self.project.jobs.iter().map(choice).collect());
     }
 
     pub(super) fn launch(&mut self, job: &str) {

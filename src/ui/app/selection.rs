@@ -57,7 +57,7 @@ impl App {
         if !own_test {
             let subject = self.project.subject(node);
             if std::mem::replace(&mut self.subject, subject) != subject {
-                self.results.test_cursor.at = 0;
+                self.results.tests.cursor.at = 0;
             }
         }
         self.reveal_subject();
@@ -135,10 +135,8 @@ impl App {
     pub(super) fn load(&mut self, overview: Arc<Overview>) {
         let before =
             [self.results.node, self.subject].map(|it| Some(self.project.node(it?).id.clone()));
-        let reshaped = self.project.overview.nodes != overview.nodes;
         let is_first = !self.project.loaded;
-        self.project.load(overview);
-        if reshaped {
+        if self.project.load(overview) {
             [self.results.node, self.subject] = before.map(|id| self.project.find(&id?));
             self.tree.load(&self.project);
             self.redraw_graph();

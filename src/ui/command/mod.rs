@@ -200,7 +200,10 @@ pub enum When {
     OnChildTable,
     /// A source reads from a stand-in.
     InDemo,
+    /// That has a clock, and no recording answers in its place.
     InDemoWithClock,
+    /// A tour has turned to the editor, only to show its text.
+    EditorOnDisplay,
     OfJobs(JobsWhen),
     /// Zoomed, or looking at a test's or a query's rows, outside the editor.
     Detoured,

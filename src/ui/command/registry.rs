@@ -78,6 +78,7 @@ pub static GROUPS: &[Group] = &[
         bind("tour-back", "Backspace PgUp", Tour(Cue::Back), OnScript, "Tour: step back, undoing files and data"),
         bind("tour-leave", "@", Tour(Cue::Leave), OnScript, "Tour: leave the script"),
         bind("tour-rejoin", "@", Tour(Cue::Rejoin), OffScript, "Tour: rejoin the script where you left it"),
+        bind("tour-edit", "e", Focus(Editor), EditorOnDisplay, "Tour: edit the text on show").hint(1, "edit"),
         bind("tour-reset", "^", Tour(Cue::Reset), Touring, "Tour: reset to its first step"),
         bind("tour-end", "Q", Tour(Cue::End), Touring, "Tour: end it, and go back to the project"),
     ]},

@@ -33,10 +33,14 @@ pub fn of(finding: &Finding, project: &Project, expanded: Option<&str>, room: us
     match finding {
         Finding::Profile(columns) => {
             let names = widest(columns.iter().map(|(profile, _)| profile.column.name.clone()));
+            let figures = |figure: fn(&Profile) -> u64| {
+                widest(columns.iter().map(|(profile, _)| text::short_count(figure(profile))))
+            };
+            let widths = [names, figures(|it| it.nulls), figures(|it| it.distinct)];
             let entries = |(profile, tests): &(Profile, Vec<Suggestion>)| {
                 let is_open = expanded == Some(&profile.column.name);
                 let inside = is_open.then(|| values_and_tests(profile, tests));
-                [summary(profile, tests.len(), is_open, names)]
+                [summary(profile, tests.len(), is_open, widths)]
                     .into_iter()
                     .chain(inside.into_iter().flatten())
             };
@@ -85,7 +89,8 @@ pub fn bar(share: f64, room: usize) -> String {
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
-fn summary(profile: &Profile, tests: usize, is_open: bool, names: usize) -> Entry {
+fn summary(profile: &Profile, tests: usize, is_open: bool, widths: [usize; 3]) -> Entry {
+    let [names, nulls, distinct] = widths;
     let tallest = profile.histogram.iter().copied().max().unwrap_or(0).max(1);
     let level =
         |rows: &u64| [" ", "▁", "▂", "▃", "▄", "▅", "▆"][(rows * 6).div_ceil(tallest) as usize];
@@ -98,15 +103,15 @@ fn summary(profile: &Profile, tests: usize, is_open: bool, names: usize) -> Entr
         (if is_open { "▾ " } else { "▸ " }.to_owned(), Tone::Muted),
         (text::pad(&profile.column.name, names), Tone::Strong),
         (
-            format!(" {:>6} null", text::short_count(profile.nulls)),
+            format!("  {:>nulls$} null", text::short_count(profile.nulls)),
             if profile.nulls > 0 { Tone::Warning } else { Tone::Faint },
         ),
-        (format!(" {:>6} distinct  ", text::short_count(profile.distinct)), Tone::Text),
+        (format!("  {:>distinct$} distinct  ", text::short_count(profile.distinct)), Tone::Text),
         (if histogram.is_empty() { histogram } else { histogram + "  " }, Tone::Accent),
         (range.unwrap_or_default(), Tone::Muted),
         (
             if tests > 0 {
-                format!("  {} to add", text::counted(tests as u64, "test"))
+                format!("  +{}", text::counted(tests as u64, "test"))
             } else {
                 String::new()
             },

@@ -110,8 +110,9 @@ impl Grid {
             let width = self.widths[index];
             let column = Column { index, x, width: width.min(self.room.checked_sub(x + PADDING)?) };
             x += width + PADDING;
-            // A sliver of a column says nothing.
-            (column.width >= width.min(4)).then_some(column)
+            // A sliver of a column says nothing, and the start of a number misleads.
+            let is_all_or_nothing = self.rows.columns[index].numeric && index != self.column;
+            (column.width >= if is_all_or_nothing { width } else { width.min(4) }).then_some(column)
         })
     }
 

@@ -23,6 +23,8 @@ pub struct Lens {
     /// The profiled column whose values are listed.
     pub expanded: Option<String>,
     pub wish: Wish,
+    /// The width and the open column that `entries` were made for, unless they are out of date.
+    fitted_to: Option<(usize, Option<String>)>,
 }
 
 impl Lens {
@@ -45,7 +47,7 @@ impl Lens {
             self.cursor.at = upstream.len();
         }
         (self.error, self.is_awaited) = (finding.as_ref().err().cloned(), !is_final);
-        self.finding = finding.ok();
+        (self.finding, self.fitted_to) = (finding.ok(), None);
     }
 
     pub fn action(&self) -> Option<&Action> {
@@ -87,18 +89,12 @@ impl Lens {
     }
 
     pub fn settle(&mut self, project: &Project, width: usize, height: usize) {
-        self.entries = self
-            .finding
-            .iter()
-            .flat_map(|it| {
-                entries::of(
-                    it,
-                    project,
-                    self.expanded.as_deref(),
-                    width.saturating_sub(prose::MARGINS),
-                )
-            })
-            .collect();
+        let wanted = Some((width, self.expanded.clone()));
+        if self.fitted_to != wanted {
+            let (expanded, room) = (self.expanded.as_deref(), width.saturating_sub(prose::MARGINS));
+            let entries = self.finding.as_ref().map(|it| entries::of(it, project, expanded, room));
+            (self.entries, self.fitted_to) = (entries.unwrap_or_default(), wanted);
+        }
         self.cursor.settle(self.entries.len(), height);
         self.grid.iter_mut().for_each(|grid| grid.settle(width, height, true));
     }

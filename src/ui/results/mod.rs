@@ -7,6 +7,7 @@ mod log;
 mod run_lines;
 mod runs;
 mod sheet;
+mod test_list;
 mod trail;
 
 pub use self::entries::{Action, bar};
@@ -15,6 +16,7 @@ use self::log::Log;
 pub use self::run_lines::run_mark;
 use self::runs::Runs;
 pub use self::sheet::Sheet;
+use self::test_list::TestList;
 pub use self::trail::Trail;
 use super::cursor::{Cursor, Motion};
 use super::project::{Problem, Project};
@@ -78,11 +80,7 @@ pub struct Results {
     pub thawed: bool,
     /// The lines above the rows, or under the list of problems.
     pub explanation: Vec<Line>,
-    /// The selection's tests, then those that fail elsewhere.
-    pub tests: Vec<usize>,
-    /// How many of `tests` are the selection's.
-    pub own_tests: usize,
-    pub test_cursor: Cursor,
+    pub tests: TestList,
     pub problem_cursor: Cursor,
     pub log: Log,
     pub runs: Runs,
@@ -112,10 +110,6 @@ impl Results {
         self.sheet_mut().grid.as_mut()
     }
 
-    pub fn test(&self) -> Option<usize> {
-        self.tests.get(self.test_cursor.at).copied()
-    }
-
     pub fn problem<'a>(&self, project: &'a Project) -> Option<&'a Problem> {
         project.problems.get(self.problem_cursor.at)
     }
@@ -132,7 +126,7 @@ impl Results {
 
     pub fn tabs(&self, project: &Project, subject: Option<usize>) -> Vec<Tab> {
         let own = subject.and_then(|node| project.test_tally(node));
-        let tests = match self.tests.len() - self.own_tests {
+        let tests = match self.tests.elsewhere {
             0 => own,
             elsewhere => (own.filter(|(_, tone)| matches!(tone, Tone::Error | Tone::Warning)))
                 .or_else(|| Some((format!("{elsewhere} elsewhere"), Tone::Error))),
@@ -160,7 +154,7 @@ impl Results {
     pub fn go(&mut self, motion: Motion) {
         match self.view {
             View::Rows => self.grid_mut().into_iter().for_each(|grid| grid.go(motion)),
-            View::Tests => self.test_cursor.go(motion),
+            View::Tests => self.tests.cursor.go(motion),
             View::Problems => self.problem_cursor.go(motion),
             View::Log => self.log.go(motion, self.size),
             View::Runs => self.runs.cursor_mut().go(motion),
@@ -175,7 +169,7 @@ impl Results {
                     grid.click(x, y);
                 }
             }
-            View::Tests => _ = self.test_cursor.click(y),
+            View::Tests => _ = self.tests.cursor.click(y),
             View::Problems => _ = self.problem_cursor.click(y),
             View::Log => {}
             View::Runs => _ = self.runs.cursor_mut().click(y),
@@ -195,12 +189,7 @@ impl Results {
         let (width, height) = size;
         self.size = size;
 
-        let own = subject.map_or(&[][..], |node| &project.links(node).tests);
-        self.tests.clear();
-        self.tests.extend(own.iter().chain(project.failing.iter().filter(|at| !own.contains(at))));
-        self.own_tests = own.len();
-        self.test_cursor.settle(self.tests.len(), height);
-
+        self.tests.settle(project, subject, height);
         self.runs.settle(size);
 
         let problems = project.problems.len();

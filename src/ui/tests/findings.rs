@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use ratatui::layout::Size;
+use ratatui::style::Color;
 
-use super::{Message, Session};
+use super::{Message, SMALL, Session, fixtures};
 use crate::engine::protocol::{Chart, Event, Finding, Form, Operator, Request, Series, Span, Stop};
 
 const NAME: &str = "名\x1b[2J";
@@ -19,6 +20,15 @@ fn chart(form: Form, points: &[(f64, f64)]) -> Finding {
         series,
         note: None,
     })
+}
+
+#[test]
+fn a_chart_keeps_the_background_of_the_theme() {
+    let mut session = Session::with_settings(fixtures::shop(), SMALL, "theme = 'projector'");
+    let Some(Request::Probe { ticket, .. }) = session.press("V").sent().pop() else { panic!() };
+    let finding = Ok(chart(Form::Line, &[(0.0, 0.0), (1.0, 1.0)]));
+    session.hear(Event::Probed { ticket, finding, is_final: true });
+    assert!(session.cells().content.iter().all(|cell| cell.bg != Color::Reset));
 }
 
 #[test]

@@ -66,7 +66,7 @@ pub fn project(nodes: &str) -> Overview {
         target,
         engine,
         server: None,
-        traffic: None,
+        traffic: Default::default(),
         models_folder: "models".to_owned(),
         nodes: lines.iter().map(node).collect(),
         problems: Vec::new(),

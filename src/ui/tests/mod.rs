@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
 
 use super::app::{App, Effect, Message};
@@ -131,11 +132,15 @@ impl Session {
         self.app.editor.active().unwrap().document.text()
     }
 
-    fn screen(&self) -> String {
+    fn cells(&self) -> Buffer {
         let mut terminal =
             Terminal::new(TestBackend::new(self.size.width, self.size.height)).unwrap();
-        let frame = terminal.draw(|frame| view::draw(&self.app, frame)).unwrap();
-        let rows = frame.buffer.content.chunks(self.size.width.max(1).into()).map(|cells| {
+        terminal.draw(|frame| view::draw(&self.app, frame)).unwrap().buffer.clone()
+    }
+
+    fn screen(&self) -> String {
+        let buffer = self.cells();
+        let rows = buffer.content.chunks(self.size.width.max(1).into()).map(|cells| {
             let (mut line, mut x) = (String::new(), 0);
             while let Some(cell) = cells.get(x) {
                 line.push_str(cell.symbol());

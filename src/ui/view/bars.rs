@@ -30,7 +30,7 @@ pub fn header(app: &App, canvas: &mut Canvas) {
     if app.project.loaded {
         parts.push(span(&overview.project, theme.strong));
         parts.push(target::badge(overview, theme, canvas.width()));
-        parts.extend(overview.traffic.map(|label| span(label, theme.warning)));
+        parts.extend(overview.traffic.label().map(|label| span(label, theme.warning)));
     }
     parts.extend(app.server_progress.map(|progress| target::progress(progress, theme)));
     parts.push(activity(app));

@@ -6,7 +6,7 @@ use ratatui::widgets::{self, Axis, Dataset, GraphType};
 
 use super::canvas::{Canvas, join};
 use super::span;
-use crate::engine::protocol::{Chart, Form};
+use crate::engine::protocol::{Chart, Form, Series};
 use crate::ui::results::bar;
 use crate::ui::text;
 use crate::ui::theme::Theme;
@@ -16,7 +16,8 @@ const DAY: f64 = 86_400.0;
 pub fn draw(theme: &Theme, canvas: &mut Canvas, chart: &Chart, ascii: bool) {
     let colours = [theme.accent, theme.warning, theme.success, theme.error];
     let title = span(format!("{} by {}", chart.y, chart.x), theme.strong);
-    let keys = chart.series.iter().zip(colours).filter(|_| chart.form != Form::Bar);
+    let needs_key = |series: &Series| chart.form != Form::Bar && series.name != chart.y;
+    let keys = chart.series.iter().zip(colours).filter(|(series, _)| needs_key(series));
     let keys = keys.map(|(series, colour)| {
         vec![("● ".to_owned(), colour), (series.name.clone(), theme.muted)]
     });
@@ -60,6 +61,7 @@ pub fn draw(theme: &Theme, canvas: &mut Canvas, chart: &Chart, ascii: bool) {
             .style(theme.muted)
     };
     let drawn = widgets::Chart::new(datasets.collect())
+        .style(theme.base)
         .x_axis(axis(|it| it.0, chart.is_over_time))
         .y_axis(axis(|it| it.1, false));
     plot.left(plot.width().saturating_sub(1)).widget(drawn);

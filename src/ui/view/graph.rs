@@ -127,7 +127,7 @@ fn details(app: &App, node: usize, room: usize, in_lineage: bool) -> Spans {
 fn summary(app: &App, node: usize) -> Spans {
     let (theme, overview) = (app.themes.current(), app.project.node(node));
     let kind = match (overview.kind, app.project.kind_name(node)) {
-        (Kind::Model, materialized) => format!("{materialized} model"),
+        (Kind::Model, materialized) => format!("{} model", materialized.replace('_', " ")),
         (_, kind) => kind.to_owned(),
     };
     let lag = app.lag(node).unwrap_or_default();

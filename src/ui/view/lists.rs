@@ -21,8 +21,10 @@ pub fn tests(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
         return Trim::default();
     }
     let end = canvas.width().min(WIDEST_LIST).saturating_sub(1);
-    for (y, at) in results.test_cursor.visible().enumerate() {
-        let (test, state) = (results.tests[at], project.state(results.tests[at]));
+    let visible = results.tests.cursor.visible();
+    let shown = results.tests.all(project).enumerate().take(visible.end).skip(visible.start);
+    for (y, (at, test)) in shown.enumerate() {
+        let state = project.state(test);
         let (glyph, style) = mark(app, test);
         canvas.put(1, y, glyph, style);
         canvas.put_right(
@@ -33,18 +35,17 @@ pub fn tests(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
         );
         let tone = theme.tone(status_mark(state.status, 0).1);
         let name_end = canvas.put_right(end.saturating_sub(TIME), y, &outcome(state), tone);
-        let owner = project.subject(test).filter(|_| at >= results.own_tests);
+        let owner = project.subject(test).filter(|_| at >= results.tests.own.len());
         let owner = owner.map(|owner| span(format!("on {}", name(owner)), theme.muted));
         let label = join([span(name(test), theme.text)].into_iter().chain(owner), " ", theme.text);
         canvas.spans(3..name_end.saturating_sub(1), y, &label);
-        if focused && at == results.test_cursor.at {
+        if focused && at == results.tests.cursor.at {
             mark_row(app, canvas, y, focused);
         }
     }
 
-    let own = &results.tests[..results.own_tests];
+    let (own, elsewhere) = (&results.tests.own, results.tests.elsewhere);
     let passed = own.iter().filter(|&&test| project.state(test).status == Status::Ok).count();
-    let elsewhere = results.tests.len() - own.len();
     let facts = [
         (!own.is_empty()).then(|| span(format!("{passed} of {} passed", own.len()), theme.muted)),
         (elsewhere > 0).then(|| span(format!("{elsewhere} failing elsewhere"), theme.error)),

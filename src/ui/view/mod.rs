@@ -72,7 +72,7 @@ fn draw_pane(app: &App, pane: Pane, buffer: &mut Buffer) -> Option<Position> {
     let trim = match (pane, app.results.view) {
         (Pane::Sources, _) => tree::draw(app, inner, focused),
         (Pane::Graph, _) => graph::draw(app, inner, focused),
-        (Pane::Editor, _) => editor::draw(app, inner, focused),
+        (Pane::Editor, _) => editor::draw(app, inner, focused && app.is_editing()),
         (Pane::Results, View::Rows) => rows::draw(app, inner, focused),
         (Pane::Results, View::Tests) => lists::tests(app, inner, focused),
         (Pane::Results, View::Problems) => lists::problems(app, inner, focused),

@@ -15,7 +15,7 @@ pub fn caption(app: &App, buffer: &mut Buffer) {
     let Some(touring) = &app.tour else { return };
     let (theme, canvas) = (app.themes.current(), &mut Canvas::new(buffer, app.geometry.caption));
     let (end, step) = (canvas.width().saturating_sub(2), touring.step());
-    let place = format!("{}/{}", touring.wanted + 1, touring.tour.steps.len());
+    let place = format!("{}/{}", touring.captioned() + 1, touring.tour.steps.len());
     if touring.is_away {
         let state = span(format!(" Off the script at {place} "), theme.accent.reversed().bold());
         let cues = keys(app, &[(Cue::Rejoin, "rejoin"), (Cue::Reset, "reset"), (Cue::End, "end")]);
@@ -53,7 +53,8 @@ fn progress(app: &App, touring: &Touring) -> Spans {
     let theme = app.themes.current();
     let dots = (0..touring.tour.steps.len()).map(|step| match step {
         _ if step > touring.wanted => ("○", theme.muted),
-        _ if step < touring.wanted || is_done(touring) => ("●", theme.accent),
+        _ if step > touring.captioned() => (status_mark(Status::Queued, 0).0, theme.accent),
+        _ if step < touring.captioned() || is_done(touring) => ("●", theme.accent),
         _ => (status_mark(Status::Running, app.tick).0, theme.accent),
     });
     dots.map(|(dot, style)| (dot.to_owned(), style)).collect()

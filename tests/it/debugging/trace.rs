@@ -75,7 +75,7 @@ fn a_duplicate_key_leads_to_its_source_record_and_load() {
     );
     insta::assert_snapshot!(traced(&reader, "named", &format!("from ({query}) order by spelt"), "spelt"), @r#"
     named ["spelt"]: 12,B
-    shop.people ["name"]: 2,B  brought by load
+    shop.people ["name"]: 2,B  loaded on
     sales []: 12,2  loaded from seeds/sales.csv
     "#);
 }
@@ -88,7 +88,7 @@ fn an_aggregate_leads_to_its_whole_group_and_says_so() {
     totals ["total"]: a,24
     named ["doubled"]: 10,a | 11,a totals aggregates: this is the whole group
     sales ["amount"]: 10,1 | 11,1  loaded from seeds/sales.csv
-    shop.people []: 1,a  brought by load
+    shop.people []: 1,a  loaded on
     "#);
 }
 
@@ -108,7 +108,7 @@ fn a_subquery_is_followed_and_a_limit_is_kept() {
     insta::assert_snapshot!(spent + &traced(&reader, "oldest", "from oldest", "person"), @r#"
     spent ["spent"]: 1,12
     sales ["amount"]: 10,1 | 11,1 a subquery of spent reads these loaded from seeds/sales.csv
-    shop.people []: 1,a  brought by load
+    shop.people []: 1,a  loaded on
     oldest ["person"]: 1,NULL
     sales ["person"]: 10,1  loaded from seeds/sales.csv
     "#);

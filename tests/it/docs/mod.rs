@@ -167,5 +167,5 @@ fn the_readme_can_be_followed() {
 fn the_tutorial_can_be_followed() {
     let folder = Project::empty();
     follow(&Page::read("docs/tutorial.md"), &folder);
-    assert!(folder.read("cafe/models/revenue.sql").contains("round("));
+    assert!(folder.read("cafe/models/revenue.sql").contains("price), 0)"));
 }

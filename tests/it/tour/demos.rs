@@ -28,6 +28,23 @@ fn play(demo: &str, shown: &[&str]) {
 }
 
 #[test]
+fn a_demo_is_built_when_its_tour_ends() {
+    let folder = Project::empty();
+    let mut terminal = folder.open(&["demo", "shop", "--tour"], 100, 30);
+    go(&mut terminal, "", 1, "○ stg_orders");
+    terminal.press("Q");
+    terminal.wait_for("8 built  ✔ 15");
+}
+
+#[test]
+fn a_tour_that_needs_the_stand_in_is_not_replayed() {
+    let folder = Project::empty();
+    let mut terminal = folder.open(&["demo", "--tour", "--replay"], 100, 30);
+    terminal.wait_for("`advance` changes the stand-in API");
+    terminal.wait_for("without `--replay`");
+}
+
+#[test]
 fn every_demo_has_a_tour_that_plays_to_its_end_and_back() {
     let listed = fs::read_to_string(repository().join("tests/it/tour/shown.txt")).unwrap();
     let shown: BTreeMap<_, _> = listed.split("=== ").filter_map(|it| it.split_once('\n')).collect();

@@ -214,3 +214,60 @@ fn a_faulty_tour_is_explained_and_stops_no_build() {
     assert!(Project::new("").run("tour").expect(2).stderr.contains("has no tour"));
     assert!(Project::new(LEDGER).run("tour other").expect(2).stderr.contains("ledger"));
 }
+
+#[test]
+fn a_stray_key_changes_no_text_on_show() {
+    let (_project, mut terminal) = ledger();
+    go(&mut terminal, NEXT, 2, "2002 as price");
+    terminal.press("9\r\x1b[200~pasted\x1b[201~e7");
+    terminal.wait_for("select 'tea' as item, 72002 as price");
+}
+
+#[test]
+fn a_caption_waits_for_the_step_before_it() {
+    let project = Project::new(LEDGER);
+    let job = "jobs: [{name: slow, steps: [{name: wait, command: sh wait.sh}]}]\ntours:";
+    let gate = project.dir().join("gate");
+    project.write("wait.sh", format!("until [ -e '{}' ]; do sleep 0.05; done", gate.display()));
+    project.edit("dabble.yml", "tours:", job);
+    project.edit("dabble.yml", "{select: total}", "{press: [run-job, choose]}");
+    let mut terminal = project.open(&["tour"], 120, 40);
+    terminal.wait_for("slow · wait");
+    terminal.press(NEXT);
+    terminal.wait_for("◌○○");
+    assert!(terminal.text().contains("As it is."), "{}", terminal.text());
+    project.write("gate", "");
+    go(&mut terminal, "", 2, "A new price.");
+}
+
+#[test]
+fn a_step_warns_when_the_recording_has_run_out() {
+    let project = Project::new(
+        "
+        === sources/github.yml
+        client: {base_url: 'demo://github'}
+        resources:
+          - name: issues
+            endpoint: repos/duckdb/duckdb/issues
+            incremental: {cursor_path: updated_at, start_param: since}
+            primary_key: id
+        === dabble.yml
+        tours:
+          - name: days
+            leave_out: ['*.duckdb']
+            steps:
+              - {say: First., do: [{build: '*'}]}
+              - {say: Second., do: [{build: '*'}]}
+              - {say: Third., do: [{build: '*'}]}
+        ",
+    );
+    for line in ["ingest --record", "advance", "ingest --record"] {
+        project.ok(line);
+    }
+    let mut terminal = project.open(&["tour", "--replay"], 120, 40);
+    for (step, keys) in [(1, ""), (2, NEXT), (3, NEXT)] {
+        go(&mut terminal, keys, step, "replaying");
+        let screen = terminal.text();
+        assert_eq!(screen.contains("github.issues has nothing new"), step == 3, "{screen}");
+    }
+}

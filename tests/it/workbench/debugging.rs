@@ -37,7 +37,7 @@ fn a_planted_duplicate_is_traced_to_its_source_record_in_four_keys() {
     bench.press("B").sees("failures");
     bench.press("f").sees("1 failure").press(ENTER).sees("Dr OAK").sees("Dr ELM");
     bench.press("U").sees("named · [staged] · shop.people");
-    bench.press(".").sees("brought by load").sees("the planted one");
+    bench.press(".").sees("loaded on 2").sees("the planted one");
     assert!(!bench.terminal.text().contains("the original"));
 }
 
@@ -47,7 +47,7 @@ fn a_save_shows_what_it_did_to_each_node() {
     bench
         .retype("select id, upper(item) as item, 1 as fresh from {{ ref('raw') }} where id = 1")
         .press(SAVE);
-    bench.sees("Diff -1 ~1 cols").leave_editor().press("~");
+    bench.sees("Diff -1 ~1 schema").leave_editor().press("~");
     bench
         .sees("0 added, 1 removed, 1 changed, by id")
         .sees("+ fresh INTEGER")
@@ -119,7 +119,7 @@ fn a_profile_filters_and_adds_a_test() {
             .read("models/schema.yml")
             .ends_with("      - name: item\n        data_tests:\n          - unique\n")
     );
-    bench.sees("1 test to add").press("G").press(ENTER).sees("item = pear").sees("1 row ");
+    bench.sees("+1 test").press("G").press(ENTER).sees("item = pear").sees("1 row ");
 }
 
 #[test]

@@ -1,7 +1,9 @@
 with results as (
-    select winner_id as player_id, true as won, round, level_code from {{ ref('stg_matches') }}
+    select winner_id as player_id, true as won, round, level_code
+    from {{ ref('stg_matches') }}
     union all
-    select loser_id, false, round, level_code from {{ ref('stg_matches') }}
+    select loser_id, false, round, level_code
+    from {{ ref('stg_matches') }}
 )
 
 select

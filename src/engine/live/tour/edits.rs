@@ -1,5 +1,6 @@
 //! Sets aside what the presenter wrote in a tour's copy, before that is put back or deleted.
 
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -16,7 +17,8 @@ const FOLDER: &str = ".dabble/tour-edits";
 const LARGEST_EDIT: u64 = 16 << 20;
 const MADE: [&str; 3] = [".dabble", "target", "logs"];
 
-/// A text is the presenter's if no checkpoint has it. Gives the folder, if any text is new to it.
+/// A text is the presenter's if no checkpoint has it and the script does not write it. Gives the
+/// folder, if any text is new to it.
 pub fn keep(
     home: &Path,
     stage: &Path,
@@ -27,8 +29,9 @@ pub fn keep(
         return Ok(None);
     }
     let mut is_news = false;
-    let unsaved = unsaved(stage, checkpoints, tour);
-    for (path, text) in saved(stage, checkpoints)?.into_iter().chain(unsaved) {
+    let edits = saved(stage, checkpoints)?.into_iter().chain(unsaved(stage));
+    let scripted = scripted_texts(tour, checkpoints);
+    for (path, text) in edits.filter(|(_, text)| !scripted.contains(&plain(text))) {
         is_news |= keep_version(&home.join(FOLDER).join(path), &text)?;
     }
     Ok(is_news.then(|| FOLDER.to_owned()))
@@ -56,16 +59,41 @@ fn saved(stage: &Path, checkpoints: &[PathBuf]) -> Result<Vec<(PathBuf, Vec<u8>)
     Ok(edits)
 }
 
-fn unsaved(stage: &Path, checkpoints: &[PathBuf], tour: &Tour) -> Vec<(PathBuf, Vec<u8>)> {
-    let is_scripted = |draft: &Draft| {
-        let mut moves = tour.steps.iter().flat_map(|step| &step.moves);
-        moves.any(|(it, _)| matches!(it, Move::Query(sql) if *sql == draft.text))
-    };
-    // The draft of a scripted edit can outlast its save by a moment.
-    let was_saved = |draft: &Draft| {
-        let mut files = checkpoints.iter().map(|folder| folder.join(&*draft.path));
-        files.any(|file| fs::read(file).is_ok_and(|saved| saved == draft.text.as_bytes()))
-    };
+/// Without what an editor or a system may change unasked.
+fn plain(text: &[u8]) -> String {
+    String::from_utf8_lossy(text).trim_start_matches('\u{feff}').trim_end().replace('\r', "")
+}
+
+/// All that the script writes, on the way to a checkpoint too: a step may be cut short, and the
+/// draft of an edit can outlast its save.
+fn scripted_texts(tour: &Tour, checkpoints: &[PathBuf]) -> HashSet<String> {
+    let (mut texts, mut versions) = (HashSet::new(), HashMap::<_, HashSet<_>>::new());
+    let mut open = None;
+    for (it, _) in tour.steps.iter().flat_map(|step| &step.moves) {
+        match (it, open) {
+            (Move::Open(file), _) => open = Some(file),
+            (Move::Query(sql), _) => _ = texts.insert(plain(sql.as_bytes())),
+            (Move::Create { file, text }, _) => {
+                texts.insert(plain(text.as_bytes()));
+                versions.insert(file, HashSet::from([plain(text.as_bytes())]));
+            }
+            (Move::Replace { old, new }, Some(file)) => {
+                let kept = checkpoints.iter().flat_map(|folder| fs::read(folder.join(&**file)));
+                let before =
+                    kept.map(|it| plain(&it)).chain(versions.remove(file).into_iter().flatten());
+                let edited = before.filter(|text| text.contains(old));
+                let after: HashSet<_> =
+                    edited.map(|it| plain(it.replace(old, new).as_bytes())).collect();
+                texts.extend(after.iter().cloned());
+                versions.insert(file, after);
+            }
+            _ => {}
+        }
+    }
+    texts
+}
+
+fn unsaved(stage: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     let files = fs::read_dir(stage.join(".dabble")).into_iter().flatten().flatten();
     let drafts = files.filter_map(|file| {
         file.file_name().to_str().filter(|name| name.starts_with(DRAFTS))?;
@@ -77,11 +105,7 @@ fn unsaved(stage: &Path, checkpoints: &[PathBuf], tour: &Tour) -> Vec<(PathBuf, 
         let name = Path::new(&*draft.path).file_name().unwrap_or_default().display();
         (format!("unsaved/{name}{ending}").into(), draft.text.into_bytes())
     };
-    drafts
-        .flatten()
-        .filter(|it| !it.text.trim().is_empty() && !is_scripted(it) && !was_saved(it))
-        .map(place)
-        .collect()
+    drafts.flatten().filter(|it| !it.text.trim().is_empty()).map(place).collect()
 }
 
 /// Writes `path`, or else `path.2`, `path.3` and so on. False if one of them has this text already.
@@ -95,4 +119,31 @@ fn keep_version(path: &Path, text: &[u8]) -> Result<bool> {
         }
     }
     text::replace(&version, text).map(|()| true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnostic::Location;
+    use crate::engine::protocol::TourStep;
+
+    #[test]
+    fn a_step_that_is_cut_short_leaves_no_edit_of_the_presenters() {
+        let replace = |old: &str, new: &str| Move::Replace { old: old.into(), new: new.into() };
+        let moves = [Move::Open("a.sql".into()), replace("1", "2"), replace("2", "3")];
+        let moves = moves.map(|it| (it, Location::file("dabble.yml"))).into();
+        let (name, title, caption, leave_out) = Default::default();
+        let steps = vec![TourStep { title: String::new(), caption, moves }];
+        let tour = Tour { name, title, leave_out, steps };
+        let home = tempfile::tempdir().unwrap();
+        let (stage, checkpoints) = (home.path().join("stage"), [home.path().join("0")]);
+        text::replace(&checkpoints[0].join("a.sql"), b"select 1").unwrap();
+        for (saved, is_kept) in
+            [("select 2\n", false), ("select 3\r\n", false), ("select 44", true)]
+        {
+            text::replace(&stage.join("a.sql"), saved.as_bytes()).unwrap();
+            let kept = keep(home.path(), &stage, &checkpoints, &tour).unwrap();
+            assert_eq!(kept.is_some(), is_kept, "{saved}");
+        }
+    }
 }

@@ -44,6 +44,10 @@ impl Director {
         self.next.is_some()
     }
 
+    pub fn is_at_home(&self) -> bool {
+        self.stage.is_none()
+    }
+
     fn tell(&self, news: TourNews) {
         let _ = self.events.send(Event::Tour(news));
     }

@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use super::{App, Effect, Message};
 use crate::diagnostic::Diagnostic;
-use crate::engine::protocol::{Event, Level, Place, Request, Tour, TourNews, TourRequest};
+use crate::engine::protocol::{
+    Event, Level, LoadNews, Place, Request, Tour, TourNews, TourRequest,
+};
 use crate::ui::command::{Binding, Command, Cue, When, key};
 use crate::ui::layer::{Content, Layer, Listing};
 use crate::ui::picker::{Choice, Target};
@@ -60,6 +62,12 @@ impl App {
             (Event::RunStarted { .. }, Phase::Playing(_)) => {
                 touring.marks[touring.at].has_run = true
             }
+            (Event::Loads(LoadNews::Progress(node, _)), Phase::Playing(_))
+                if self.project.is_replaying() =>
+            {
+                let cursors = self.project.resources.get(node).map(|it| it.cursors.clone());
+                touring.replayed.entry(node.clone()).or_insert(cursors.unwrap_or_default());
+            }
             (Event::RunStarted { .. }, _) => touring.is_changed |= touring.is_touched,
             _ => {}
         }
@@ -72,7 +80,10 @@ impl App {
         let last = touring.tour.steps.len() - 1;
         self.notice = None;
         match cue {
-            Cue::Next => touring.wanted = (touring.wanted + 1).min(last),
+            Cue::Next => {
+                (touring.reached, touring.wanted) =
+                    (touring.captioned(), (touring.wanted + 1).min(last))
+            }
             Cue::Back => touring.wanted = touring.wanted.saturating_sub(1),
             Cue::Begin | Cue::Reset => {
                 (touring.wanted, touring.is_away) = (0, false);
@@ -101,7 +112,7 @@ impl App {
                         detail: tour.name.clone(),
                         target: Target::Tour(tour),
                     };
-                    self.pick("Tours", Listing::Commands, tours.into_iter().map(choice).collect());
+                    self.pick("Tours", Listing::Short, tours.into_iter().map(choice).collect());
                 }
             },
             TourNews::Offered(Err(error)) => self.explain("No tour", &error),
@@ -129,7 +140,7 @@ impl App {
     }
 
     pub(super) fn begin_tour(&mut self, tour: &Arc<Tour>) {
-        match moves::check(tour) {
+        match moves::check(tour, self.project.is_replaying()) {
             Ok(()) => {
                 self.remember();
                 self.send(Request::Tour(TourRequest::Go(Place::Start(Arc::clone(tour)))));
@@ -218,7 +229,8 @@ impl App {
         let Some(touring) = &mut self.tour else { return };
         let has_arrived = mem::replace(&mut touring.phase, Phase::Playing(0)) == Phase::Arriving;
         let (mark, is_touched) = (touring.marks[step].clone(), touring.is_touched);
-        (touring.at, touring.fault) = (step, None);
+        (touring.at, touring.reached, touring.fault) = (step, touring.reached.max(step), None);
+        touring.replayed.clear();
         if has_arrived {
             self.project.set_states(mark.tests.clone());
         }
@@ -236,18 +248,50 @@ impl App {
         let (tour, at) = (Arc::clone(&touring.tour), touring.at);
         let planned = tour.steps[at].moves.get(next).filter(|_| !touring.is_changed);
         touring.phase = if planned.is_some() { Phase::Playing(next + 1) } else { Phase::Resting };
-        if let Some((it, location)) = planned {
-            let Err(error) = self.make_move(it) else { return };
+        // The script's own moves may type.
+        touring.guards_editor = false;
+        let outcome =
+            planned.map(|(it, location)| self.make_move(it).map_err(|it| it.at(location)));
+        self.guard_editor();
+        if let Some(outcome) = outcome {
+            let Err(error) = outcome else { return };
             for touring in self.tour.iter_mut() {
-                touring.fault = Some(error.clone().at(location));
+                touring.fault = Some(error.clone());
                 (touring.phase, touring.wanted) = (Phase::Resting, at);
             }
         }
+        self.warn_of_spent_recordings();
         // What the presenter changed meanwhile is no part of the script, and gets no checkpoint.
         if !self.has_strayed() {
             let mark = self.mark();
             self.tour.iter_mut().for_each(|touring| touring.marks.push(mark.clone()));
             self.send(Request::Tour(TourRequest::Checkpoint(at + 1)));
+        }
+    }
+
+    /// A load that finds nothing new is no error, but its caption is unlikely to hold.
+    fn warn_of_spent_recordings(&mut self) {
+        let replayed = self.tour.as_mut().map(|it| mem::take(&mut it.replayed));
+        for (id, before) in replayed.into_iter().flatten().filter(|(_, it)| !it.is_empty()) {
+            let Some(node) = self.project.find(&id) else { continue };
+            if self.project.resource(node).is_some_and(|now| now.cursors == before) {
+                let name = &self.project.node(node).name;
+                let text = format!("the recording of {name} has nothing new: record each load");
+                self.log(Level::Warning, text);
+            }
+        }
+    }
+
+    fn guard_editor(&mut self) {
+        self.tour.iter_mut().for_each(|touring| touring.guards_editor = true);
+    }
+
+    /// Lets the presenter type, though not over the text that the script has highlighted.
+    pub(super) fn hand_over_editor(&mut self) {
+        if self.tour.as_mut().is_some_and(|touring| mem::take(&mut touring.guards_editor))
+            && let Some(document) = self.editor.active_mut().map(|it| &mut it.document)
+        {
+            document.select(document.cursor(), document.cursor());
         }
     }
 
@@ -272,7 +316,8 @@ impl App {
         (self.filter, self.splits) = (mark.filter.clone(), mark.splits);
         self.redraw_graph();
         self.move_selection(mark.selected.as_ref().and_then(|id| self.project.find(id)));
-        self.set_focus(mark.focus);
+        self.focus = mark.focus;
+        self.guard_editor();
         self.results.view = mark.view;
         self.tour.iter_mut().for_each(|touring| touring.is_touched = false);
     }

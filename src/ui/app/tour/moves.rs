@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::engine::protocol::{Move, Request, Scope, Tour};
 use crate::ui::app::App;
-use crate::ui::command::{self, Ask, Binding, Command};
+use crate::ui::command::{self, Ask, Binding, Command, When};
 use crate::ui::editor::Origin;
 use crate::ui::editor::document::{Place, after};
 use crate::ui::geometry::Pane;
@@ -14,10 +14,18 @@ use crate::ui::results::View;
 
 const EVERYTHING: &str = "*";
 
-/// Finds a misspelt command before the audience does.
-pub fn check(tour: &Tour) -> Result<()> {
+/// Finds a command that cannot work before the audience does.
+pub fn check(tour: &Tour, is_replaying: bool) -> Result<()> {
+    let check_command = |name: &str| {
+        if binding(name)?.when == When::InDemoWithClock && is_replaying {
+            let message = format!("`{name}` changes the stand-in API, which a replay never calls");
+            let hint = "give this tour without `--replay`: the stand-in needs no network";
+            return Err(Diagnostic::error(message).hint(hint));
+        }
+        Ok(())
+    };
     tour.steps.iter().flat_map(|step| &step.moves).try_for_each(|(it, location)| match it {
-        Move::Press(name) => binding(name).map(drop).map_err(|error| error.at(location)),
+        Move::Press(name) => check_command(name).map_err(|error| error.at(location)),
         _ => Ok(()),
     })
 }
