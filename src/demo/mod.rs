@@ -3,10 +3,8 @@
 
 mod data_file;
 mod first_source;
-mod github;
 mod offers;
 mod stand_in;
-mod tennis;
 
 use std::fs;
 use std::path::{Path, absolute};

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::theme::Tone;
+use super::parts::{prose, text};
+use super::settings::theme::Tone;
 use crate::diagnostic::{Diagnostic, Location};
 use crate::engine::protocol::{
     Delta, JobState, Kind, NodeId, NodeOverview, NodeState, Overview, ResourceState, Status,
@@ -235,7 +236,7 @@ impl Project {
         let counts = counts
             .iter()
             .filter(|(_, rows)| *rows > 0)
-            .map(|(sign, rows)| format!("{sign}{}", super::text::short_count(*rows)));
+            .map(|(sign, rows)| format!("{sign}{}", text::short_count(*rows)));
         let parts: Vec<_> =
             counts.chain(delta.has_other_columns.then(|| "schema".to_owned())).collect();
         Some(if parts.is_empty() {
@@ -248,7 +249,7 @@ impl Project {
     /// The number of problems, in the tone of the worst.
     pub fn problem_tally(&self) -> Option<(usize, Tone)> {
         let worst = &self.problems.first()?.diagnostic;
-        Some((self.problems.len(), super::prose::severity(worst).1))
+        Some((self.problems.len(), prose::severity(worst).1))
     }
 }
 

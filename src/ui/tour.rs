@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use ratatui::layout::Size;
 
-use super::geometry::{Pane, Splits};
-use super::results::View;
-use super::text;
+use super::panes::geometry::{Pane, Splits};
+use super::panes::results::View;
+use super::parts::text;
 use crate::diagnostic::Diagnostic;
 use crate::engine::protocol::{NodeId, NodeState, Place, Tour, TourStep};
 

@@ -8,12 +8,12 @@ use ratatui::layout::{Position, Rect, Size};
 
 use super::app::Message;
 use super::command::{Command, key};
-use super::cursor::{Cursor, Motion};
-use super::input::{self, Input};
+use super::parts::cursor::{Cursor, Motion};
+use super::settings::theme::{Chooser, Themes};
 use super::settings::{self, Settings};
-use super::terminal::Screen;
-use super::theme::{Chooser, Themes};
-use super::{Options, terminal_error, view};
+use super::terminal::input::{self, Input};
+use super::terminal::{Screen, terminal_error};
+use super::{Options, view};
 use crate::demo::Offer;
 use crate::diagnostic::Result;
 
@@ -42,11 +42,9 @@ pub enum Row {
 /// Gives the offer that the user takes. Signals and keys stay taken, so the process must then end
 /// or be replaced.
 pub fn choose<'a>(offers: &'a [Offer], options: &Options) -> Result<Option<&'a Offer>> {
-    let folder = settings::folder();
-    let mut themes =
-        Themes::load(options.theme.as_deref(), folder.as_deref(), |name| std::env::var(name).ok())?;
+    let (mut themes, settings) = settings::load(options.theme.as_deref())?;
     // The workbench says what is wrong with the settings.
-    let settings = Settings::load(folder.as_deref()).unwrap_or_default();
+    let settings = settings.unwrap_or_default();
     let _ = settings.theme.as_ref().map(|name| themes.choose(name, Chooser::Settings));
 
     let mut rows = Vec::new();
@@ -94,8 +92,7 @@ impl Welcome<'_> {
                     _ => {}
                 },
                 Input::Message(Message::Background { is_light }) => {
-                    let name = if is_light { "light" } else { "dark" };
-                    let _ = self.themes.choose(name, Chooser::Terminal);
+                    self.themes.suit_background(is_light)
                 }
                 Input::Terminate => return Ok(None),
                 Input::Suspend => screen.suspend()?,

@@ -69,20 +69,8 @@ pub struct Handle {
     pub thread: JoinHandle<()>,
 }
 
-/// When the engine builds everything without being asked.
-#[derive(Clone, Copy, PartialEq)]
-pub enum FirstBuild {
-    Never,
-    AtOnce,
-    /// When the first tour ends, since that has built only its copy.
-    AfterTour,
-}
-
-pub fn start(
-    options: Options,
-    first_build: FirstBuild,
-    advance_clock: AdvanceClock,
-) -> Result<Handle> {
+/// Starts the engine. With `build_first` it begins by building everything.
+pub fn start(options: Options, build_first: bool, advance_clock: AdvanceClock) -> Result<Handle> {
     let options = Arc::new(options);
     let loader = Loader::new(Arc::clone(&options))?;
     let warehouse = Arc::clone(&loader.globals().target().warehouse);
@@ -90,8 +78,7 @@ pub fn start(
     let ((requests, inbox), (outbox, events)) = (unbounded(), unbounded());
     let thread = spawn("engine", move || {
         let mut director = Director::new(options, outbox.clone());
-        let mut next = Some((loader, first_build == FirstBuild::AtOnce));
-        let mut owes_a_build = first_build == FirstBuild::AfterTour;
+        let mut next = Some((loader, build_first));
         while let Some((loader, build_first)) = next {
             let board = Arc::new(Board::new(outbox.clone()));
             let (notes, memory) =
@@ -99,9 +86,7 @@ pub fn start(
             let live = Live::new(loader, board, notes, advance_clock);
             let stopping = live.serve(&inbox, build_first, &mut director);
             let _ = memory.join();
-            let loader = director.move_on(stopping, &inbox);
-            next =
-                loader.map(|it| (it, director.is_at_home() && std::mem::take(&mut owes_a_build)));
+            next = director.move_on(stopping, &inbox).map(|it| (it, director.take_owed_build()));
         }
     });
     Ok(Handle { requests, events, thread })

@@ -12,6 +12,8 @@ pub enum TourRequest {
     /// Answered with [`TourNews::Moved`] or [`TourNews::Refused`]. Until then the client must
     /// send nothing, as it could not know which folder a request would reach.
     Go(Place),
+    /// Builds the project itself when the next tour ends, which will have built only its copy.
+    BuildAfterwards,
     /// Sets aside what the presenter has edited, before a step can change it.
     KeepEdits,
     /// Keeps the files and the data as they stand before this step.

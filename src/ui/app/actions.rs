@@ -4,10 +4,10 @@ use super::{App, Effect};
 use crate::diagnostic::Location;
 use crate::engine::protocol::{Request, Scope};
 use crate::ui::command::{Command, Reach};
-use crate::ui::editor::Compiled;
-use crate::ui::geometry::{Pane, Splits};
-use crate::ui::layer::{Content, Decision, Listing};
-use crate::ui::results::View;
+use crate::ui::panes::editor::Compiled;
+use crate::ui::panes::geometry::{Pane, Splits};
+use crate::ui::panes::results::View;
+use crate::ui::popups::{Content, Decision, Listing};
 
 impl App {
     pub(super) fn perform(&mut self, command: Command) {

@@ -6,9 +6,9 @@ use super::App;
 use crate::diagnostic::Location;
 use crate::engine::protocol::{Answer, Checked, FilePath, Question, Request};
 use crate::ui::command::When;
-use crate::ui::editor::Compiled;
-use crate::ui::editor::completion::{self, Completion};
-use crate::ui::geometry::Pane;
+use crate::ui::panes::editor::Compiled;
+use crate::ui::panes::editor::completion::{self, Completion};
+use crate::ui::panes::geometry::Pane;
 
 /// Text is checked once typing has paused for this long.
 const PAUSE: Duration = Duration::from_millis(300);

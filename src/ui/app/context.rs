@@ -2,12 +2,12 @@
 
 use super::App;
 use crate::ui::command::{self, Binding, Command, JobsWhen, When, key};
-use crate::ui::editor::highlight::Language;
-use crate::ui::editor::vim::Mode;
-use crate::ui::editor::{Buffer, Origin};
-use crate::ui::geometry::Pane;
-use crate::ui::layer::Content;
-use crate::ui::results::View;
+use crate::ui::panes::editor::highlight::Language;
+use crate::ui::panes::editor::vim::Mode;
+use crate::ui::panes::editor::{Buffer, Origin};
+use crate::ui::panes::geometry::Pane;
+use crate::ui::panes::results::View;
+use crate::ui::popups::Content;
 
 impl App {
     pub(super) fn holds(&self, when: When) -> bool {

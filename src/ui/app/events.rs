@@ -2,12 +2,12 @@
 
 use super::{App, Run};
 use crate::engine::protocol::{Event, Level, NodeId, NodeState, Status, Summary};
-use crate::ui::geometry::Pane;
-use crate::ui::layer::{Content, Layer};
+use crate::ui::panes::geometry::Pane;
+use crate::ui::panes::results::View;
+use crate::ui::parts::text;
+use crate::ui::popups::{Content, Layer, pages};
 use crate::ui::project::{status_mark, status_name};
-use crate::ui::results::View;
-use crate::ui::theme::Tone;
-use crate::ui::{pages, text};
+use crate::ui::settings::theme::Tone;
 
 impl App {
     pub(super) fn on_event(&mut self, event: Event) {

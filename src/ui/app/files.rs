@@ -6,10 +6,9 @@ use super::{App, Effect};
 use crate::diagnostic::{Location, Result};
 use crate::engine::protocol::{FilePath, Kind, Level, Request};
 use crate::sql::is_word;
-use crate::ui::editor::Buffer;
-use crate::ui::geometry::Pane;
-use crate::ui::layer::{Content, Decision, Layer};
-use crate::ui::pages;
+use crate::ui::panes::editor::{Buffer, is_yaml};
+use crate::ui::panes::geometry::Pane;
+use crate::ui::popups::{Content, Decision, Layer, pages};
 
 impl App {
     pub(super) fn open(&mut self, location: &Location) {
@@ -23,7 +22,7 @@ impl App {
     pub(super) fn visit(&mut self, location: &Location) {
         let is_own = |&node: &usize| self.project.node(node).location.file == location.file;
         let node = self.project.drawn.iter().copied().find(is_own);
-        self.move_selection(node.filter(|_| !location.file.ends_with("ml")));
+        self.move_selection(node.filter(|_| !is_yaml(&location.file)));
         self.open(location);
         self.editor.active_mut().into_iter().for_each(|buffer| buffer.pinned = true);
         self.set_focus(Pane::Editor);
@@ -166,8 +165,7 @@ impl App {
             Ok(path) => {
                 promoted.into_iter().for_each(|scratch| self.discard(&scratch));
                 // YAML that `edit_properties` wrote wants tests under its first column.
-                let is_yaml = path.ends_with(".yml");
-                self.visit(&if is_yaml {
+                self.visit(&if is_yaml(&path) {
                     Location::point(path, 4, u32::MAX)
                 } else {
                     Location::file(path)
@@ -229,9 +227,9 @@ impl App {
                 if self.editor.buffer(&old).is_some_and(|buffer| !buffer.dirty) {
                     self.editor.close(&old);
                 }
-                let text = format!("{old} is now {new}. What was stored under the old name stays.");
-                self.log(Level::Info, text.clone());
-                self.tell(text);
+                self.report(format!(
+                    "{old} is now {new}. What was stored under the old name stays."
+                ));
             }
             Err(error) => self.log(Level::Error, error.to_string()),
         }

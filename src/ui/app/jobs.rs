@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::App;
 use crate::engine::protocol::{JobState, Request, RunNews, RunStatus, RunsRequest, Watched};
 use crate::ui::command::{Chore, Command, JobsWhen};
-use crate::ui::geometry::Pane;
-use crate::ui::layer::Listing;
-use crate::ui::picker::{Choice, Target};
-use crate::ui::results::View;
-use crate::ui::theme::Tone;
-use crate::ui::tree::Item;
+use crate::ui::panes::geometry::Pane;
+use crate::ui::panes::results::View;
+use crate::ui::panes::tree::Item;
+use crate::ui::popups::Listing;
+use crate::ui::popups::picker::{Choice, Pick};
+use crate::ui::settings::theme::Tone;
 
 #[derive(Default)]
 pub struct Jobs {
@@ -127,7 +127,7 @@ impl App {
         let choice = |job: &JobState| Choice {
             label: job.name.clone(),
             detail: job.schedule.clone().unwrap_or_default(),
-            target: Target::Job(job.name.clone()),
+            pick: Pick::Job(job.name.clone()),
         };
         self.pick("Run a job now", Listing::Short, self.project.jobs.iter().map(choice).collect());
     }

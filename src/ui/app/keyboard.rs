@@ -4,13 +4,13 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::App;
 use crate::ui::command::{Ask, Command, When, key};
-use crate::ui::cursor::Motion;
-use crate::ui::editor::completion;
-use crate::ui::editor::document::Edit;
-use crate::ui::editor::vim::Mode;
-use crate::ui::geometry::Pane;
-use crate::ui::layer::Content;
-use crate::ui::picker::Picker;
+use crate::ui::panes::editor::completion;
+use crate::ui::panes::editor::document::Edit;
+use crate::ui::panes::editor::vim::Mode;
+use crate::ui::panes::geometry::Pane;
+use crate::ui::parts::cursor::Motion;
+use crate::ui::popups::Content;
+use crate::ui::popups::picker::Picker;
 
 impl App {
     pub(super) fn on_key(&mut self, key: KeyEvent) {

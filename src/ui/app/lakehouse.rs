@@ -7,34 +7,20 @@ use crate::engine::protocol::{
     KeptVersion, LakehouseNews, LakehouseRequest, Level, Operation, Probe, Request, Shelf,
 };
 use crate::ui::command::{Command, Upkeep};
-use crate::ui::layer::{Decision, Listing};
-use crate::ui::picker::{Choice, Target};
-use crate::ui::results::View;
-use crate::ui::text;
-
-/// What an entry of one of these lists stands for.
-#[derive(Clone)]
-pub enum Pick {
-    Version(Box<KeptVersion>),
-    View(Box<KeptVersion>),
-    Diff(Box<KeptVersion>),
-    Restore(Box<KeptVersion>),
-    Operate(Operation),
-}
+use crate::ui::panes::results::View;
+use crate::ui::parts::text;
+use crate::ui::popups::picker::{Choice, LakehousePick, Pick};
+use crate::ui::popups::{Decision, Listing};
 
 fn request(operation: Operation) -> Request {
     Request::Lakehouse(LakehouseRequest::Operate(operation))
 }
 
-fn choice(label: impl Into<String>, detail: impl Into<String>, pick: Pick) -> Choice {
-    Choice { label: label.into(), detail: detail.into(), target: Target::Lakehouse(pick) }
+fn choice(label: impl Into<String>, detail: impl Into<String>, pick: LakehousePick) -> Choice {
+    Choice { label: label.into(), detail: detail.into(), pick: Pick::Lakehouse(pick) }
 }
 
 impl App {
-    fn subject_name(&self) -> Option<String> {
-        self.subject.map(|node| self.project.node(node).name.clone())
-    }
-
     /// How far a dynamic table may be behind its inputs.
     pub fn lag(&self, node: usize) -> Option<String> {
         let node = Some(self.project.node(node)).filter(|it| it.materialized == "dynamic_table")?;
@@ -45,7 +31,7 @@ impl App {
 
     pub(super) fn keep_up(&mut self, upkeep: Upkeep) {
         let list = |shelf| Request::Lakehouse(LakehouseRequest::ListVersions(shelf));
-        let node = self.subject.map(|node| self.project.node(node).id.clone());
+        let node = self.subject_id();
         match (upkeep, node.zip(self.subject_name())) {
             (Upkeep::History, _) => self.send(list(Shelf::All)),
             (Upkeep::Undrop, _) => self.send(list(Shelf::Dropped)),
@@ -90,7 +76,11 @@ impl App {
                     pools.push(("default".to_owned(), "as the profile says".to_owned()));
                 }
                 let choose = |(name, allows): (String, String)| {
-                    choice(name.clone(), allows, Pick::Operate(Operation::UsePool { name }))
+                    choice(
+                        name.clone(),
+                        allows,
+                        LakehousePick::Operate(Operation::UsePool { name }),
+                    )
                 };
                 let choices = pools.into_iter().map(choose).collect();
                 self.pick("Run what names no vcluster on", Listing::Short, choices);
@@ -118,48 +108,48 @@ impl App {
             match shelf {
                 Shelf::Dropped => {
                     let undrop = Operation::Undrop { relation: version.relation.clone() };
-                    choice(table, size, Pick::Operate(undrop))
+                    choice(table, size, LakehousePick::Operate(undrop))
                 }
                 Shelf::Of(_) => choice(
                     format!("{number:>3}  {since}  {cause}"),
                     size,
-                    Pick::Version(version.clone().into()),
+                    LakehousePick::Version(version.clone().into()),
                 ),
                 Shelf::All => choice(
                     format!("{since}  {table}, version {number}"),
                     size,
-                    Pick::Version(version.clone().into()),
+                    LakehousePick::Version(version.clone().into()),
                 ),
             }
         };
         self.pick(&title, Listing::Short, versions.into_iter().map(entry).collect());
     }
 
-    pub(super) fn choose_in_lakehouse(&mut self, pick: Pick) {
+    pub(super) fn choose_in_lakehouse(&mut self, pick: LakehousePick) {
         match pick {
-            Pick::Version(it) => {
+            LakehousePick::Version(it) => {
                 let choices = [
-                    Some(choice("View its rows", "", Pick::View(it.clone()))),
+                    Some(choice("View its rows", "", LakehousePick::View(it.clone()))),
                     it.node
                         .as_ref()
-                        .map(|_| choice("Diff it with now", "", Pick::Diff(it.clone()))),
-                    Some(choice("Restore it", "asks first", Pick::Restore(it.clone()))),
+                        .map(|_| choice("Diff it with now", "", LakehousePick::Diff(it.clone()))),
+                    Some(choice("Restore it", "asks first", LakehousePick::Restore(it.clone()))),
                 ];
                 let title = format!("Version {} of {}", it.number, it.table);
                 self.pick(&title, Listing::Short, choices.into_iter().flatten().collect());
             }
-            Pick::View(it) => {
+            LakehousePick::View(it) => {
                 self.browse(format!("{}, version {}", it.table, it.number), it.query);
                 self.perform(Command::Show(View::Rows));
             }
-            Pick::Diff(it) => {
+            LakehousePick::Diff(it) => {
                 let Some(node) = it.node else { return };
-                self.choose(&Target::Node(node.clone()));
+                self.choose(&Pick::Node(node.clone()));
                 self.show_comparison(Probe::Version { node, number: it.number });
                 self.perform(Command::Show(View::Diff));
                 self.tell(format!("From version {} of {} to now", it.number, it.table));
             }
-            Pick::Restore(it) => {
+            LakehousePick::Restore(it) => {
                 let text = format!(
                     "{} will hold the rows of version {}, from {}. What it holds now is kept.",
                     it.table, it.number, it.since
@@ -167,7 +157,7 @@ impl App {
                 let restore = Operation::Restore { relation: it.relation, version: it.number };
                 self.ask("Restore it?", text, Decision::Send(request(restore)));
             }
-            Pick::Operate(operation) => self.send(request(operation)),
+            LakehousePick::Operate(operation) => self.send(request(operation)),
         }
     }
 }

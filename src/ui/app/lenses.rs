@@ -4,9 +4,10 @@ use super::App;
 use crate::diagnostic::Result;
 use crate::engine::protocol::{Delta, Finding, Form, Level, NodeId, Probe, Request};
 use crate::ui::command::Command;
-use crate::ui::geometry::Pane;
-use crate::ui::results::{Action, Lens, View};
-use crate::ui::tree::Item;
+use crate::ui::panes::editor::is_yaml;
+use crate::ui::panes::geometry::Pane;
+use crate::ui::panes::results::{Action, Lens, View};
+use crate::ui::panes::tree::Item;
 
 #[derive(Default)]
 pub struct Probes {
@@ -27,10 +28,6 @@ impl App {
         self.probes.last_ticket += 1;
         self.send(Request::Probe { ticket: self.probes.last_ticket, probe });
         self.probes.last_ticket
-    }
-
-    fn subject_id(&self) -> Option<NodeId> {
-        self.subject.map(|node| self.project.node(node).id.clone())
     }
 
     fn wanted_probe(&self) -> Option<Probe> {
@@ -158,7 +155,7 @@ impl App {
                     return;
                 };
                 let file = node.properties.unwrap_or(node.location.file);
-                if file.ends_with("ml") && self.editor.buffer(&file).is_some_and(|it| it.dirty) {
+                if is_yaml(&file) && self.editor.buffer(&file).is_some_and(|it| it.dirty) {
                     return self.log(Level::Warning, format!("save or discard {file} first"));
                 }
                 self.tell(format!("Adding {} to {}", test.name(), column.column.name));

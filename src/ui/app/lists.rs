@@ -1,19 +1,18 @@
 //! The lists to pick from, and help.
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
 use super::App;
 use crate::diagnostic::Location;
 use crate::engine::protocol::{FilePath, PastQuery, Request, TargetRequest};
 use crate::ui::command::{self, Binding, Command, GROUPS, When};
-use crate::ui::geometry::Pane;
-use crate::ui::layer::{Content, Layer, Listing};
-use crate::ui::pages;
-use crate::ui::picker::{Choice, Picker, Target};
-use crate::ui::prose::Line;
-use crate::ui::results::View;
-use crate::ui::theme::{Chooser, Tone};
+use crate::ui::panes::geometry::Pane;
+use crate::ui::panes::results::View;
+use crate::ui::parts::prose::Line;
+use crate::ui::parts::text;
+use crate::ui::popups::picker::{Choice, Pick, Picker};
+use crate::ui::popups::{Content, Layer, Listing, pages};
+use crate::ui::settings::theme::{Chooser, Tone};
 
 impl App {
     pub(super) fn pick(&mut self, title: &str, listing: Listing, choices: Vec<Choice>) {
@@ -47,7 +46,7 @@ impl App {
         let node = |node| Choice {
             label: project.node(node).name.clone(),
             detail: project.kind_name(node).to_owned(),
-            target: Target::Node(project.node(node).id.clone()),
+            pick: Pick::Node(project.node(node).id.clone()),
         };
         let tests = (0..project.overview.nodes.len()).filter(|&node| project.is_test(node));
         let columns = project.drawn.iter().flat_map(|&at| {
@@ -55,13 +54,13 @@ impl App {
             stored.into_iter().flat_map(|stored| &stored.columns).map(|column| Choice {
                 label: format!("{}.{}", node.name, column.name),
                 detail: column.data_type.to_lowercase(),
-                target: Target::Column(node.id.clone(), column.name.clone()),
+                pick: Pick::Column(node.id.clone(), column.name.clone()),
             })
         });
         let files = self.files.iter().map(|path| Choice {
             label: path.to_string(),
             detail: "file".to_owned(),
-            target: Target::File(path.clone()),
+            pick: Pick::File(path.clone()),
         });
         (project.drawn.iter().copied().map(node))
             .chain(columns)
@@ -78,20 +77,19 @@ impl App {
         let choice = |binding: &'static Binding| {
             let key = self.key_of(binding).or_else(|| self.settings.keymap.keys(binding).next());
             let (label, detail) = (binding.name.to_owned(), key.unwrap_or_default().to_owned());
-            Choice { label, detail, target: Target::Command(binding) }
+            Choice { label, detail, pick: Pick::Command(binding) }
         };
         self.pick("Commands", Listing::Commands, listed.into_iter().map(choice).collect());
     }
 
     pub(super) fn list_queries(&mut self, queries: Vec<PastQuery>) {
         let choice = |PastQuery { sql, ran_at, succeeded }| {
-            let time = Timestamp::from_second(ran_at).unwrap_or_default();
-            let time = time.to_zoned_datetime(TimeZone::system());
-            let (date, mark) = (time.date(), if succeeded { "" } else { "✘ " });
+            let time = text::local_time(Timestamp::from_second(ran_at).unwrap_or_default());
+            let mark = if succeeded { "" } else { "✘ " };
             Choice {
                 label: sql.split_whitespace().collect::<Vec<_>>().join(" "),
-                detail: format!("{mark}{date} {:02}:{:02}", time.hour(), time.minute()),
-                target: Target::Query(sql),
+                detail: format!("{mark}{time}"),
+                pick: Pick::Query(sql),
             }
         };
         self.pick("History", Listing::Queries, queries.into_iter().map(choice).collect());
@@ -101,7 +99,7 @@ impl App {
         let (all, current) = (&self.themes.all, self.themes.current);
         let names = all[current..].iter().chain(&all[..current]).map(|theme| theme.name.clone());
         let choice = |label: String| Choice {
-            target: Target::Theme(label.clone()),
+            pick: Pick::Theme(label.clone()),
             label,
             detail: String::new(),
         };
@@ -111,24 +109,24 @@ impl App {
     /// Shows the theme under a picker's cursor.
     pub(super) fn try_on_theme(&mut self) {
         if let Some(Content::Picker(picker, _)) = self.layers.last().map(|layer| &layer.content)
-            && let Some(Target::Theme(name)) = picker.chosen()
+            && let Some(Pick::Theme(name)) = picker.chosen()
             && let Some(at) = self.themes.all.iter().position(|theme| theme.name == *name)
         {
             self.themes.current = at;
         }
     }
 
-    pub(super) fn choose(&mut self, target: &Target) {
-        match target {
-            Target::Node(id) => self.project.find(id).into_iter().for_each(|it| self.select(it)),
-            Target::Column(id, column) => {
-                self.choose(&Target::Node(id.clone()));
+    pub(super) fn choose(&mut self, pick: &Pick) {
+        match pick {
+            Pick::Node(id) => self.project.find(id).into_iter().for_each(|it| self.select(it)),
+            Pick::Column(id, column) => {
+                self.choose(&Pick::Node(id.clone()));
                 self.perform(Command::Show(View::Rows));
                 self.wanted_column = Some(column.clone());
                 self.go_to_wanted_column();
             }
-            Target::File(path) => self.visit(&Location::file(path.clone())),
-            Target::Command(binding) => {
+            Pick::File(path) => self.visit(&Location::file(path.clone())),
+            Pick::Command(binding) => {
                 match binding.when {
                     When::In(pane) => self.set_focus(pane),
                     When::OnRows | When::OnValue | When::OnRecord => {
@@ -142,14 +140,12 @@ impl App {
                     false => self.tell("That does not apply right now"),
                 }
             }
-            Target::Tour(tour) => self.begin_tour(tour),
-            Target::Job(name) => self.launch(name),
-            Target::Lakehouse(pick) => self.choose_in_lakehouse(pick.clone()),
-            Target::Query(sql) => self.new_scratch(sql),
-            Target::Output(name) => {
-                self.send(Request::Targets(TargetRequest::Switch(name.clone())))
-            }
-            Target::Theme(name) => _ = self.themes.choose(name, Chooser::User),
+            Pick::Tour(tour) => self.begin_tour(tour),
+            Pick::Job(name) => self.launch(name),
+            Pick::Lakehouse(pick) => self.choose_in_lakehouse(pick.clone()),
+            Pick::Query(sql) => self.new_scratch(sql),
+            Pick::Target(name) => self.send(Request::Targets(TargetRequest::Switch(name.clone()))),
+            Pick::Theme(name) => _ = self.themes.choose(name, Chooser::User),
         }
     }
 

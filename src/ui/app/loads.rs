@@ -6,12 +6,12 @@ use crate::engine::protocol::{
     History, Level, LoadNews, LoadedTable, NodeId, Request, ResourceState, SchemaChange,
 };
 use crate::ui::command::{Command, Reach};
-use crate::ui::geometry::Pane;
-use crate::ui::layer::{Content, Layer};
-use crate::ui::prose::Line;
-use crate::ui::theme::Tone;
-use crate::ui::tree::Item;
-use crate::ui::{load_history, loads};
+use crate::ui::panes::geometry::Pane;
+use crate::ui::panes::loads;
+use crate::ui::panes::tree::Item;
+use crate::ui::parts::prose::Line;
+use crate::ui::popups::{Content, Layer, load_history};
+use crate::ui::settings::theme::Tone;
 
 impl App {
     pub(super) fn on_load_news(&mut self, news: LoadNews) {

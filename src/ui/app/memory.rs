@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use super::App;
 use crate::diagnostic::Location;
 use crate::engine::protocol::{Draft, Layout, Level, Request};
-use crate::ui::editor::Compiled;
-use crate::ui::text;
-use crate::ui::theme::Chooser;
+use crate::ui::panes::editor::Compiled;
+use crate::ui::parts::text;
+use crate::ui::settings::theme::Chooser;
 
 /// The longest that a change waits to be sent for keeping, however long typing goes on.
 const DELAY: Duration = Duration::from_millis(400);
@@ -31,7 +31,7 @@ impl App {
     pub(super) fn remember(&mut self) {
         let Some(kept) = &self.memory.kept else { return };
         let pinned = self.editor.tabbed().into_iter().filter(|it| it.pinned && !it.is_scratch());
-        let selected = self.subject.map(|node| self.project.node(node).id.clone());
+        let selected = self.subject_id();
         let layout = Layout {
             selected: selected.or_else(|| kept.0.selected.clone()),
             tabs: pinned.map(|buffer| buffer.path.clone()).collect(),

@@ -5,7 +5,7 @@ use ratatui::layout::Size;
 
 use crate::diagnostic::Result;
 use crate::engine::protocol::{Event, FilePath, Request};
-use crate::ui::editor::highlight;
+use crate::ui::panes::editor::highlight;
 
 #[derive(Debug)]
 pub enum Message {

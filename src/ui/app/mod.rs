@@ -7,16 +7,18 @@ mod events;
 mod files;
 mod jobs;
 mod keyboard;
-pub mod lakehouse;
+mod lakehouse;
 mod lenses;
 mod lists;
 mod loads;
 mod memory;
 mod message;
 mod mouse;
+mod notices;
 mod prompts;
 mod rows;
 mod selection;
+mod settling;
 mod targets;
 mod tour;
 mod trails;
@@ -32,26 +34,23 @@ use self::memory::Memory;
 pub use self::message::{Effect, Message};
 use self::rows::Query;
 use self::trails::Sought;
-use super::editor::vim::Vim;
-use super::editor::{Compiled, Editor, highlight};
-use super::geometry::{Geometry, Pane, Splits, extent};
-use super::graph::Graph;
-use super::layer::{Content, Decision, Layer};
-use super::loads::Loads;
+use super::panes::editor::vim::Vim;
+use super::panes::editor::{Compiled, Editor, highlight};
+use super::panes::geometry::{Geometry, Pane, Splits};
+use super::panes::graph::Graph;
+use super::panes::loads::Loads;
+use super::panes::results::Results;
+use super::panes::tabs::Tab;
+use super::panes::tree::Tree;
+use super::popups::Layer;
 use super::project::Project;
-use super::prose::{self, Line};
-use super::results::{Results, Trail, View};
 use super::settings::Settings;
-use super::tabs::Tab;
-use super::theme::{Chooser, Themes, Tone};
+use super::settings::theme::{Chooser, Themes, Tone};
 use super::tour::Touring;
-use super::tree::Tree;
 use crate::engine::protocol::{FilePath, Level, NodeId, Request, StatementProgress, Summary};
 
 /// Rows that take longer than this to come are worth a spinner and a key to cancel them.
 const SLOW: Duration = Duration::from_millis(250);
-
-const STEP_GUTTER: usize = 15;
 
 pub struct App {
     pub project: Project,
@@ -200,74 +199,10 @@ impl App {
             }
             Message::Tick => self.tick = self.tick.wrapping_add(1),
             Message::Alarm => {}
-            Message::Background { is_light } => {
-                let _ =
-                    self.themes.choose(if is_light { "light" } else { "dark" }, Chooser::Terminal);
-            }
+            Message::Background { is_light } => self.themes.suit_background(is_light),
             Message::Edited(text) => self.on_edited(text),
             Message::Leaving => self.remember(),
         }
-    }
-
-    /// Brings sizes and scrolling up to date, so that drawing has nothing left to decide.
-    fn settle(&mut self) {
-        self.loads.settle(self.now);
-        self.lay_out();
-        let [tree, graph, editor, results] =
-            Pane::ALL.map(|pane| extent(self.geometry.inner(pane)));
-        self.tree.cursor.settle(self.tree.rows.len(), tree.1);
-        self.graph.settle(&self.project, graph);
-        self.settle_lens();
-        self.settle_runs();
-        self.results.settle(&self.project, self.subject, results);
-        self.layers.iter_mut().for_each(|layer| layer.settle(&self.geometry));
-        let source = (self.source_width().saturating_sub(self.step_gutter()), editor.1);
-        if let Some(compiled) = &mut self.editor.compiled {
-            self.effects.extend(compiled.buffer.highlight_job().map(Effect::Highlight));
-        }
-        if let Some(buffer) = self.editor.active_mut() {
-            buffer.document.settle(source);
-            self.effects.extend(buffer.highlight_job().map(Effect::Highlight));
-        }
-        for path in std::mem::take(&mut self.editor.closed) {
-            if self.editor.buffer(&path).is_none() {
-                self.send(Request::Close { path });
-            }
-        }
-        if self.results.sheet_mut().follow_cursor() {
-            self.request_sheet();
-        }
-        self.settle_assistance();
-        if self.memory.due.take_if(|due| *due <= self.now).is_some() {
-            self.remember();
-        }
-    }
-
-    fn lay_out(&mut self) {
-        let rows = self.graph.wanted_rows();
-        let caption = self.tour.as_ref().map_or(0, |touring| touring.height(self.size));
-        let size = Size { height: self.size.height - caption, ..self.size };
-        self.geometry = Geometry::new(size, self.focus, self.zoomed, rows, self.splits);
-        self.geometry.insert_caption(caption);
-        // A run's timeline shows its loads too, and needs the room.
-        let is_in_run = self.results.view == View::Runs && self.results.runs.opened.is_some();
-        self.geometry.make_room_for_loads(if is_in_run { 0 } else { self.loads.len() });
-    }
-
-    /// The columns of the editor that the compiled SQL leaves to the source.
-    pub fn source_width(&self) -> usize {
-        let width = extent(self.geometry.inner(Pane::Editor)).0;
-        if self.shows_compiled() { width / 2 } else { width }
-    }
-
-    /// The steps of the editor's text, while the user is going through them.
-    pub fn steps(&self) -> Option<&Trail> {
-        self.results.trail.as_ref().filter(|it| it.text.is_some() && it.text == self.stepped_text())
-    }
-
-    /// The columns of the editor that the steps' rows and times take.
-    pub fn step_gutter(&self) -> usize {
-        self.steps().map_or(0, |_| STEP_GUTTER)
     }
 
     /// When there is next something to do unprompted.
@@ -305,45 +240,5 @@ impl App {
 
     fn send(&mut self, request: Request) {
         self.effects.push(Effect::Send(request));
-    }
-
-    fn ask(&mut self, title: &str, text: String, if_yes: Decision) {
-        self.ask_showing(title, &text, Vec::new(), if_yes);
-    }
-
-    fn ask_showing(&mut self, title: &str, text: &str, evidence: Vec<Line>, if_yes: Decision) {
-        let question = [prose::blank(), Line::plain(text, Tone::Text), prose::blank()];
-        let lines = question.into_iter().chain(evidence).collect();
-        self.layers.push(Layer::new(title, Content::Question(if_yes), lines));
-    }
-
-    /// Says something in the footer.
-    fn tell(&mut self, text: impl Into<String>) {
-        self.notice = Some((text.into(), Tone::Text));
-    }
-
-    /// Says something in the footer, and keeps it in the log.
-    fn report(&mut self, text: String) {
-        self.tell(&text);
-        self.log(Level::Info, text);
-    }
-
-    fn copy(&mut self, text: String, what: &str) {
-        self.editor.clipboard.clone_from(&text);
-        self.effects.push(Effect::Copy(text));
-        self.tell(format!("Copied {what}"));
-    }
-
-    /// Adds to the log. Anything but plain information also shows in the footer.
-    pub fn log(&mut self, level: Level, text: String) {
-        let (glyph, tone) = match level {
-            Level::Info => ("·", Tone::Text),
-            Level::Warning => ("▲", Tone::Warning),
-            Level::Error => ("✘", Tone::Error),
-        };
-        if level != Level::Info {
-            self.notice = Some((format!("{glyph} {text}"), tone));
-        }
-        self.results.log.add((glyph, tone), text, tone);
     }
 }

@@ -5,10 +5,10 @@ use ratatui::layout::{Position, Rect};
 
 use super::App;
 use crate::ui::command::Command;
-use crate::ui::cursor::Motion;
-use crate::ui::geometry::{Pane, extent};
-use crate::ui::layer::{Content, PROMPT_ROWS};
-use crate::ui::tabs;
+use crate::ui::panes::geometry::{Pane, extent};
+use crate::ui::panes::tabs;
+use crate::ui::parts::cursor::Motion;
+use crate::ui::popups::{Content, PROMPT_ROWS};
 
 const WHEEL_ROWS: usize = 3;
 

@@ -3,17 +3,17 @@
 use super::App;
 use crate::engine::protocol::{Destination, Filter, Level, Request};
 use crate::ui::command::{Ask, Command};
-use crate::ui::cursor::Motion;
-use crate::ui::editor::document::{Document, Place};
-use crate::ui::layer::{Content, Layer, Prompt};
-use crate::ui::text;
+use crate::ui::panes::editor::document::{Document, Place};
+use crate::ui::parts::cursor::Motion;
+use crate::ui::parts::text;
+use crate::ui::popups::{Content, Layer, Prompt};
 
 impl App {
     pub(super) fn prompt(&mut self, ask: Ask) {
         let document = self.editor.active().map(|buffer| &buffer.document);
         let selected = document.and_then(Document::selected_text).filter(|it| !it.contains('\n'));
         let origin = document.map(|it| it.selection().map_or(it.cursor(), |it| it.start));
-        let name = self.subject.map(|node| self.project.node(node).name.clone());
+        let name = self.subject_name();
         let selector = self.filter.as_ref().map(|(selector, _)| selector.clone());
         let rows = if self.results.query.is_some() { None } else { name.as_deref() };
         let (title, example, start) = match ask {

@@ -11,13 +11,13 @@ use crate::engine::protocol::{
 use crate::formats::export::Layout;
 use crate::sql;
 use crate::ui::command::Part;
-use crate::ui::editor::document::{Place, after};
-use crate::ui::geometry::Pane;
-use crate::ui::layer::{Content, Decision, Layer};
-use crate::ui::prose::Line;
-use crate::ui::results::View;
-use crate::ui::theme::Tone;
-use crate::ui::{pages, text};
+use crate::ui::panes::editor::document::{Place, after};
+use crate::ui::panes::geometry::Pane;
+use crate::ui::panes::results::View;
+use crate::ui::parts::prose::Line;
+use crate::ui::parts::text;
+use crate::ui::popups::{Content, Decision, Layer, pages};
+use crate::ui::settings::theme::Tone;
 
 /// The latest query.
 pub struct Query {
@@ -247,9 +247,7 @@ impl App {
         match outcome {
             Ok(Exported::Text { text, rows }) => self.copy(text, &text::counted(rows, "row")),
             Ok(Exported::File { path, rows }) => {
-                let text = format!("Wrote {} to {path}", text::counted(rows, "row"));
-                self.log(Level::Info, text.clone());
-                self.tell(text);
+                self.report(format!("Wrote {} to {path}", text::counted(rows, "row")));
             }
             Ok(Exported::Refused { path, retry }) => {
                 self.ask(

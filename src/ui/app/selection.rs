@@ -6,8 +6,9 @@ use std::time::Duration;
 use super::App;
 use crate::diagnostic::{Location, Result};
 use crate::engine::protocol::{Kind, Level, NodeId, Overview, Request, Subject};
-use crate::ui::geometry::Pane;
-use crate::ui::results::View;
+use crate::ui::panes::editor::is_yaml;
+use crate::ui::panes::geometry::Pane;
+use crate::ui::panes::results::View;
 
 /// A key in the editor counts as typing for this long.
 const TYPING_PAUSE: Duration = Duration::from_secs(3);
@@ -15,6 +16,14 @@ const TYPING_PAUSE: Duration = Duration::from_secs(3);
 impl App {
     pub(super) fn selected_id(&self) -> Option<&NodeId> {
         self.results.node.map(|node| &self.project.node(node).id)
+    }
+
+    pub(super) fn subject_id(&self) -> Option<NodeId> {
+        self.subject.map(|node| self.project.node(node).id.clone())
+    }
+
+    pub(super) fn subject_name(&self) -> Option<String> {
+        self.subject.map(|node| self.project.node(node).name.clone())
     }
 
     pub(super) fn selected_test(&self) -> Option<usize> {
@@ -37,7 +46,7 @@ impl App {
     /// Shows a test's rows beside the SQL that gave them: its own, or else the tested node's.
     pub(super) fn select_failing(&mut self, test: usize) {
         self.point_at(test);
-        let is_declared = self.project.node(test).location.file.ends_with("ml");
+        let is_declared = is_yaml(&self.project.node(test).location.file);
         match self.subject.filter(|_| is_declared && self.project.state(test).error.is_none()) {
             Some(subject) => {
                 self.open(&Location::file(self.project.node(subject).location.file.clone()))

@@ -2,8 +2,8 @@
 
 use super::App;
 use crate::engine::protocol::{Level, Request, TargetNews, TargetRequest};
-use crate::ui::layer::Listing;
-use crate::ui::picker::{Choice, Target};
+use crate::ui::popups::Listing;
+use crate::ui::popups::picker::{Choice, Pick};
 
 impl App {
     pub(super) fn list_targets(&mut self) {
@@ -21,7 +21,7 @@ impl App {
                         true => format!("in use · {kind}"),
                         false => kind,
                     },
-                    target: Target::Output(label.clone()),
+                    pick: Pick::Target(label.clone()),
                     label,
                 };
                 self.pick("Targets", Listing::Targets, all.into_iter().map(choice).collect());

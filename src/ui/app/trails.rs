@@ -4,8 +4,8 @@ use super::App;
 use crate::diagnostic::Result;
 use crate::engine::protocol::{FilePath, Finding, Level, Probe, Subject};
 use crate::ui::command::When;
-use crate::ui::geometry::Pane;
-use crate::ui::results::Trail;
+use crate::ui::panes::geometry::Pane;
+use crate::ui::panes::results::Trail;
 
 /// A trail that has been asked for, and is not yet complete.
 pub struct Sought {

@@ -1,19 +1,19 @@
 //! Every action has a name and a place in one registry, which feeds keys, footer, help, palette
 //! and manual.
 
-mod jobs;
 pub mod key;
 mod keymap;
 mod registry;
+mod when;
 
-pub use self::jobs::{Chore, JobsWhen};
 pub use self::keymap::Keymap;
 pub use self::registry::GROUPS;
-use super::cursor::Motion;
-use super::editor::document::Edit;
-use super::geometry::Pane;
-use super::results::View;
-use crate::engine::protocol::History;
+pub use self::when::{JobsWhen, When};
+use super::panes::editor::document::Edit;
+use super::panes::geometry::Pane;
+use super::panes::results::View;
+use super::parts::cursor::Motion;
+use crate::engine::protocol::{History, Mishap};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
@@ -127,6 +127,23 @@ pub enum Cue {
     End,
 }
 
+/// Something to do with a job or a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Chore {
+    /// The job under the tree's cursor, or else one from a list.
+    Launch,
+    Edit,
+    /// A job's last run, or the run under the cursor.
+    Open,
+    Close,
+    ToggleLog,
+    SelectNode,
+    Retry,
+    Cancel,
+    ToggleSchedules,
+    Cause(Mishap),
+}
+
 /// Something to do with a table's versions, or a built-in operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Upkeep {
@@ -153,86 +170,6 @@ pub enum Reach {
     Parents,
     Children,
     Everything,
-}
-
-/// A situation in which a command applies. Those before `Working`, and `OnRecord`, can hold under a popup.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum When {
-    Always,
-    Asked,
-    Picking,
-    Reading,
-    Prompting,
-    PromptingFor(Ask),
-    ReadingRecord,
-    /// In the editor, a picker or a prompt.
-    Typing,
-    /// A tour is being given, and its keys are not needed for typing.
-    Touring,
-    OnScript,
-    OffScript,
-    /// In any pane, with no tour under way.
-    BeforeATour,
-    /// In any pane.
-    Working,
-    /// In any pane but the editor.
-    Browsing,
-    In(Pane),
-    /// Browsing, with the selection in sight as a node.
-    OnNode,
-    OnTest,
-    /// In the results, with a table in sight.
-    OnRows,
-    OnValue,
-    /// The same, or reading that row as a record.
-    OnRecord,
-    OnError,
-    /// In the results, on this tab.
-    InTab(View),
-    OnTrail,
-    /// The selection has a diff to see.
-    Differs,
-    /// A node is selected.
-    Selected,
-    /// A resource or one of its tables is.
-    OnResource,
-    /// In the sources, on a table that is no node.
-    OnChildTable,
-    /// A source reads from a stand-in.
-    InDemo,
-    /// That has a clock, and no recording answers in its place.
-    InDemoWithClock,
-    /// A tour has turned to the editor, only to show its text.
-    EditorOnDisplay,
-    OfJobs(JobsWhen),
-    /// Zoomed, or looking at a test's or a query's rows, outside the editor.
-    Detoured,
-    Busy,
-    Completing,
-    /// The user has asked for the completions, or moved among them.
-    ChoosingCompletion,
-    Jumped,
-    Unsaved,
-    Conflict,
-    ShowingCompiled,
-    VimNormal,
-    /// Esc leads to vim's normal mode.
-    VimBusy,
-    Scratch,
-    ConsentNeeded,
-    TestsFailing,
-    Problems,
-    /// The editor shows a file.
-    File,
-    /// It does, and has the focus or unsaved text.
-    WorthSaving,
-    /// The editor shows SQL.
-    Sql,
-    /// It does, and has the focus.
-    EditingSql,
-    EditingScratch,
-    SeveralTabs,
-    TextSelected,
 }
 
 pub struct Group {

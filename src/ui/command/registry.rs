@@ -4,10 +4,10 @@ use super::Command::{self, *};
 use super::When::{self, *};
 use super::{Ask as For, Binding, Chore, Cue, Group, Hint, JobsWhen as If, Part, Reach, Upkeep};
 use crate::engine::protocol::{History as Past, Mishap};
-use crate::ui::cursor::Motion;
-use crate::ui::editor::document::Edit as Text;
-use crate::ui::geometry::Pane::{Editor, Graph, Results, Sources};
-use crate::ui::results::View;
+use crate::ui::panes::editor::document::Edit as Text;
+use crate::ui::panes::geometry::Pane::{Editor, Graph, Results, Sources};
+use crate::ui::panes::results::View;
+use crate::ui::parts::cursor::Motion;
 
 const fn bind(
     id: &'static str,

@@ -21,9 +21,10 @@ use ratatui::layout::Size;
 
 use super::app::{App, Effect, Message};
 use super::command::key;
+use super::parts::text;
 use super::settings::Settings;
-use super::theme::Themes;
-use super::{text, view};
+use super::settings::theme::Themes;
+use super::view;
 use crate::engine::protocol::{Event, NodeState, Overview, Request};
 
 const SMALL: Size = Size::new(80, 24);

@@ -5,8 +5,7 @@ use std::io::Read;
 
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 
-use crate::ui::input;
-use crate::ui::terminal::Screen;
+use crate::ui::terminal::{Screen, input};
 
 const IS_CHILD: &str = "DABBLE_TEST_PANICS";
 

@@ -18,7 +18,7 @@ use crate::engine::protocol::{
 };
 use crate::ui::app::Message;
 use crate::ui::command;
-use crate::ui::geometry::Pane;
+use crate::ui::panes::geometry::Pane;
 
 const PATHS: [&str; 3] = ["models/staging/stg_orders.sql", "models/schema.yml", SCRATCH];
 

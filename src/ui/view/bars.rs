@@ -5,10 +5,10 @@ use super::{span, target};
 use crate::engine::protocol::{Status, Summary};
 use crate::ui::app::App;
 use crate::ui::command::Command;
-use crate::ui::layer::Content;
+use crate::ui::parts::text;
+use crate::ui::popups::Content;
 use crate::ui::project::status_mark;
-use crate::ui::text;
-use crate::ui::theme::Theme;
+use crate::ui::settings::theme::Theme;
 
 const GAP: &str = "  ";
 

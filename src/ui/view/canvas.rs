@@ -7,9 +7,9 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Widget};
 
-use crate::ui::prose::{self, Line};
-use crate::ui::text;
-use crate::ui::theme::Theme;
+use crate::ui::parts::prose::{self, Line};
+use crate::ui::parts::text;
+use crate::ui::settings::theme::Theme;
 
 /// Pieces of one line.
 pub type Spans = Vec<(String, Style)>;

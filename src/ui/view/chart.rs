@@ -7,9 +7,9 @@ use ratatui::widgets::{self, Axis, Dataset, GraphType};
 use super::canvas::{Canvas, join};
 use super::span;
 use crate::engine::protocol::{Chart, Form, Series};
-use crate::ui::results::bar;
-use crate::ui::text;
-use crate::ui::theme::Theme;
+use crate::ui::panes::results::bar;
+use crate::ui::parts::text;
+use crate::ui::settings::theme::Theme;
 
 const DAY: f64 = 86_400.0;
 

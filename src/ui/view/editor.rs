@@ -8,12 +8,12 @@ use crate::diagnostic::{Diagnostic, Location, underline};
 use crate::engine::protocol::Candidate;
 use crate::ui::app::App;
 use crate::ui::command::Ask;
-use crate::ui::editor::document::cells;
-use crate::ui::editor::highlight::colours_for;
-use crate::ui::editor::{Buffer, Origin, search};
-use crate::ui::layer::{Content, Layer};
-use crate::ui::theme::Theme;
-use crate::ui::{prose, text};
+use crate::ui::panes::editor::document::cells;
+use crate::ui::panes::editor::highlight::colours_for;
+use crate::ui::panes::editor::{Buffer, Origin, search};
+use crate::ui::parts::{prose, text};
+use crate::ui::popups::{Content, Layer};
+use crate::ui::settings::theme::Theme;
 
 const WIDEST_LABEL: usize = 36;
 const WIDEST_DETAIL: usize = 28;

@@ -4,9 +4,9 @@ use super::canvas::{self, Canvas, Spans, join};
 use super::{Trim, mark, span};
 use crate::engine::protocol::{Finding, Kind, Status};
 use crate::ui::app::App;
-use crate::ui::graph::{self, GLYPH, Item, Placed, View};
+use crate::ui::panes::graph::{self, GLYPH, Item, Placed, View};
+use crate::ui::parts::text;
 use crate::ui::project::status_name;
-use crate::ui::text;
 
 pub fn draw(app: &App, pane: &mut Canvas, focused: bool) -> Trim {
     let (theme, graph) = (app.themes.current(), &app.graph);

@@ -5,8 +5,8 @@ use super::{Trim, chart, mark_row, rows, span};
 use crate::engine::protocol::Finding;
 use crate::ui::app::App;
 use crate::ui::command::Command;
-use crate::ui::results::View;
-use crate::ui::text;
+use crate::ui::panes::results::View;
+use crate::ui::parts::text;
 
 pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
     let (theme, results) = (app.themes.current(), &app.results);

@@ -4,8 +4,8 @@ use super::canvas::{Canvas, join};
 use super::{Trim, mark, mark_row, span};
 use crate::engine::protocol::{NodeState, Status};
 use crate::ui::app::App;
+use crate::ui::parts::{prose, text};
 use crate::ui::project::{status_mark, status_name};
-use crate::ui::{prose, text};
 
 /// The columns for a test's time, with the gap before it.
 const TIME: usize = 7;

@@ -7,11 +7,11 @@ use super::{Trim, bars, label_bottom, span};
 use crate::engine::protocol::{LoadProgress, ResourceState, Stage, Status};
 use crate::ui::app::App;
 use crate::ui::command::Command;
-use crate::ui::geometry::extent;
-use crate::ui::loads::{self, Ending, Loads, Note, Transfer};
+use crate::ui::panes::geometry::extent;
+use crate::ui::panes::loads::{self, Ending, Loads, Note, Transfer};
+use crate::ui::parts::text;
 use crate::ui::project::status_mark;
-use crate::ui::text;
-use crate::ui::theme::Theme;
+use crate::ui::settings::theme::Theme;
 
 const STAGES: [(Stage, &str); 3] =
     [(Stage::Extract, "Extract"), (Stage::Normalize, "Normalize"), (Stage::Load, "Load")];

@@ -6,10 +6,10 @@ mod canvas;
 mod chart;
 mod editor;
 mod graph;
-mod layer;
 mod lens;
 mod lists;
 mod loads;
+mod popups;
 mod rows;
 mod runs;
 mod target;
@@ -25,10 +25,10 @@ use ratatui::style::Style;
 use self::canvas::{Canvas, Spans};
 pub use self::welcome::draw as draw_welcome;
 use super::app::App;
-use super::geometry::Pane;
+use super::panes::geometry::Pane;
+use super::panes::results::View;
+use super::panes::tabs;
 use super::project::status_mark;
-use super::results::View;
-use super::tabs;
 use crate::engine::protocol::{Kind, Status};
 
 /// What a pane has to say besides its contents.
@@ -54,7 +54,7 @@ pub fn draw(app: &App, frame: &mut Frame) {
         editor::draw_completions(app, buffer, caret);
     }
     for popup in &app.layers {
-        caret = layer::draw(app, popup, buffer);
+        caret = popups::draw(app, popup, buffer);
     }
     tour::caption(app, buffer);
     if app.settings.ascii {

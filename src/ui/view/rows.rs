@@ -6,9 +6,9 @@ use super::canvas::{Canvas, Spans, join};
 use super::{Trim, span};
 use crate::engine::protocol::{Diff, Kind, Status};
 use crate::ui::app::App;
-use crate::ui::results::grid::{self, Column, Grid, NULL, PADDING};
-use crate::ui::text;
-use crate::ui::theme::Theme;
+use crate::ui::panes::results::grid::{self, Column, Grid, NULL, PADDING};
+use crate::ui::parts::text;
+use crate::ui::settings::theme::Theme;
 
 pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
     let (theme, results) = (app.themes.current(), &app.results);

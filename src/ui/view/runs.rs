@@ -4,10 +4,10 @@ use super::canvas::{Canvas, Spans, join};
 use super::{Trim, mark_row, span};
 use crate::engine::protocol::{JobState, RunStatus, Status};
 use crate::ui::app::App;
+use crate::ui::panes::results::run_mark;
+use crate::ui::parts::text;
 use crate::ui::project::status_mark;
-use crate::ui::results::run_mark;
-use crate::ui::text;
-use crate::ui::theme::Tone;
+use crate::ui::settings::theme::Tone;
 
 pub fn draw(app: &App, canvas: &mut Canvas, focused: bool) -> Trim {
     let (theme, runs) = (app.themes.current(), &app.results.runs);

@@ -3,8 +3,8 @@
 use super::canvas::Spans;
 use super::span;
 use crate::engine::protocol::{Overview, StatementProgress};
-use crate::ui::text;
-use crate::ui::theme::Theme;
+use crate::ui::parts::text;
+use crate::ui::settings::theme::Theme;
 
 const GAUGE_CELLS: usize = 8;
 

@@ -7,8 +7,8 @@ use super::{Trim, bars, label_bottom, span};
 use crate::engine::protocol::Status;
 use crate::ui::app::App;
 use crate::ui::command::{self, Command, Cue};
+use crate::ui::parts::text;
 use crate::ui::project::status_mark;
-use crate::ui::text;
 use crate::ui::tour::{CAPTION_MARGINS, Phase, Touring};
 
 pub fn caption(app: &App, buffer: &mut Buffer) {

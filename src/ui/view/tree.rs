@@ -4,9 +4,9 @@ use super::canvas::Canvas;
 use super::{Trim, loads, mark, mark_row, runs, span};
 use crate::engine::protocol::Kind;
 use crate::ui::app::App;
-use crate::ui::text;
-use crate::ui::theme::Tone;
-use crate::ui::tree::{Item, JOBS};
+use crate::ui::panes::tree::{Item, JOBS};
+use crate::ui::parts::text;
+use crate::ui::settings::theme::Tone;
 
 /// Narrower panes indent by one column instead of two.
 const ROOMY: usize = 28;

@@ -4,7 +4,7 @@ use ratatui::Frame;
 
 use super::canvas::{Canvas, join};
 use super::{Trim, ascii, bars, label_bottom, span};
-use crate::ui::text;
+use crate::ui::parts::text;
 use crate::ui::welcome::{Row, Welcome};
 
 const WIDEST_LABEL: usize = 40;

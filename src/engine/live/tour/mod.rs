@@ -26,6 +26,7 @@ pub struct Director {
     next: Option<Place>,
     /// The ticket of a [`TourRequest::Settle`] that has yet to be answered.
     unsettled: Option<u64>,
+    owes_a_build: bool,
 }
 
 /// An engine that has been told to stop.
@@ -37,15 +38,16 @@ pub struct Stopping {
 
 impl Director {
     pub fn new(home: Arc<Options>, events: Sender<Event>) -> Self {
-        Self { home, events, stage: None, next: None, unsettled: None }
+        Self { home, events, stage: None, next: None, unsettled: None, owes_a_build: false }
     }
 
     pub fn is_moving(&self) -> bool {
         self.next.is_some()
     }
 
-    pub fn is_at_home(&self) -> bool {
-        self.stage.is_none()
+    /// Whether the engine is back in the project, and has yet to build it as was asked.
+    pub fn take_owed_build(&mut self) -> bool {
+        self.stage.is_none() && std::mem::take(&mut self.owes_a_build)
     }
 
     fn tell(&self, news: TourNews) {
@@ -65,6 +67,7 @@ impl Director {
                 };
             }
             (TourRequest::Settle(ticket), _) => return self.unsettled = Some(ticket),
+            (TourRequest::BuildAfterwards, _) => return self.owes_a_build = true,
             (TourRequest::KeepEdits, _) => self.keep_edits(),
             (TourRequest::Checkpoint(step), Some(stage)) => {
                 // A database and its log can be copied while nothing writes to them.

@@ -11,10 +11,10 @@ use crate::engine::protocol::{
     Event, Level, LoadNews, Place, Request, Tour, TourNews, TourRequest,
 };
 use crate::ui::command::{Binding, Command, Cue, When, key};
-use crate::ui::layer::{Content, Layer, Listing};
-use crate::ui::picker::{Choice, Target};
-use crate::ui::prose;
-use crate::ui::theme::Themes;
+use crate::ui::parts::prose;
+use crate::ui::popups::picker::{Choice, Pick};
+use crate::ui::popups::{Content, Layer, Listing};
+use crate::ui::settings::theme::Themes;
 use crate::ui::tour::{Mark, Phase, Touring};
 
 impl App {
@@ -110,7 +110,7 @@ impl App {
                     let choice = |tour: Arc<Tour>| Choice {
                         label: tour.title.clone(),
                         detail: tour.name.clone(),
-                        target: Target::Tour(tour),
+                        pick: Pick::Tour(tour),
                     };
                     self.pick("Tours", Listing::Short, tours.into_iter().map(choice).collect());
                 }

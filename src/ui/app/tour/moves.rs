@@ -6,11 +6,11 @@ use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::engine::protocol::{Move, Request, Scope, Tour};
 use crate::ui::app::App;
 use crate::ui::command::{self, Ask, Binding, Command, When};
-use crate::ui::editor::Origin;
-use crate::ui::editor::document::{Place, after};
-use crate::ui::geometry::Pane;
-use crate::ui::picker::Target;
-use crate::ui::results::View;
+use crate::ui::panes::editor::Origin;
+use crate::ui::panes::editor::document::{Place, after};
+use crate::ui::panes::geometry::Pane;
+use crate::ui::panes::results::View;
+use crate::ui::popups::picker::Pick;
 
 const EVERYTHING: &str = "*";
 
@@ -103,15 +103,15 @@ impl App {
         let id = |name: &str| Some(nodes.iter().find(|node| node.name == name)?.id.clone());
         let column = || {
             let (node, column) = name.rsplit_once('.')?;
-            Some(Target::Column(id(node)?, column.to_owned()))
+            Some(Pick::Column(id(node)?, column.to_owned()))
         };
-        let target = id(name).map(Target::Node).or_else(column).ok_or_else(|| {
+        let pick = id(name).map(Pick::Node).or_else(column).ok_or_else(|| {
             Diagnostic::error(format!("there is no node named `{name}`"))
                 .suggest(name, nodes.iter().map(|node| node.name.as_str()))
         })?;
         self.set_focus(Pane::Graph);
         self.results.view = View::Rows;
-        self.choose(&target);
+        self.choose(&pick);
         Ok(())
     }
 
