@@ -36,7 +36,12 @@ impl From<Diagnostic> for Stopped {
 
 pub fn main() -> ! {
     engine::prepare_threads();
-    let exit = engine::spawn(engine::FIRST_THREAD, run).join().unwrap_or(Exit::CouldNotStart);
+    // It comes back only from a panic.
+    let _ = engine::spawn(engine::FIRST_THREAD, || end(run())).join();
+    end(Exit::CouldNotStart)
+}
+
+fn end(exit: Exit) -> ! {
     let _ = io::stdout().flush();
     // An ordinary exit would tear down DuckDB's globals under the threads that still use them.
     signal_hook::low_level::exit(exit as i32)

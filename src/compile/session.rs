@@ -85,6 +85,11 @@ impl Session {
         Ok(self.as_user(sql, |connection| connection.query(sql, limit))?.unwrap_or_default())
     }
 
+    /// [`Connection::seek`], for the user's SQL.
+    pub fn seek(&self, sql: &str) -> Result<Option<String>, SqlError> {
+        Ok(self.as_user(sql, |connection| connection.seek(sql))?.flatten())
+    }
+
     /// Runs the user's SQL for its effects, which a query has only as its rows are read.
     pub fn run_to_end(&self, sql: &str) -> Result<(), SqlError> {
         self.stream(sql, &mut |_| ControlFlow::Continue(()))

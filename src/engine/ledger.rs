@@ -11,6 +11,8 @@ use crate::project::Globals;
 use crate::warehouse::{Cell, Relation, RelationKind, SqlType, quote_literal};
 
 const TABLE: &str = "builds_v1";
+/// Naming more relations than this takes longer than reading all their records.
+const MOST_NAMED: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct Record {
@@ -26,14 +28,37 @@ fn table(globals: &Globals) -> Relation {
 }
 
 /// The records by [`Relation::key`].
-pub fn read(globals: &Globals, session: &Session) -> Result<HashMap<String, Record>> {
-    let table = table(globals);
-    if session.kind_of(&table)?.is_none() {
-        return Ok(HashMap::new());
+pub type Records = HashMap<String, Record>;
+
+pub fn read(globals: &Globals, session: &Session) -> Result<Records> {
+    read_where(globals, session, "true")
+}
+
+/// The records of these relations, and maybe of others.
+pub fn read_of(globals: &Globals, session: &Session, relations: &[Relation]) -> Result<Records> {
+    if !(1..=MOST_NAMED).contains(&relations.len()) {
+        return read(globals, session);
     }
-    let rows = session
-        .execute(&format!("select relation, materialized, fingerprint, built_at from {table}"))?
-        .rows;
+    let keys: Vec<_> = relations.iter().map(|relation| quote_literal(&relation.key())).collect();
+    read_where(globals, session, &format!("relation in ({})", keys.join(", ")))
+}
+
+/// The records of what may hold history. Every build asks, so this does without listing the
+/// catalog, and gives none if they cannot be read.
+pub fn read_history(globals: &Globals, session: &Session) -> Records {
+    select(globals, session, "materialized not in ('table', 'view', 'seed')").unwrap_or_default()
+}
+
+fn read_where(globals: &Globals, session: &Session, condition: &str) -> Result<Records> {
+    match session.kind_of(&table(globals))? {
+        Some(_) => select(globals, session, condition),
+        None => Ok(Records::new()),
+    }
+}
+
+fn select(globals: &Globals, session: &Session, condition: &str) -> Result<Records> {
+    let (columns, table) = ("relation, materialized, fingerprint, built_at", table(globals));
+    let rows = session.execute(&format!("select {columns} from {table} where {condition}"))?.rows;
     let entry = |row: Vec<Cell>| {
         let built_at = row[3].as_count().unwrap_or(0) as i64;
         (
@@ -66,30 +91,33 @@ pub fn write(globals: &Globals, session: &Session, records: &[(Relation, Record)
     };
     let rows = keys.iter().zip(records).map(row).collect::<Vec<_>>().join(", ");
     let (dialect, mut statements) = (session.dialect, Vec::new());
+    let text = (dialect.type_name)(&SqlType::Text);
+    let create = format!(
+        "create table if not exists {table}
+        (relation {text}, materialized {text}, fingerprint {text}, built_at bigint)"
+    );
+    if !globals.target().warehouse.is_remote() {
+        statements.extend([format!("create schema if not exists {}", table.sibling("")), create]);
     // A server checks the privilege to create before it looks at what exists.
-    if !globals.target().warehouse.is_remote() || session.kind_of(&table)?.is_none() {
+    } else if session.kind_of(&table)?.is_none() {
         session.with(|connection| connection.create_schema(&table)).map_err(|error| {
             let schema = table.schema();
             Diagnostic::from(error).hint(format!("have the schema `{schema}` made for this user"))
         })?;
-        let text = (dialect.type_name)(&SqlType::Text);
-        statements.push(format!(
-            "create table if not exists {table}
-            (relation {text}, materialized {text}, fingerprint {text}, built_at bigint)"
-        ));
+        session.with(|connection| connection.execute(&create))?;
     }
-    statements.push(match dialect.has_transactions {
-        true => format!(
-            "begin; delete from {table} where relation in ({}); insert into {table} values {rows}; commit",
-            keys.join(", ")
-        ),
+    let statement = match dialect.has_transactions {
+        true => {
+            statements.push(format!("delete from {table} where relation in ({})", keys.join(", ")));
+            format!("begin; {}; insert into {table} values {rows}; commit", statements.join(";"))
+        }
         false => format!(
             "merge into {table} using (values {rows}) as new (r, m, f, b) on relation = r
             when matched then update set materialized = m, fingerprint = f, built_at = b
             when not matched then insert values (r, m, f, b)"
         ),
-    });
-    session.with(|connection| connection.execute(&statements.join(";")))?;
+    };
+    session.with(|connection| connection.execute(&statement))?;
     session.catalog.record(&table, RelationKind::Table);
     Ok(())
 }

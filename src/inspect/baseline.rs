@@ -67,10 +67,17 @@ impl Baseline {
     }
 }
 
-/// The same for the same columns and rows, in any order. `None` if there are too many rows.
-pub fn digest(session: &Session, relation: &Relation) -> Result<Option<(Vec<Column>, Table)>> {
-    let sums = session.execute(&embedded::digest(relation, MOST_ROWS + 1))?;
-    Ok(Some((columns(session, relation)?, sums)).filter(|(_, sums)| is_within_cap(sums)))
+/// Whether two sessions see the same columns and rows, in any order. False if there are too many.
+pub fn is_same(old: &Session, new: &Session, relation: &Relation) -> Result<bool> {
+    // Most saves change the rows, which the quick look is enough to show.
+    for exact in [false, true] {
+        let digest = embedded::digest(relation, MOST_ROWS + 1, exact);
+        let sums = new.execute(&digest)?;
+        if !is_within_cap(&sums) || old.execute(&digest)? != sums {
+            return Ok(false);
+        }
+    }
+    Ok(columns(old, relation)? == columns(new, relation)?)
 }
 
 fn columns(session: &Session, relation: &Relation) -> Result<Vec<Column>> {

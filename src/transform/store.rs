@@ -126,12 +126,19 @@ fn create(
     kind: RelationKind,
     query: &str,
 ) -> Result<Option<u64>> {
-    let make = |query: &str| cx.execute(&creating_sql(cx, name, kind, query)?);
-    let rows = super::lakehouse::laid_out(cx, name, query, make)?.count();
+    let make = |query: &str| {
+        let sql = creating_sql(cx, name, kind, query)?;
+        let made = cx.session().with(|connection| match kind {
+            RelationKind::Table => connection.fill(&sql, name),
+            _ => connection.execute(&sql).map(|()| None),
+        });
+        made.map_err(|error| cx.explain(&sql, error))
+    };
+    let rows = super::lakehouse::laid_out(cx, name, query, make)?;
     if kind == RelationKind::Table && cx.node().config.has("indexes") {
         cx.session().trusting(|| cx.macro_sql("create_indexes", &[value(name, kind)]))?;
     }
-    Ok(rows.filter(|_| kind == RelationKind::Table))
+    Ok(rows)
 }
 
 /// Makes the node's relation hold `query`, whatever stood there before. Gives a table's row count.

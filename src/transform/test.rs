@@ -3,13 +3,23 @@
 use super::{Outcome, Verdict, custom, store};
 use crate::compile::NodeContext;
 use crate::diagnostic::{Diagnostic, Result, WarningName};
-use crate::project::context::Globals;
-use crate::project::{Flags, Node, config};
+use crate::project::{Flags, Globals, Node, config};
 use crate::template::{Value, from_json, to_text};
-use crate::warehouse::{Cell, RelationKind};
+use crate::warehouse::{Cell, RelationKind, SqlType};
 
-/// The query for the number of failures, and whether that should warn and should fail.
-pub(super) fn verdict_sql(cx: &NodeContext, sql: &str) -> Result<String> {
+const RULES: [&str; 3] = ["fail_calc", "warn_if", "error_if"];
+
+/// Whether its failures are its rows, and one is too many.
+fn has_usual_rules(globals: &Globals, test: &Node) -> bool {
+    !RULES.iter().any(|key| test.config.has(key)) && !globals.is_overridden("get_test_sql")
+}
+
+fn seek(cx: &NodeContext, query: &str) -> Result<Option<String>> {
+    cx.session().seek(query).map_err(|error| cx.explain(query, error))
+}
+
+/// The query for the rows that fail, which are stored first if they are to be.
+fn failures_sql(cx: &NodeContext, sql: &str) -> Result<String> {
     let node = cx.node();
     let sql = sql.trim_end().trim_end_matches(';');
     let mut failures =
@@ -18,14 +28,28 @@ pub(super) fn verdict_sql(cx: &NodeContext, sql: &str) -> Result<String> {
         store_failures(cx, &failures)?;
         failures = format!("select * from {}", node.relation);
     }
-    let [fail_calc, warn_if, error_if] =
-        ["fail_calc", "warn_if", "error_if"].map(|key| from_json(node.setting(key)));
+    Ok(failures)
+}
+
+/// The query for the number of failures, and whether that should warn and should fail.
+pub(super) fn verdict_sql(cx: &NodeContext, sql: &str) -> Result<String> {
+    let failures = failures_sql(cx, sql)?;
+    let [fail_calc, warn_if, error_if] = RULES.map(|key| from_json(cx.node().setting(key)));
     cx.macro_sql("get_test_sql", &[failures.into(), fail_calc, warn_if, error_if, Value::from(())])
 }
 
 /// The rows of that query, as lower-case text.
 fn verdict_rows(cx: &NodeContext) -> Result<Vec<Vec<String>>> {
     let Some(main) = custom::run(cx)? else {
+        if has_usual_rules(&cx.project().globals, cx.node()) {
+            let failures = failures_sql(cx, &cx.compile()?.sql)?;
+            let query = format!(
+                "select count(*) from (\n{failures}\n) as dbt_internal_test having count(*) > 0"
+            );
+            let count = seek(cx, &query)?;
+            let is_bad = count.is_some().to_string();
+            return Ok(vec![vec![count.unwrap_or("0".to_owned()), is_bad.clone(), is_bad]]);
+        }
         let rows = cx.run(&verdict_sql(cx, &cx.compile()?.sql)?, 2)?.rows;
         return Ok(rows.iter().map(|row| row.iter().map(Cell::to_string).collect()).collect());
     };
@@ -107,10 +131,9 @@ pub fn can_be_screened(globals: &Globals, flags: &Flags, node: &Node) -> bool {
     is_plain
         && !stores_failures(node, flags)
         && globals.materialization("test", true).is_none()
-        && !["where", "fail_calc", "warn_if", "error_if"].iter().any(|key| node.config.has(key))
-        && ![&test.macro_name(), "get_where_subquery", "get_test_sql"]
-            .iter()
-            .any(|name| globals.is_overridden(name))
+        && has_usual_rules(globals, node)
+        && !node.config.has("where")
+        && ![&test.macro_name(), "get_where_subquery"].iter().any(|it| globals.is_overridden(it))
 }
 
 /// Checks built-in tests of one node in a single scan, and gives the outcome of those that pass.
@@ -118,14 +141,13 @@ pub fn can_be_screened(globals: &Globals, flags: &Flags, node: &Node) -> bool {
 /// It only ever clears a test. One that it does not clear is run on its own, so the test's macro
 /// stays the one definition of its result.
 pub fn screen(tests: &[NodeContext]) -> Vec<Option<Outcome>> {
-    let counts = count_offences(tests).unwrap_or_default();
+    let clean = find_clean(tests).unwrap_or_default();
     let passed = || Outcome { rows: Some(0), ..Outcome::of(Verdict::Pass) };
-    (0..tests.len())
-        .map(|index| (counts.get(index) == Some(&Cell::Integer(0))).then(passed))
-        .collect()
+    (0..tests.len()).map(|index| (clean.get(index) == Some(&true)).then(passed)).collect()
 }
 
-fn count_offences(tests: &[NodeContext]) -> Result<Vec<Cell>> {
+/// Whether each test has no offending row.
+fn find_clean(tests: &[NodeContext]) -> Result<Vec<bool>> {
     let (mut counts, mut subject) = (Vec::new(), String::new());
     for cx in tests {
         let Some(test) = cx.node().generic_test() else { return Ok(Vec::new()) };
@@ -148,9 +170,11 @@ fn count_offences(tests: &[NodeContext]) -> Result<Vec<Cell>> {
         });
     }
     let Some(cx) = tests.first() else { return Ok(Vec::new()) };
-    Ok(cx
-        .run(&format!("select {} from {subject}", counts.join(", ")), 1)?
-        .rows
-        .pop()
-        .unwrap_or_default())
+    let text = (cx.session().dialect.type_name)(&SqlType::Text);
+    let listed: Vec<_> = counts.iter().map(|count| format!("cast({count} as {text})")).collect();
+    let (listed, total) = (listed.join(" || ' ' || "), counts.join(" + "));
+    Ok(match seek(cx, &format!("select {listed} from {subject} having {total} > 0"))? {
+        Some(counts) => counts.split(' ').map(|count| count == "0").collect(),
+        None => vec![true; tests.len()],
+    })
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::arrow::array::RecordBatch;
-use super::{Column, Dialect, Relation, RelationKind, SqlError, Table, batch};
+use super::{Cell, Column, Dialect, Relation, RelationKind, SqlError, Table, batch};
 
 /// Stops the statement that a connection is running, from any thread.
 pub type Interrupt = Arc<dyn Fn() + Send + Sync>;
@@ -33,6 +33,17 @@ pub trait Connection: Send {
         sql: &str,
         receive: &mut dyn FnMut(Table) -> ControlFlow<()>,
     ) -> Result<(), SqlError>;
+
+    /// Runs statements that make and fill `table`, and gives its number of rows.
+    fn fill(&mut self, sql: &str, _table: &Relation) -> Result<Option<u64>, SqlError> {
+        Ok(self.query(sql, 1)?.count())
+    }
+
+    /// The first value of a query that seldom has a row, as text. On finding one, it may spoil the
+    /// open transaction.
+    fn seek(&mut self, query: &str) -> Result<Option<String>, SqlError> {
+        Ok(self.query(query, 1)?.rows.first().and_then(|row| row.first()).map(Cell::to_string))
+    }
 
     /// Starts a transaction in which every write fails. `rollback` ends it.
     fn begin_read_only(&mut self) -> Result<(), SqlError>;

@@ -154,10 +154,12 @@ pub fn visit<'a>(databases: impl Iterator<Item = &'a str>) -> String {
     databases.map(|name| format!("use {}.main;", quote_identifier(name))).collect()
 }
 
-/// A query for the number of a relation's first rows, and a sum that depends on all their values.
-pub fn digest(relation: &Relation, limit: u64) -> String {
+/// How many rows a relation has, up to `limit`, and a sum of their hashes. Only an `exact` one tells
+/// apart values that compare as equal, such as 0.0 and -0.0; it takes several times as long.
+pub fn digest(relation: &Relation, limit: u64, exact: bool) -> String {
     let rows = format!("(from {relation} limit {limit}) as each_row");
-    format!("select count(*), sum(hash(each_row::varchar)) from {rows}")
+    let row = if exact { "each_row::varchar" } else { "each_row" };
+    format!("select count(*), sum(hash({row})) from {rows}")
 }
 
 /// The query with text for each of its `columns` that would lose something on the way, if any

@@ -142,7 +142,7 @@ pub fn before_full_refresh(invocation: &Invocation, session: &Session) -> Result
 pub fn before_replacements(invocation: &Invocation, session: &Session) -> Result<()> {
     let Invocation { project, selected, .. } = invocation;
     // A role that may not read the record can still build, and is told when the run is recorded.
-    let records = ledger::read(&project.globals, session).unwrap_or_default();
+    let records = ledger::read_history(&project.globals, session);
     for node in selected.iter().map(|index| &project.nodes[*index]) {
         let Some(record) = records.get(&node.relation.key()) else { continue };
         if project.loses_history(node, &record.materialized)

@@ -195,12 +195,8 @@ impl Before {
             return Ok(false);
         }
         let (now, started) = (self.shared.database.open(cancel, true)?, Instant::now());
-        let digest = |session| {
-            reads::within(allowed, session, || baseline::digest(session, &node.relation))
-                .ok()
-                .flatten()
-        };
-        let is_same = digest(&now).is_some_and(|new| digest(before) == Some(new));
+        let compare = || baseline::is_same(before, &now, &node.relation).unwrap_or(false);
+        let is_same = reads::within(allowed, &now, || reads::within(allowed, before, compare));
         checks.spent += started.elapsed();
         Ok(is_same)
     }

@@ -1,6 +1,6 @@
 //! How each stored relation came to be: from dabble's ledger, or from what dbt last ran.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -8,18 +8,29 @@ use jiff::Timestamp;
 
 use crate::compile::Session;
 use crate::diagnostic::Result;
-use crate::engine::ledger::{self, Record};
+use crate::engine::ledger::{self, Record, Records};
 use crate::project::{Materialization, NodeIndex, Project, Resource};
 use crate::sql;
 
 pub struct Provenance<'a> {
     project: &'a Project,
-    ledger: HashMap<String, Record>,
+    ledger: Records,
 }
 
 impl<'a> Provenance<'a> {
     pub fn read(project: &'a Project, session: &Session) -> Result<Self> {
         Ok(Self { project, ledger: ledger::read(&project.globals, session)? })
+    }
+
+    /// Knows only of these nodes.
+    pub fn read_of(
+        project: &'a Project,
+        session: &Session,
+        nodes: &BTreeSet<NodeIndex>,
+    ) -> Result<Self> {
+        let relations: Vec<_> =
+            nodes.iter().filter_map(|it| project.nodes[*it].recorded_as()).collect();
+        Ok(Self { project, ledger: ledger::read_of(&project.globals, session, &relations)? })
     }
 
     pub fn of(&self, index: NodeIndex) -> Option<Record> {

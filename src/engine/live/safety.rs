@@ -74,7 +74,7 @@ pub fn plan(
     wanted.extend(project.graph.descendants(wanted.clone(), usize::MAX));
     add_missing_parents(project, session, &mut wanted)?;
 
-    let provenance = Provenance::read(project, session)?;
+    let provenance = Provenance::read_of(project, session, &wanted)?;
     let everywhere = project_needs_consent(project).filter(|_| !has_consent);
     let mut plan = SavePlan::default();
     for index in project.graph.order().iter().copied().filter(|index| wanted.contains(index)) {

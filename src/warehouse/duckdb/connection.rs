@@ -1,4 +1,7 @@
 //! One connection to DuckDB, and the catalog queries that it answers.
+//!
+//! The library gives rows only from a prepared statement, which DuckDB plans twice: to prepare it,
+//! and to run it. On small tables planning is most of the work, so `fill` and `seek` go without.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -14,13 +17,12 @@ use crate::warehouse::{
     SqlError, Table, batch, quote_literal,
 };
 
-/// Leaving out `system` by name spares DuckDB making all its built-in views, which takes 3 ms.
 const RELATIONS: &str = "
     select database_name, schema_name, table_name as name, false as is_view, comment
-    from duckdb_tables() where database_name <> 'system' and not internal
+    from duckdb_tables() where not internal
     union all
     select database_name, schema_name, view_name, true, comment
-    from duckdb_views() where database_name <> 'system' and not internal";
+    from duckdb_views() where not internal";
 
 pub struct DuckDbConnection {
     inner: duckdb::Connection,
@@ -75,6 +77,11 @@ fn uncastable_row(mut appender: duckdb::Appender<'_>, batches: &[RecordBatch]) -
     None
 }
 
+/// Places an error in the query that followed `prefix`.
+fn without_prefix(prefix: &str, error: SqlError) -> SqlError {
+    SqlError { position: error.position.and_then(|at| at.checked_sub(prefix.len())), ..error }
+}
+
 fn listed(row: &[Cell]) -> Listed {
     let [database, schema, name] = [0, 1, 2].map(|index| row[index].to_string());
     let kind = if row[3] == Cell::Bool(true) { RelationKind::View } else { RelationKind::Table };
@@ -122,17 +129,31 @@ impl Connection for DuckDbConnection {
         })
     }
 
+    fn fill(&mut self, sql: &str, table: &Relation) -> Result<Option<u64>, SqlError> {
+        self.execute(sql)?;
+        // The table is built, even if the counting is interrupted.
+        Ok(self.query(&format!("select count(*) from {table}"), 1).ok().and_then(|it| it.count()))
+    }
+
+    fn seek(&mut self, query: &str) -> Result<Option<String>, SqlError> {
+        const FOUND: &str = "dabble found ";
+        // In full, since a user's macro of the same name would come first.
+        let prefix = format!("select system.main.error(system.main.concat('{FOUND}', #1)) from (");
+        let Err(error) = self.execute(&format!("{prefix}{query}\n)")) else { return Ok(None) };
+        match error.message.strip_prefix(FOUND) {
+            Some(value) => Ok(Some(value.to_owned())),
+            None => Err(without_prefix(&prefix, error)),
+        }
+    }
+
     fn begin_read_only(&mut self) -> Result<(), SqlError> {
         self.execute("begin transaction read only")
     }
 
     fn describe(&mut self, query: &str) -> Result<Vec<Column>, SqlError> {
         const PREFIX: &str = "describe (";
-        let described =
-            self.query(&format!("{PREFIX}{query}\n)"), usize::MAX).map_err(|error| SqlError {
-                position: error.position.and_then(|at| at.checked_sub(PREFIX.len())),
-                ..error
-            })?;
+        let described = (self.query(&format!("{PREFIX}{query}\n)"), usize::MAX))
+            .map_err(|error| without_prefix(PREFIX, error))?;
         let column =
             |row: &Vec<Cell>| Column { name: row[0].to_string(), data_type: row[1].to_string() };
         Ok(described.rows.iter().map(column).collect())

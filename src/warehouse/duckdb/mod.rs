@@ -16,6 +16,7 @@ mod types;
 
 use std::fs;
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::{Mutex, RwLock};
@@ -80,10 +81,18 @@ pub fn configure(output: &Map<String, Json>) -> Result<Arc<dyn Warehouse>> {
     Ok(Arc::new(DuckDb { profile: Profile::parse(output)?, state, leases }))
 }
 
+/// DuckDB builds its grammar and its table of keywords on first use, which is a quarter of starting
+/// an instance and can be done beside the rest. Refusing this setting needs both, and no instance.
+fn build_parser() {
+    let _ = duckdb::Config::default().with("force_variant_shredding", "map(int, struct(a int))");
+}
+
 impl DuckDb {
     fn start(&self) -> Result<duckdb::Connection> {
         let profile = &self.profile;
         let failed = |error| Diagnostic::from(errors::translate(&error));
+        // Without this thread, the instance does the same itself.
+        let _ = thread::Builder::new().spawn(build_parser);
         let mut config = duckdb::Config::default();
         for (key, value) in profile.instance_options() {
             config = config.with(key, value).map_err(failed)?;
@@ -235,7 +244,7 @@ impl Warehouse for DuckDb {
                 return;
             }
             drop(state);
-            std::thread::sleep(Duration::from_millis(2));
+            thread::sleep(Duration::from_millis(2));
         }
     }
 
