@@ -20,6 +20,9 @@ pub struct StatementProgress {
 /// Told `None` when a statement has ended.
 pub type ProgressWatcher = Arc<dyn Fn(Option<StatementProgress>) + Send + Sync>;
 
+/// Told who keeps a statement waiting, and `None` once nobody does.
+pub type WaitWatcher = Arc<dyn Fn(Option<String>) + Send + Sync>;
+
 /// Wherever SQL is passed it may be several statements, which end at the first that fails.
 pub trait Connection: Send {
     fn dialect(&self) -> &'static Dialect;
@@ -91,6 +94,12 @@ pub trait Connection: Send {
         Ok(String::new())
     }
 
+    /// The statements that give a relation which takes this one's place what was added to this one
+    /// after it was built: indexes, triggers and the like. They add nothing that it has already.
+    fn additions(&mut self, _relation: &Relation) -> Result<String, SqlError> {
+        Ok(String::new())
+    }
+
     /// Why the user could build nothing in this schema. It fails if the target's database is
     /// missing.
     fn obstacle_to_building(&mut self, _schema: &str) -> Result<Option<String>, SqlError> {
@@ -111,6 +120,9 @@ pub trait Connection: Send {
 
     /// Has `watcher` told of each later statement's progress, if the engine reports any.
     fn watch(&mut self, _watcher: ProgressWatcher) {}
+
+    /// Has `watcher` told when a later statement waits for someone else's lock.
+    fn watch_waits(&mut self, _watcher: WaitWatcher) {}
 
     /// Hands over a query's rows as batches, whose arrays are those of [`super::SqlType::arrow`].
     fn stream_batches(

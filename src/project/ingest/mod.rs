@@ -15,7 +15,6 @@ use serde_json::{Map, Value as Json};
 
 pub use self::backfill::{Backfill, Bounds};
 pub use self::naming::{SEPARATOR, convert_name};
-pub use self::parse::names_secret;
 pub(super) use self::parse::{is_source_file, parse};
 pub use self::rest::{Auth, Client, Counter, Endpoint, Ignored, Paginator, Slot};
 use crate::diagnostic::{Location, Result};
@@ -55,8 +54,11 @@ impl Traffic {
 pub struct Source {
     pub name: String,
     pub schema: String,
-    /// Values that no message may show.
+    /// Values that no message or recording may show.
     pub secrets: Vec<String>,
+    /// Others that are sent and might grant access. Records may hold them, so they are hidden only
+    /// where a server's answer is quoted.
+    pub unquotable: Vec<String>,
     /// Held during a load. A source's loads take turns, as they share a rate limit and a history.
     pub turn: Mutex<()>,
 }

@@ -11,6 +11,7 @@ use duckdb::arrow::array::{AsArray, RecordBatch};
 use parking_lot::RwLock;
 
 use super::errors::translate;
+use super::held::Held;
 use super::{memory, types};
 use crate::warehouse::{
     Catalogued, Cell, Column, Connection, Dialect, Interrupt, Listed, Relation, RelationKind,
@@ -28,6 +29,7 @@ pub struct DuckDbConnection {
     inner: duckdb::Connection,
     dialect: &'static Dialect,
     interrupt: Interrupt,
+    files: Vec<Arc<Held>>,
     /// Held for reading while a statement runs. Declared last, so that the file stays attached
     /// until `inner` has closed.
     lease: Arc<RwLock<()>>,
@@ -38,9 +40,14 @@ impl DuckDbConnection {
         inner: duckdb::Connection,
         dialect: &'static Dialect,
         lease: Arc<RwLock<()>>,
+        files: Vec<Arc<Held>>,
     ) -> Self {
         let handle = inner.interrupt_handle();
-        Self { inner, dialect, interrupt: Arc::new(move || handle.interrupt()), lease }
+        Self { inner, dialect, interrupt: Arc::new(move || handle.interrupt()), files, lease }
+    }
+
+    fn check_files(&self) -> Result<(), SqlError> {
+        self.files.iter().try_for_each(|file| file.check())
     }
 }
 
@@ -94,6 +101,7 @@ impl Connection for DuckDbConnection {
     }
 
     fn execute(&mut self, sql: &str) -> Result<(), SqlError> {
+        self.check_files()?;
         let _working = self.lease.read();
         self.inner.execute_batch(sql).map_err(|error| translate(&error))
     }
@@ -103,6 +111,7 @@ impl Connection for DuckDbConnection {
         sql: &str,
         receive: &mut dyn FnMut(Table) -> ControlFlow<()>,
     ) -> Result<(), SqlError> {
+        self.check_files()?;
         let lease = Arc::clone(&self.lease);
         let _working = lease.read();
         let mut run = || {
@@ -239,6 +248,7 @@ impl Connection for DuckDbConnection {
             // If memory cannot be given back, the append is no less right.
             let _ = memory::relieve(&self.inner, &self.lease);
         }
+        self.check_files()?;
         let _working = self.lease.read();
         let open =
             || self.inner.appender_with_columns_to_catalog_and_db(name, database, schema, &columns);

@@ -67,7 +67,7 @@ impl<'a> Origins<'a> {
             _ => {
                 let connection = connection(section)?;
                 let password = connection.get_password().map(String::from_utf8_lossy);
-                secrets.extend(password.filter(|text| text.len() >= 4).map(String::from));
+                secrets.extend(password.map(String::from));
                 Shared::Database(Box::new(connection))
             }
         };
