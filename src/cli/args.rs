@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 
 use super::commands::JobCommand;
+use crate::diagnostic;
 use crate::engine::arguments::{Global, LogFormat, Running, Selecting, Task};
 use crate::engine::headless::Listing;
 use crate::formats::output::Format;
+use crate::project::schema::Document;
+use crate::project::{Flags, Mishap};
 
-/// Builds and tests a dbt project on embedded DuckDB. With no command, opens the workbench.
+/// Loads data, builds and tests a dbt project, and runs it on a schedule. With no command, opens the workbench.
 #[derive(Parser)]
 #[command(name = "dabble", version, max_term_width = 100, args_override_self = true)]
 pub struct Cli {
@@ -25,20 +28,6 @@ pub struct Cli {
 pub enum Command {
     #[command(flatten)]
     Task(Task),
-    /// Load and build a past range, for cursor loads and microbatch models, moving no cursor
-    Backfill {
-        #[command(flatten)]
-        selecting: Selecting,
-        /// Where the range starts: a date, a time in UTC, or a whole number
-        #[arg(long, value_name = "START", allow_negative_numbers = true)]
-        from: String,
-        /// Where it ends, which is left out
-        #[arg(long, value_name = "END", allow_negative_numbers = true)]
-        to: String,
-        /// How much one load takes: 6h, 1d, 1mo, or a number [default: all of it]
-        #[arg(long, value_name = "SIZE")]
-        step: Option<String>,
-    },
     /// Run again whatever the last command failed or skipped
     Retry {
         /// Rebuild those of them that are incremental from nothing
@@ -149,7 +138,7 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t)]
         output: Format,
     },
-    /// Describe the warehouse
+    /// Write or serve the docs site
     #[command(subcommand)]
     Docs(DocsCommand),
     /// Install the packages that packages.yml lists
@@ -191,7 +180,7 @@ pub enum Command {
     },
     /// Write a demo project, build it and open the workbench
     Demo {
-        /// Which one
+        /// The demo: github, shop, tennis or lakehouse
         #[arg(default_value = crate::demo::DEFAULT)]
         name: String,
         /// Where to put it; by default, `NAME-demo`
@@ -205,26 +194,27 @@ pub enum Command {
     },
     /// Open the workbench on a tour from dabble.yml, in a copy of the project
     Tour {
-        /// Which one, if there are several
+        /// The tour, if there are several
         name: Option<String>,
     },
     /// Print the script that completes dabble's commands in a shell
     Completions {
-        /// Which one
+        /// The shell
         shell: clap_complete::Shell,
     },
     /// Have something go wrong at a demo's stand-in API
     Mishap {
-        /// What
-        mishap: crate::project::Mishap,
+        /// What goes wrong
+        mishap: Mishap,
     },
     /// Print the JSON Schema of one of dabble's own kinds of file, for editors and coding agents
     Schema {
-        /// Which kind
-        document: crate::project::schema::Document,
+        /// The kind of file
+        document: Document,
     },
     /// Move on the clock of a demo's stand-in API, so that the next load finds changes
     Advance {
+        /// How many days pass
         #[arg(default_value_t = 1)]
         days: u32,
     },
@@ -249,7 +239,7 @@ pub enum DocsCommand {
     },
     /// Serve the docs site to this machine
     Serve {
-        /// 0 takes any that is free
+        /// The port; 0 takes any that is free
         #[arg(long, default_value_t = 8080)]
         port: u16,
         #[arg(long, hide = true, value_parser = ["127.0.0.1", "localhost"])]
@@ -265,12 +255,13 @@ fn unsupported(instead: &'static str) -> impl Fn(&str) -> Result<String, String>
 }
 
 impl Command {
-    pub fn running(&self) -> Option<&Running> {
+    /// What its own options say of how to run, the selection included.
+    pub fn flags(&self) -> diagnostic::Result<Flags> {
         match self {
-            Self::Task(task) => task.running(),
-            Self::Compile { running, .. } | Self::Show { running, .. } => Some(running),
-            Self::Docs(DocsCommand::Generate { running, .. }) => Some(running),
-            _ => None,
+            Self::Task(task) => task.flags(),
+            Self::Compile { running, .. } | Self::Show { running, .. } => running.flags(),
+            Self::Docs(DocsCommand::Generate { running, .. }) => running.flags(),
+            _ => Ok(Flags::default()),
         }
     }
 }

@@ -16,7 +16,12 @@ fn rows(command: &clap::Command, skipped: &[String]) -> Vec<String> {
         let help = argument.get_help().map(ToString::to_string).unwrap_or_default();
         let variable =
             argument.get_env().map(|name| format!("`{}`", name.display())).unwrap_or_default();
-        format!("| `{short}{argument}` | {help}{} | {variable} |", values.unwrap_or_default())
+        let default = argument.get_default_values().first();
+        let default = default.filter(|_| argument.get_action().takes_values());
+        let default = default.map(|value| format!(" [default: {}]", value.display()));
+        let [values, default] = [values, default].map(Option::unwrap_or_default);
+        let name = format!("{short}{argument}").replace('|', "\\|");
+        format!("| `{name}` | {help}{values}{default} | {variable} |")
     };
     let shown = command.get_arguments().filter(|argument| {
         !argument.is_hide_set() && !["help", "version"].contains(&argument.get_id().as_str())
@@ -42,7 +47,7 @@ fn manual() -> String {
     let building: Vec<_> = running.iter().filter(|row| !selecting.contains(row)).cloned().collect();
     let mut text = format!("# Commands\n\n{}.\n", root.get_about().unwrap());
     text += &format!(
-        "\n### `dabble FILE`\n\n{}.\n",
+        "\n## `dabble FILE`\n\n{}.\n",
         root.get_positionals().find_map(clap::Arg::get_help).unwrap()
     );
     let verbs = root.get_subcommands().flat_map(|outer| {
@@ -57,7 +62,7 @@ fn manual() -> String {
             _ => " It takes the [selection](#selection) and [building](#building) options.",
         };
         text +=
-            &format!("\n### `{name}`\n\n{}.{takes}\n{}", command.get_about().unwrap(), table(&own));
+            &format!("\n## `{name}`\n\n{}.{takes}\n{}", command.get_about().unwrap(), table(&own));
     }
     for (title, rows) in
         [("Selection", &selecting), ("Building", &building), ("For every command", &global)]

@@ -7,6 +7,7 @@ mod file_or_verb;
 mod manual;
 mod printer;
 mod setup;
+mod signals;
 
 use std::io::{self, Write};
 
@@ -22,6 +23,7 @@ use crate::engine;
 enum Exit {
     Success = 0,
     NodeFailed = 1,
+    /// Or it was cancelled.
     CouldNotStart = 2,
 }
 

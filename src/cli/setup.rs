@@ -4,10 +4,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, Location, Result};
-use crate::engine::arguments::{Global, Running, resolve};
+use crate::engine::arguments::{Global, resolve};
 use crate::engine::headless::Settings;
 use crate::formats::text;
-use crate::project::{Options, PROJECT_FILE};
+use crate::project::{Flags, Options, PROJECT_FILE};
 
 const DOT_ENV: &str = ".env";
 
@@ -42,11 +42,7 @@ pub fn load_dot_env(global: &Global) -> Result<bool> {
 }
 
 /// Also moves into the project's folder, against which relative paths in SQL and profiles resolve.
-pub fn options(
-    global: &Global,
-    which: &str,
-    running: Option<&Running>,
-) -> Result<(Options, Settings)> {
+pub fn options(global: &Global, which: &str, own: Flags) -> Result<(Options, Settings)> {
     let project_dir = project_dir(global)?;
     let near = [project_dir.clone(), resolve(Path::new("."))?];
     let usual = Options {
@@ -56,7 +52,7 @@ pub fn options(
         stand_ins: Some(crate::demo::start_stand_in),
         ..Options::default()
     };
-    let (options, settings) = global.apply(which, running, usual, Settings::default())?;
+    let (options, settings) = global.apply(which, own, usual, Settings::default())?;
     // If there is no such folder, loading the project will say so.
     let _ = env::set_current_dir(&options.project_dir);
     Ok((options, settings))

@@ -69,7 +69,7 @@ pub fn table_definition(running: &Running, context: &Arc<Context>) -> Result<Str
         dialect.has_key_constraints
             || constraint.kind == "not_null" && constraint.columns.is_empty()
     };
-    for dropped in node.constraints().filter(|constraint| !is_kept(constraint)) {
+    for dropped in node.constraints().filter(|it| !is_kept(it) && it.warn_unsupported) {
         let message = format!("{} cannot enforce the `{}` constraint", dialect.name, dropped.kind);
         running.warn(Diagnostic::warning(message).hint("check it with a data test instead"))?;
     }

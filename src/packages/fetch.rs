@@ -158,10 +158,10 @@ impl Fetcher {
     }
 
     fn get(&mut self, url: &str) -> Result<Response> {
-        let client = self.client.get_or_insert_with(|| {
-            crate::warehouse::install_tls();
-            Client::new()
-        });
+        let client = match &mut self.client {
+            Some(client) => client,
+            unset => unset.insert(new_client()?),
+        };
         client.get(url).send().and_then(Response::error_for_status).map_err(|error| {
             // The rest of an address may hold a token.
             let place = error
@@ -172,6 +172,13 @@ impl Fetcher {
             Diagnostic::error(format!("could not download {place}: {cause}"))
         })
     }
+}
+
+fn new_client() -> Result<Client> {
+    crate::warehouse::install_tls();
+    Client::builder().build().map_err(|error| {
+        Diagnostic::error(format!("nothing can be downloaded: {}", root_cause(&error)))
+    })
 }
 
 /// A relative path that cannot lead out of the folder that it is joined to.

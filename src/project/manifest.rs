@@ -13,6 +13,8 @@ use super::context::DBT_VERSION;
 use super::{Detail, Globals, Node, NodeIndex, Project, Reference, Resource};
 
 pub const FILE: &str = "manifest.json";
+pub const RUN_RESULTS_FILE: &str = "run_results.json";
+pub const FRESHNESS_FILE: &str = "sources.json";
 
 /// The sections that hold nodes, and which of them holds a resource.
 const SECTIONS: [&str; 8] = [

@@ -9,7 +9,7 @@ use serde_json::{Map, Value as Json};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::records::JsonPath;
 use crate::formats::yaml::{Shape, Yaml};
-use crate::project::config;
+use crate::project::{config, schema};
 
 /// A value, and the key that it stands under.
 #[derive(Clone, Copy)]
@@ -59,6 +59,11 @@ impl<'a> Section<'a> {
             return Err(self.must_be("a mapping"));
         }
         Ok(self.yaml.entries().iter().map(move |(key, yaml)| Self { key, yaml, ..self }))
+    }
+
+    /// Refuses any key that the schema does not give this mapping.
+    pub(super) fn keep_to(self, shape: &schema::Shape) -> Result<Self> {
+        self.allow(&[&shape.keys()])
     }
 
     /// Refuses any key that is in none of the lists.

@@ -210,3 +210,12 @@ fn an_archive_cannot_write_outside_its_folder() {
         assert_eq!(std::fs::read_dir(project.dir()).unwrap().count(), 2);
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_machine_without_certificates_is_told_so() {
+    let project = Hub::start().project("[{package: acme/far, version: 1.0.0}]");
+    let project = project.with_env("SSL_CERT_FILE", "/dev/null").with_env("SSL_CERT_DIR", "");
+    let error = project.run("deps").expect(2).stderr;
+    assert!(error.contains("nothing can be downloaded: ") && error.contains("certificates"));
+}

@@ -10,8 +10,6 @@ use crate::engine::arguments::{self, SourceCommand, Task};
 use crate::engine::headless::{Engine, Retry, Verb};
 use crate::engine::history::Ending;
 use crate::engine::{NodeResult, summarize};
-use crate::project::ingest::Backfill;
-use crate::project::select::Selection;
 
 impl Client<'_> {
     pub(super) fn task(&self, task: &Task) -> Outcome {
@@ -25,6 +23,7 @@ impl Client<'_> {
             Task::Seed { show: true, .. } => self.run_and_show_seeds(Verb::Seed),
             Task::Snapshot(_) => self.run(Verb::Snapshot),
             Task::Clone(_) => self.run(Verb::Clone),
+            Task::Backfill(_) => self.run(Verb::Backfill),
             Task::Source(SourceCommand::Freshness { output, .. }) => {
                 self.check_freshness(output.as_deref())
             }
@@ -37,14 +36,7 @@ impl Client<'_> {
 
     pub(super) fn run(&self, verb: Verb) -> Outcome {
         let engine = self.open(&verb.name())?;
-        Ok(self.conclude(&engine, &engine.run(verb, &self.selection())?))
-    }
-
-    pub(super) fn backfill(&self, selection: Selection, range: Backfill) -> Outcome {
-        let (mut options, settings) = self.options(&Verb::Backfill.name())?;
-        (options.flags.backfill, options.flags.selection) = (Some(range), selection.clone());
-        let engine = self.open_with(options, &settings)?;
-        Ok(self.conclude(&engine, &engine.run(Verb::Backfill, &selection)?))
+        Ok(self.conclude(&engine, &engine.run(verb, &self.flags.selection)?))
     }
 
     pub(super) fn conclude(&self, engine: &Engine, results: &[NodeResult]) -> Exit {
@@ -63,7 +55,7 @@ impl Client<'_> {
         let output = output.map(arguments::resolve).transpose()?;
         let mut engine = self.open(&Verb::Freshness.name())?;
         engine.freshness_file = output;
-        Ok(self.conclude(&engine, &engine.run(Verb::Freshness, &self.selection())?))
+        Ok(self.conclude(&engine, &engine.run(Verb::Freshness, &self.flags.selection)?))
     }
 
     pub(super) fn retry(&self, full_refresh: bool) -> Outcome {

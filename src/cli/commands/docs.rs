@@ -5,7 +5,8 @@ use crate::engine::headless::{DocsSettings, serve_docs};
 
 impl Client<'_> {
     pub(super) fn generate_docs(&self, settings: DocsSettings) -> Outcome {
-        let (paths, results) = self.open("generate")?.generate_docs(&self.selection(), settings)?;
+        let (paths, results) =
+            self.open("generate")?.generate_docs(&self.flags.selection, settings)?;
         paths.iter().for_each(|path| self.printer.info(&format!("wrote {}", path.display())));
         Ok(self.conclude_compiling(&results))
     }

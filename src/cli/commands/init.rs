@@ -47,9 +47,5 @@ impl Client<'_> {
 /// A path as a shell must be given it.
 fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();
-    if text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c)) {
-        text.into_owned()
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
-    }
+    shlex::try_quote(&text).unwrap_or_default().into_owned()
 }

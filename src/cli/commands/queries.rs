@@ -8,6 +8,7 @@ use super::{Client, Outcome};
 use crate::cli::Exit;
 use crate::cli::printer::lines;
 use crate::diagnostic::Diagnostic;
+use crate::engine::NodeResult;
 use crate::engine::arguments::LogFormat;
 use crate::engine::headless::{Engine, Verb};
 use crate::formats::output::{DataOutput, Format, RowWriter};
@@ -26,7 +27,7 @@ impl Client<'_> {
         if let Some(sql) = inline {
             return print_sql(None, &engine.compile_inline(sql)?);
         }
-        let selection = self.selection();
+        let selection = self.flags.selection.clone();
         let results = engine.run(Verb::Compile, &selection)?;
         let named = results
             .iter()
@@ -43,6 +44,15 @@ impl Client<'_> {
             duration(engine.elapsed())
         ));
         Ok(self.conclude_compiling(&results))
+    }
+
+    /// As in dbt, SQL that does not compile stops the command.
+    pub fn conclude_compiling(&self, results: &[NodeResult]) -> Exit {
+        let problems = results
+            .iter()
+            .filter_map(NodeResult::problem)
+            .inspect(|problem| self.printer.diagnostic(problem));
+        if problems.count() == 0 { Exit::Success } else { Exit::CouldNotStart }
     }
 
     pub fn query(&self, sql: &str, format: Format) -> Outcome {
@@ -70,7 +80,8 @@ impl Client<'_> {
 
     pub fn show(&self, inline: Option<&str>, limit: i64, format: Format) -> Outcome {
         self.printer.keep_stdout_clean(inline);
-        let (selection, limit) = (self.selection(), usize::try_from(limit).unwrap_or(usize::MAX));
+        let (selection, limit) =
+            (self.flags.selection.clone(), usize::try_from(limit).unwrap_or(usize::MAX));
         if inline.is_none() && selection.select.is_empty() && selection.selector.is_none() {
             return Err(Diagnostic::error("there is nothing to show")
                 .hint("pass `--select NODE` or `--inline SQL`")
@@ -85,8 +96,9 @@ impl Client<'_> {
 
     pub fn run_and_show_seeds(&self, verb: Verb) -> Outcome {
         let engine = self.open(&verb.name())?;
-        let seeds = Selection { resource_types: vec![Resource::Seed], ..self.selection() };
-        match self.conclude(&engine, &engine.run(verb, &self.selection())?) {
+        let seeds =
+            Selection { resource_types: vec![Resource::Seed], ..self.flags.selection.clone() };
+        match self.conclude(&engine, &engine.run(verb, &self.flags.selection)?) {
             Exit::Success => self.show_nodes(&engine, &seeds, 10, Format::Table),
             failure => Ok(failure),
         }

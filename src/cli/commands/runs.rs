@@ -13,7 +13,6 @@ use crate::engine::headless::Engine;
 use crate::engine::history::{Attempt, Ending, History, PastRun, RunId, RunStatus, RunSummary};
 use crate::formats::words::duration;
 use crate::project::require_project;
-use crate::warehouse::Cancel;
 
 fn unless_zero(count: u64) -> String {
     if count == 0 { String::new() } else { indicatif::HumanCount(count).to_string() }
@@ -38,9 +37,7 @@ impl Client<'_> {
         let error = errors.first().map(|error| error.message.clone());
         self.journal.finish(&match outcome {
             Ok(Exit::Success) => Ending::now(RunStatus::Succeeded, None),
-            _ if self.stop.get().is_some_and(Cancel::is_cancelled) => {
-                Ending::now(RunStatus::Cancelled, None)
-            }
+            _ if self.was_stopped() => Ending::now(RunStatus::Cancelled, None),
             _ => Ending::now(RunStatus::Failed, error),
         });
     }

@@ -22,7 +22,10 @@ enum Opening {
     AsItIs,
     Building,
     /// The tour of this name, or else the user's choice.
-    Touring(Option<String>),
+    Touring {
+        name: Option<String>,
+        then_builds: bool,
+    },
 }
 
 fn has_terminal() -> bool {
@@ -50,7 +53,10 @@ impl Client<'_> {
     fn workbench(&self, options: Options, opening: Opening) -> Outcome {
         let engine = live::start(options, opening == Opening::Building, demo::advance)?;
         require_terminal()?;
-        if let Opening::Touring(name) = opening {
+        if let Opening::Touring { name, then_builds } = opening {
+            if then_builds {
+                let _ = engine.requests.send(Request::Tour(TourRequest::BuildAfterwards));
+            }
             let _ = engine.requests.send(Request::Tour(TourRequest::List(name)));
         }
         let outcome = ui::run(engine.requests, engine.events.clone(), self.looks());
@@ -106,10 +112,13 @@ impl Client<'_> {
         self.workbench(self.options("build")?.0, Opening::Building)
     }
 
-    pub fn tour(&self, name: Option<&str>) -> Outcome {
+    pub fn tour(&self, name: Option<&str>, then_builds: bool) -> Outcome {
         let (options, settings) = self.options("parse")?;
         self.open_with(options.clone(), &settings)?.project.dabble_yml.tours_named(name)?;
         let flags = Flags { which: "build".to_owned(), ..options.flags.clone() };
-        self.workbench(Options { flags, ..options }, Opening::Touring(name.map(str::to_owned)))
+        self.workbench(
+            Options { flags, ..options },
+            Opening::Touring { name: name.map(str::to_owned), then_builds },
+        )
     }
 }

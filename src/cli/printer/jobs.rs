@@ -64,7 +64,8 @@ impl Printer {
         let now = Timestamp::now();
         let line = |job: &Arc<Job>| {
             let schedule = job.schedule.as_ref()?;
-            Some(format!("{}: {schedule}, next at {}", job.name, local(schedule.next_after(now)?)))
+            let next = schedule.next_after(now).map(|next| format!(", next at {}", local(next)));
+            Some(format!("{}: {schedule}{}", job.name, next.unwrap_or_default()))
         };
         match jobs.iter().filter_map(line).collect::<Vec<_>>() {
             none if none.is_empty() => self.info("no job has a `schedule` yet"),

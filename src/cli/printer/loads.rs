@@ -12,7 +12,7 @@ use super::{Level, Printer, name};
 use crate::compile::{LoadEvent, LoadProgress, LoadWatcher, Stage};
 use crate::engine::NodeResult;
 use crate::formats::output::printable;
-use crate::formats::words::counted;
+use crate::formats::words::{countdown, counted};
 use crate::project::{Node, dabble_yml, ingest};
 
 /// The largest file from which an error quotes its line.
@@ -62,13 +62,7 @@ impl Printer {
 
 fn describe(progress: &LoadProgress) -> String {
     if let Some((reason, left)) = &progress.waiting {
-        let seconds = left.as_secs_f64().ceil() as u64;
-        return format!(
-            "{}; trying again in {}:{:02}",
-            printable(reason),
-            seconds / 60,
-            seconds % 60
-        );
+        return format!("{}; trying again in {}", printable(reason), countdown(*left));
     }
     let stages = match progress.stage {
         Stage::Extract => "[Extract] -> Normalize -> Load",

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::builder::FalseyValueParser;
 use clap::{Args, ValueEnum};
 
-use super::{LogLevel, Running, StepLine, Switches, mapping};
+use super::{LogLevel, StepLine, Switches, mapping};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::headless::Settings;
 use crate::project::ingest::Traffic;
@@ -18,7 +18,7 @@ pub struct Global {
     /// The project's folder [default: the nearest with a dbt_project.yml]
     #[arg(long, global = true, env = "DBT_PROJECT_DIR", value_name = "DIR")]
     pub project_dir: Option<PathBuf>,
-    /// The folder of profiles.yml [default: the project's, then ~/.dbt]
+    /// The folder of profiles.yml [default: the project's, the current one, then ~/.dbt]
     #[arg(long, global = true, env = "DBT_PROFILES_DIR", value_name = "DIR")]
     pub profiles_dir: Option<PathBuf>,
     /// The profile, instead of the project's own
@@ -93,10 +93,11 @@ pub enum LogFormat {
 
 impl Global {
     /// Lays what was given over what holds otherwise: the defaults, or what a job was run with.
+    /// `own` are the flags of the verb `which`.
     pub fn apply(
         &self,
         which: &str,
-        running: Option<&Running>,
+        own: Flags,
         mut options: Options,
         settings: Settings,
     ) -> Result<(Options, Settings)> {
@@ -119,7 +120,7 @@ impl Global {
                 (true, _) => Traffic::Record,
                 _ => options.traffic,
             },
-            flags: self.flags(which, running, options.flags)?,
+            flags: self.flags(which, own, options.flags)?,
             check_step: Some(StepLine::check),
             ..options
         };
@@ -145,7 +146,7 @@ impl Global {
         })
     }
 
-    fn flags(&self, which: &str, running: Option<&Running>, usual: Flags) -> Result<Flags> {
+    fn flags(&self, which: &str, own: Flags, usual: Flags) -> Result<Flags> {
         let switches = &self.switches;
         let rules =
             |text| WarningRules::parse(&mapping("--warn-error-options", Some(text))?.into());
@@ -159,7 +160,7 @@ impl Global {
             debug: switches.log_level() == LogLevel::Debug || usual.debug,
             no_print: !switches.prints() || usual.no_print,
             no_write_json: !switches.writes_json() || usual.no_write_json,
-            ..running.map(Running::flags).transpose()?.unwrap_or_default()
+            ..own
         })
     }
 }

@@ -12,12 +12,13 @@ use clap::Subcommand;
 use serde_json::{Map, Value as Json};
 
 pub use self::global::{Global, LogFormat, resolve};
-pub use self::running::{Running, Selecting};
+pub use self::running::{Backfilling, Running, Selecting};
 pub use self::step::StepLine;
 pub use self::switches::{LogLevel, Switches};
 use super::headless::Verb;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::yaml;
+use crate::project::Flags;
 
 // The verbs that a job's step may use.
 #[derive(Subcommand)]
@@ -60,6 +61,8 @@ pub enum Task {
     Source(SourceCommand),
     /// Make views of what the run in `--state` built
     Clone(Running),
+    /// Load and build a past range, for cursor loads and microbatch models, moving no cursor
+    Backfill(Backfilling),
 }
 
 #[derive(Subcommand)]
@@ -76,22 +79,35 @@ pub enum SourceCommand {
 
 impl Task {
     /// `None` for a macro, which selects no nodes.
-    pub fn verb(&self) -> Option<(Verb, &Running)> {
+    pub fn verb(&self) -> Option<Verb> {
         Some(match self {
-            Self::Build { running, .. } => (Verb::Build, running),
-            Self::Ingest(running) => (Verb::Ingest, running),
-            Self::Run(running) => (Verb::Run, running),
-            Self::Test(running) => (Verb::Test, running),
-            Self::Seed { running, .. } => (Verb::Seed, running),
-            Self::Snapshot(running) => (Verb::Snapshot, running),
-            Self::Clone(running) => (Verb::Clone, running),
-            Self::Source(SourceCommand::Freshness { running, .. }) => (Verb::Freshness, running),
+            Self::Build { .. } => Verb::Build,
+            Self::Ingest(_) => Verb::Ingest,
+            Self::Run(_) => Verb::Run,
+            Self::Test(_) => Verb::Test,
+            Self::Seed { .. } => Verb::Seed,
+            Self::Snapshot(_) => Verb::Snapshot,
+            Self::Clone(_) => Verb::Clone,
+            Self::Backfill(_) => Verb::Backfill,
+            Self::Source(SourceCommand::Freshness { .. }) => Verb::Freshness,
             Self::RunOperation { .. } => return None,
         })
     }
 
-    pub fn running(&self) -> Option<&Running> {
-        self.verb().map(|(_, running)| running)
+    /// What its own options say, the selection included.
+    pub fn flags(&self) -> Result<Flags> {
+        match self {
+            Self::Build { running, .. }
+            | Self::Ingest(running)
+            | Self::Run(running)
+            | Self::Test(running)
+            | Self::Seed { running, .. }
+            | Self::Snapshot(running)
+            | Self::Clone(running)
+            | Self::Source(SourceCommand::Freshness { running, .. }) => running.flags(),
+            Self::Backfill(backfilling) => backfilling.flags(),
+            Self::RunOperation { .. } => Ok(Flags::default()),
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use jiff::{Span, Timestamp};
 
 use super::mapping;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::project::ingest::Backfill;
 use crate::project::select::{Indirect, Selection};
 use crate::project::{Flags, Resource, TimeWindow, config};
 
@@ -106,7 +107,7 @@ pub struct Running {
 }
 
 impl Running {
-    pub(super) fn flags(&self) -> Result<Flags> {
+    pub fn flags(&self) -> Result<Flags> {
         let bounds = self.event_time_start.as_deref().zip(self.event_time_end.as_deref());
         Ok(Flags {
             full_refresh: self.full_refresh,
@@ -118,6 +119,28 @@ impl Running {
             event_time: bounds.map(|(start, end)| window(start, end)).transpose()?,
             ..Flags::default()
         })
+    }
+}
+
+#[derive(Args)]
+pub struct Backfilling {
+    #[command(flatten)]
+    selecting: Selecting,
+    /// Where the range starts: a date, a time in UTC, or a whole number
+    #[arg(long, value_name = "START", allow_negative_numbers = true)]
+    from: String,
+    /// Where it ends, which is left out
+    #[arg(long, value_name = "END", allow_negative_numbers = true)]
+    to: String,
+    /// How much one load takes: 6h, 1d, 1mo, or a number [default: all of it]
+    #[arg(long, value_name = "SIZE")]
+    step: Option<String>,
+}
+
+impl Backfilling {
+    pub(super) fn flags(&self) -> Result<Flags> {
+        let backfill = Some(Backfill::parse(&self.from, &self.to, self.step.as_deref())?);
+        Ok(Flags { backfill, selection: self.selecting.selection(), ..Flags::default() })
     }
 }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::{Global, Task, mapping, with_engine_variables};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::engine::headless::Settings;
+use crate::engine::headless::{Settings, Verb};
 use crate::project::Options;
 
 #[derive(Parser)]
@@ -42,8 +42,8 @@ impl StepLine {
 
     /// Lays its flags over those that the job is run with.
     pub fn apply(&self, options: &Options, settings: &Settings) -> Result<(Options, Settings)> {
-        let which = self.task.verb().map_or("run-operation".to_owned(), |(verb, _)| verb.name());
-        self.global.apply(&which, self.task.running(), options.clone(), settings.clone())
+        let which = self.task.verb().map_or("run-operation".to_owned(), Verb::name);
+        self.global.apply(&which, self.task.flags()?, options.clone(), settings.clone())
     }
 
     /// Finds what is wrong with the words wherever they are run.
@@ -52,7 +52,7 @@ impl StepLine {
         if let Task::RunOperation { args, .. } = &line.task {
             mapping("--args", args.as_deref())?;
         }
-        line.task.running().map(|running| running.flags()).transpose()?;
+        line.task.flags()?;
         mapping("--vars", line.global.vars.as_deref()).map(drop)
     }
 }

@@ -15,8 +15,6 @@ use crate::formats::text;
 use crate::project::{Node, NodeIndex, Resource, config, manifest};
 use crate::warehouse::{Catalogued, RelationKind};
 
-pub const RUN_RESULTS: &str = "run_results.json";
-
 fn write(engine: &Engine, name: &str, contents: &str) -> Result<PathBuf> {
     let path = engine.project.globals.target_dir().join(name);
     text::replace(&path, contents.as_bytes()).map(|()| path)
@@ -69,7 +67,7 @@ pub fn write_results(engine: &Engine, results: Json, arguments: Json) -> Result<
         "elapsed_time": engine.elapsed().as_secs_f64(),
         "args": arguments,
     });
-    write(engine, RUN_RESULTS, &artifact.to_string()).map(drop)
+    write(engine, manifest::RUN_RESULTS_FILE, &artifact.to_string()).map(drop)
 }
 
 /// Under the path of its file; and below that by its own name, if the file may hold several nodes.
@@ -107,7 +105,9 @@ pub fn write_freshness(engine: &Engine, results: &[NodeResult]) -> Result<()> {
     let artifact = json!({"metadata": metadata, "results": checked, "elapsed_time": engine.elapsed().as_secs_f64()});
     match &engine.freshness_file {
         Some(path) => text::replace(path, artifact.to_string().as_bytes())?,
-        None if writes_json(engine) => drop(write(engine, "sources.json", &artifact.to_string())?),
+        None if writes_json(engine) => {
+            drop(write(engine, manifest::FRESHNESS_FILE, &artifact.to_string())?)
+        }
         None => {}
     }
     write_manifest(engine, &[])

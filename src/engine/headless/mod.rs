@@ -174,11 +174,7 @@ impl Engine {
 
     pub fn run(&self, verb: Verb, selection: &Selection) -> Result<Vec<NodeResult>> {
         let mut steps = self.select(selection)?;
-        steps.retain(|index| verb.covers(&self.project.nodes[*index]));
-        if let Some(range) = &self.project.globals.options.flags.backfill {
-            let explained = backfill::narrow(&self.project, &mut steps, range).into_iter();
-            explained.for_each(|line| (self.report)(Progress::Message(Message::Info(line))));
-        }
+        self.narrow(verb, &mut steps);
         if steps.is_empty() {
             self.raise(
                 Diagnostic::warning(format!("there is nothing for `{}` to do", verb.name()))
@@ -186,6 +182,15 @@ impl Engine {
             )?;
         }
         self.run_steps(verb, steps, self.work(verb)?)
+    }
+
+    /// Keeps those of the selected nodes that the verb has work for.
+    fn narrow(&self, verb: Verb, steps: &mut BTreeSet<NodeIndex>) {
+        steps.retain(|index| verb.covers(&self.project.nodes[*index]));
+        if let Some(range) = &self.project.globals.options.flags.backfill {
+            let explained = backfill::narrow(&self.project, steps, range).into_iter();
+            explained.for_each(|line| (self.report)(Progress::Message(Message::Info(line))));
+        }
     }
 
     fn work(&self, verb: Verb) -> Result<Work> {

@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::artifacts::RUN_RESULTS;
 use super::{Engine, Verb};
 use crate::diagnostic::{Diagnostic, Result, WarningName};
 use crate::engine::NodeResult;
 use crate::engine::run::{Batches, Work};
 use crate::project::ingest::Backfill;
 use crate::project::select::State;
-use crate::project::{Loader, NodeIndex, Options, Resource, TimeWindow, config};
+use crate::project::{Loader, NodeIndex, Options, Resource, TimeWindow, config, manifest};
 
 pub struct Retry {
     results: Json,
@@ -25,7 +24,7 @@ impl Retry {
     /// Reads the last results, from `state` if given, and restores that command's options.
     pub fn read(options: &mut Options, state: Option<&Path>) -> Result<Self> {
         let target_dir = Loader::new(Arc::new(options.clone()))?.globals().target_dir();
-        let results = State::artifact(state.unwrap_or(&target_dir), RUN_RESULTS)
+        let results = State::artifact(state.unwrap_or(&target_dir), manifest::RUN_RESULTS_FILE)
             .map_err(|error| error.hint("there is nothing to retry until a command has run"))?;
         let (arguments, flags) = (&results["args"], &mut options.flags);
         let starts_afresh = flags.full_refresh;

@@ -29,7 +29,7 @@ impl Engine {
             let selected = selection.select.join(" ");
             return Err(Diagnostic::error(format!("`{selected}` selects nothing")));
         }
-        steps.retain(|index| verb.covers(&self.project.nodes[*index]));
+        self.narrow(verb, &mut steps);
         let last = |index: &usize| earlier.get(&self.project.nodes[*index].id);
         let digests = history::digests(&self.project, steps.iter().copied());
         let stands = |run: &NodeRun| run.status.is_done() && !run.is_outdated(&digests);

@@ -98,9 +98,9 @@ impl Runner<'_> {
         if let Task::Source(SourceCommand::Freshness { output, .. }) = task {
             engine.freshness_file.clone_from(output);
         }
-        let Some((verb, running)) = task.verb() else { return Ok(Ending::of(&[])) };
-        let (selection, journal) = (running.selecting.selection(), &self.journal);
-        let results = engine.resume(verb, &selection, &headway.nodes, journal)?;
+        let Some(verb) = task.verb() else { return Ok(Ending::of(&[])) };
+        let (selection, journal) = (&engine.project.globals.options.flags.selection, &self.journal);
+        let results = engine.resume(verb, selection, &headway.nodes, journal)?;
         self.tell(News::Ran(&results, engine.elapsed()));
         headway.nodes.extend(results.iter().map(|it| (it.node.id.clone(), journal.node_run(it))));
         Ok(Ending::of(&results))

@@ -7,14 +7,14 @@ use std::time::Duration;
 use serde_json::Value as Json;
 
 use super::DabbleYml;
-use super::reader::{Reader, duration};
+use super::reader::{Reader, timeout};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::process::check_command;
 use crate::project::Globals;
+use crate::project::schema::dabble_yml as keys;
 use crate::project::section::Section;
 use crate::warehouse::Relation;
 
-const KEYS: &[&str] = &["name", "description", "deps", "produces", "sql", "command", "timeout"];
 const SETTINGS: &[&str] = &["enabled", "tags", "meta"];
 
 pub struct Asset {
@@ -56,12 +56,12 @@ pub fn read(reader: &Reader, list: Section<'_>, parsed: &mut DabbleYml) -> Resul
 }
 
 fn asset(globals: &Globals, name: String, entry: Section<'_>) -> Result<Asset> {
-    entry.allow(&[KEYS, SETTINGS])?;
+    entry.keep_to(&keys::ASSET)?;
     let (script, written) = match (entry.get("sql"), entry.get("command"), entry.get("timeout")) {
         (Some(_), None, Some(timeout)) => return Err(timeout.error("only a command can time out")),
         (Some(sql), None, None) => (Script::Sql(sql_path(sql)?), sql),
-        (None, Some(command), timeout) => {
-            let timeout = timeout.map(duration).transpose()?;
+        (None, Some(command), limit) => {
+            let timeout = limit.map(timeout).transpose()?;
             (Script::Command { line: command.text()?, timeout }, command)
         }
         _ => return Err(entry.error("an asset needs exactly one of `sql` and `command`")),
@@ -70,6 +70,8 @@ fn asset(globals: &Globals, name: String, entry: Section<'_>) -> Result<Asset> {
     let mut settings = entry.mapping()?;
     settings.retain(|key, _| SETTINGS.contains(&key.as_str()));
     entry.read("enabled", Section::flag)?;
+    entry.read("tags", Section::texts)?;
+    entry.read("meta", Section::mapping)?;
     Ok(Asset {
         name,
         description: entry.text_or("description", "")?,

@@ -4,14 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::reader::{Reader, duration};
+use super::reader::{Reader, duration, timeout};
 use super::{DabbleYml, Timetable};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::process::check_command;
+use crate::project::schema::dabble_yml as keys;
 use crate::project::section::Section;
 use crate::project::stage::is_stage;
 
-const PATIENCE_KEYS: &[&str] = &["retries", "retry_delay", "timeout"];
 const ACTION_KEYS: &[&str] = &["run", "query", "command"];
 const SELECTION_KEYS: &[&str] = &["select", "exclude", "selector"];
 
@@ -69,10 +69,6 @@ impl Patience {
             let counted = count.number().ok().filter(|count| *count <= MOST_RETRIES);
             counted.ok_or_else(|| count.must_be(&format!("a whole number up to {MOST_RETRIES}")))
         };
-        let timeout = |limit: Section<'_>| match duration(limit)? {
-            Duration::ZERO => Err(limit.must_be("longer than 0s")),
-            limit => Ok(limit),
-        };
         Ok(Self {
             retries: section.read("retries", retries)?.unwrap_or(0),
             retry_delay: section.read("retry_delay", duration)?.unwrap_or(FIRST_DELAY),
@@ -107,7 +103,7 @@ pub fn read(reader: &Reader, list: Section<'_>, parsed: &mut DabbleYml) -> Resul
 }
 
 fn job(reader: &Reader, name: String, entry: Section<'_>) -> Result<Job> {
-    entry.allow(&[&["name", "schedule", "steps", "on_failure"], SELECTION_KEYS, PATIENCE_KEYS])?;
+    entry.keep_to(&keys::JOB)?;
     let selects = SELECTION_KEYS.iter().any(|key| entry.get(key).is_some());
     let steps = match entry.get("steps") {
         Some(list) if !selects => steps(reader, list)?,
@@ -155,7 +151,7 @@ fn steps(reader: &Reader, list: Section<'_>) -> Result<Vec<Step>> {
 }
 
 fn step(reader: &Reader, name: String, entry: Section<'_>) -> Result<Step> {
-    entry.allow(&[&["name"], ACTION_KEYS, PATIENCE_KEYS])?;
+    entry.keep_to(&keys::STEP)?;
     let given: Vec<_> = ACTION_KEYS.iter().filter_map(|key| entry.get(key)).collect();
     let [section] = given[..] else {
         return Err(entry.error("a step needs exactly one of `run`, `query` and `command`"));
@@ -178,7 +174,7 @@ fn words(reader: &Reader, section: Section<'_>) -> Result<Vec<String>> {
 
 /// A machine that only builds need not know the address, so failing to render it is no error yet.
 fn webhook(reader: &Reader, on_failure: Section<'_>) -> Result<Option<Result<String>>> {
-    let section = on_failure.allow(&[&["webhook"]])?.require("webhook")?;
+    let section = on_failure.keep_to(&keys::ON_FAILURE)?.require("webhook")?;
     section.scalar()?;
     // A failure in a tour is for show.
     if is_stage(&reader.context.globals.options.project_dir) {

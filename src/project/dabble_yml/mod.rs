@@ -14,6 +14,7 @@ pub use self::jobs::{Action, CheckStep, Job, Patience, Step};
 use self::reader::Reader;
 pub use self::timetable::Timetable;
 pub use self::tours::{Move, Tour, TourStep};
+use super::schema::dabble_yml::DABBLE_YML;
 use super::section::Section;
 use super::{Globals, SourceFile};
 use crate::diagnostic::{Diagnostic, Result};
@@ -51,8 +52,7 @@ impl DabbleYml {
         }
         let (reader, top) =
             (Reader::new(globals, file), Section { file: &file.path, key: FILE, yaml: &document });
-        let names: Vec<_> = KEYS.iter().map(|(name, _)| *name).collect();
-        parsed.problems.extend(top.allow(&[&names]).err());
+        parsed.problems.extend(top.keep_to(&DABBLE_YML).err());
         for (name, read) in KEYS {
             let outcome = top.read(name, |section| read(&reader, section, &mut parsed));
             parsed.problems.extend(outcome.err());

@@ -115,3 +115,10 @@ pub fn duration(section: Section<'_>) -> Result<Duration> {
         .filter(|duration| *duration <= LONGEST_DURATION)
         .ok_or_else(|| section.must_be("a length of time up to a year, such as 10s, 20m, 2h or 1d"))
 }
+
+pub fn timeout(section: Section<'_>) -> Result<Duration> {
+    match duration(section)? {
+        Duration::ZERO => Err(section.must_be("longer than 0s")),
+        limit => Ok(limit),
+    }
+}

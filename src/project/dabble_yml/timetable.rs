@@ -11,6 +11,7 @@ use jiff::tz::TimeZone;
 use super::reader::duration;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::duration::spell;
+use crate::project::schema::dabble_yml as keys;
 use crate::project::section::Section;
 
 #[derive(Clone, Debug)]
@@ -22,6 +23,8 @@ pub enum Timetable {
         pattern: Box<Cron>,
         zone: TimeZone,
     },
+    /// Never. To a scheduler it is another schedule, so resuming makes up no tick.
+    Paused(Box<Self>),
 }
 
 impl Timetable {
@@ -29,7 +32,12 @@ impl Timetable {
         if !section.is_mapping() {
             return Err(section.must_be("`{every: 15m}` or `{cron: \"0 * * * *\"}`"));
         }
-        section.allow(&[&["every", "cron", "timezone"]])?;
+        let timetable = Self::ticks(section.keep_to(&keys::SCHEDULE)?)?;
+        let is_paused = section.read("paused", Section::flag)? == Some(true);
+        Ok(if is_paused { Self::Paused(Box::new(timetable)) } else { timetable })
+    }
+
+    fn ticks(section: Section<'_>) -> Result<Self> {
         match (section.get("every"), section.get("cron"), section.get("timezone")) {
             (Some(every), None, None) => match duration(every)? {
                 interval if interval >= Duration::from_secs(1) => Ok(Self::Every(interval)),
@@ -74,6 +82,7 @@ impl Timetable {
     /// The first tick that is later than `moment`.
     pub fn next_after(&self, moment: Timestamp) -> Option<Timestamp> {
         match self {
+            Self::Paused(_) => None,
             Self::Every(interval) => {
                 let step = i64::try_from(interval.as_millis()).ok()?;
                 Timestamp::from_millisecond((moment.as_millisecond().div_euclid(step) + 1) * step)
@@ -103,6 +112,7 @@ fn time_zone(section: Section<'_>) -> Result<TimeZone> {
 impl fmt::Display for Timetable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Paused(timetable) => write!(f, "paused: {timetable}"),
             Self::Every(interval) => write!(f, "every {}", spell(*interval)),
             Self::Cron { line, zone, .. } => {
                 write!(f, "{line} {}", zone.iana_name().unwrap_or("UTC"))

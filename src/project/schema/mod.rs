@@ -1,10 +1,11 @@
-//! JSON Schemas of dabble's own files, for editors and coding agents.
+//! The keys of dabble's own files. The readers refuse any other, and editors and coding agents get
+//! the same tables as JSON Schemas.
 //!
-//! `tests/it/schemas` puts a wrong key and a wrong word at every place that these shapes describe,
-//! and fails unless the reader then lists exactly the keys and words that they do.
+//! `tests/it/schemas` checks the rest: that each key is read, and takes the words that it lists.
 
-mod settings;
-mod source;
+pub(super) mod dabble_yml;
+pub(super) mod rest;
+pub(super) mod source;
 
 use clap::ValueEnum;
 use serde_json::{Map, Value as Json, json};
@@ -20,7 +21,7 @@ pub enum Document {
 /// A key, what it holds, and what it means.
 type Key = (&'static str, Shape, &'static str);
 
-enum Shape {
+pub(super) enum Shape {
     Text,
     Flag,
     Number,
@@ -44,7 +45,7 @@ impl Document {
     pub fn schema(self) -> Json {
         let (title, shape) = match self {
             Self::Source => ("A dabble source", &source::SOURCE),
-            Self::Dabble => ("dabble.yml", &settings::SETTINGS),
+            Self::Dabble => ("dabble.yml", &dabble_yml::DABBLE_YML),
         };
         let mut shared = Map::new();
         shared.insert("jinja".to_owned(), json!({"type": "string", "pattern": "\\{[{%]"}));
@@ -58,6 +59,15 @@ impl Document {
 }
 
 impl Shape {
+    /// The keys of a mapping, and none for any other shape.
+    pub(super) fn keys(&self) -> Vec<&'static str> {
+        match self {
+            Self::Keys(groups) => groups.iter().copied().flatten().map(|key| key.0).collect(),
+            Self::Needs(_, shape) | Self::Shared(_, shape) => shape.keys(),
+            _ => Vec::new(),
+        }
+    }
+
     fn schema(&self, shared: &mut Map<String, Json>) -> Json {
         let or_jinja = |plain: Json| json!({"anyOf": [plain, reference("jinja")]});
         match self {

@@ -168,7 +168,7 @@ impl State {
     }
 
     pub(super) fn with_result(&self, project: &Project, status: &str) -> Result<Nodes> {
-        let results = Self::artifact(&self.folder, "run_results.json")?;
+        let results = Self::artifact(&self.folder, manifest::RUN_RESULTS_FILE)?;
         let matching =
             config::items(&results["results"]).iter().filter(|result| result["status"] == status);
         Ok(matching.filter_map(|result| project.index_of(result["unique_id"].as_str()?)).collect())
@@ -176,8 +176,8 @@ impl State {
 
     /// The sources that had newer rows at the last `source freshness` than in this state.
     pub(super) fn fresher(&self, project: &Project) -> Result<Nodes> {
-        let before = Self::artifact(&self.folder, "sources.json")?;
-        let now = Self::artifact(&project.globals.target_dir(), "sources.json")?;
+        let before = Self::artifact(&self.folder, manifest::FRESHNESS_FILE)?;
+        let now = Self::artifact(&project.globals.target_dir(), manifest::FRESHNESS_FILE)?;
         let loaded_at =
             |result: &Json| result["max_loaded_at"].as_str()?.parse::<jiff::Timestamp>().ok();
         let is_fresher = |new: &&Json| {

@@ -125,3 +125,21 @@ fn the_service_goes_by_the_clock_that_it_is_given() {
     let runs = json(&project, "runs");
     assert_eq!([each(&runs, "trigger"), each(&runs, "status")], ["schedule", "succeeded"]);
 }
+
+#[test]
+fn a_paused_schedule_is_never_due_and_makes_up_no_tick() {
+    let (folder, project) = scheduled("{cron: '0 * * * *', paused: false}");
+    let scheduler = &mut Scheduler::default();
+    claim(scheduler, &project, "01-01T09:30");
+    folder.edit("dabble.yml", "false", "true");
+    assert!(claim(scheduler, &load(&folder), "01-01T12:00").is_none());
+    let listed = json(&folder, "job ls");
+    assert_eq!(each(&listed, "schedule"), "paused: 0 * * * * UTC");
+    assert_eq!(each(&listed, "next_at"), "null");
+    folder.ok("job run j");
+
+    folder.edit("dabble.yml", "true", "false");
+    let resumed = load(&folder);
+    assert!(claim(scheduler, &resumed, "01-01T14:30").is_none());
+    assert!(claim(scheduler, &resumed, "01-01T15:00").is_some());
+}

@@ -63,3 +63,21 @@ fn a_flood_of_output_keeps_its_start_and_its_end() {
     assert!(size < 1_100_000, "{size}");
     assert_eq!(each(&json(&project, "runs"), "status"), "succeeded");
 }
+
+#[test]
+fn an_operation_is_kept_as_failed_with_its_cause_or_as_cancelled() {
+    let project = Project::new(
+        "
+        === macros/m.sql
+        {% macro fails() %}{{ exceptions.raise_compiler_error('no luck') }}{% endmacro %}
+        {% macro endless() %}{{ print('begun') }}
+        {% do run_query('select sum(hash(range)) from range(1000000000000)') %}{% endmacro %}
+        ",
+    );
+    project.run("run-operation fails").expect(1);
+    let mut endless = super::Background::start(&project, "run-operation endless");
+    super::await_text(&project, "out", "begun");
+    assert_eq!(endless.end_with("INT"), Some(2));
+    let runs = json(&project, "runs");
+    assert_eq!([each(&runs, "status"), each(&runs, "error")], ["cancelled failed", "null no luck"]);
+}

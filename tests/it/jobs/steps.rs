@@ -236,3 +236,28 @@ fn the_demo_rides_out_an_outage_and_stops_at_a_bad_record() {
     assert!(project.run("build").expect(1).stdout.contains("not_null_stg_issues_user_login"));
     assert_eq!(project.rows("select count(*) from stg_issues where user_login is null"), "1");
 }
+
+#[test]
+fn a_step_can_backfill_a_range_that_variables_give() {
+    let project = job(
+        "steps:\n- {name: s, run: \"backfill --from {{ var('from', 1) }} --to 4 --step 1\"}",
+        "
+        === sources/raw.yml
+        files: {}
+        resources: [{name: t, path: t.csv, primary_key: n, incremental: {cursor_path: n}}]
+        === t.csv
+        n,word
+        1,a
+        2,b
+        3,c
+        4,d
+        === models/whole.sql
+        select 1 as id
+        ",
+    );
+    let output = project.run_args(&["job", "run", "j", "--vars", "{from: 2}"]).expect(0);
+    assert!(output.stdout.contains("not backfilled"), "{}", output.stdout);
+    assert_eq!(project.rows("select n from raw.t order by n"), "2 | 3");
+    project.edit("dabble.yml", "--to 4", "--to 0");
+    assert!(project.run("parse").expect(2).stderr.contains("dabble.yml:4"));
+}

@@ -1,6 +1,6 @@
 //! Holds the JSON Schemas to the readers, and to a real validator.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 use std::sync::Arc;
 
@@ -15,6 +15,15 @@ use crate::support::Project;
 const EXAMPLES: &str = include_str!("examples.txt");
 /// Too far from any real word for the reader to suggest one instead of listing them all.
 const WRONG: &str = "qqqqqqqqqqqqqqqqqqqqqqqq";
+
+/// The keys under which nothing is nonsense, each with another key of its mapping.
+const TAKE_ANYTHING: [(&str, &str); 5] = [
+    ("json", "method"),
+    ("data", "method"),
+    ("description", "nullable"),
+    ("primary_key", "lag"),
+    ("type", "lag"),
+];
 
 type Words = BTreeSet<String>;
 
@@ -72,6 +81,8 @@ struct Probe<'a> {
     path: &'a str,
     document: Json,
     unreached: &'a mut BTreeSet<Words>,
+    /// By a key, and all those of its mapping.
+    is_read: &'a mut BTreeMap<(String, Words), bool>,
 }
 
 impl<'a> Probe<'a> {
@@ -79,6 +90,18 @@ impl<'a> Probe<'a> {
         let mut document = self.document.clone();
         change(document.pointer_mut(place).unwrap());
         complaint(self.path, &document).unwrap_or_default()
+    }
+
+    /// A key is read if nonsense under it is refused. Some are read only beside certain others.
+    fn note_what_is_read(&mut self, place: &str, keys: &Words) {
+        for key in keys {
+            let is_refused =
+                |nonsense: Json| !self.complaint_after(place, |it| it[key] = nonsense).is_empty();
+            let id = (key.clone(), keys.clone());
+            let is_read = self.is_read.get(&id) == Some(&true)
+                || [json!([[{WRONG: 1}]]), json!({WRONG: 1})].into_iter().any(is_refused);
+            self.is_read.insert(id, is_read);
+        }
     }
 
     fn visit(&mut self, place: &str, schemas: &[&'a Json]) {
@@ -101,6 +124,7 @@ impl<'a> Probe<'a> {
                     };
                     assert_ne!(self.complaint_after(place, remove), "", "{at} does without {key}");
                 }
+                keys.iter().for_each(|keys| self.note_what_is_read(place, keys));
                 for key in fields.keys() {
                     let of_key = |it: &&'a Json| {
                         it["properties"]
@@ -138,14 +162,20 @@ fn the_schemas_have_the_keys_and_words_that_the_readers_take() {
     for name in ["source", "dabble"] {
         let root: Json =
             serde_json::from_str(&Project::empty().ok(&format!("schema {name}"))).unwrap();
-        let mut unreached = BTreeSet::new();
+        let (mut unreached, mut is_read) = (BTreeSet::new(), BTreeMap::new());
         sets_in(&root, &mut unreached);
         for (path, text) in examples().filter(|(path, _)| schema_name(path) == name) {
             let document = yaml::parse(&path.into(), text).unwrap().to_json();
             assert_eq!(complaint(path, &document), None);
-            Probe { root: &root, path, document, unreached: &mut unreached }.visit("", &[&root]);
+            let (unreached, is_read) = (&mut unreached, &mut is_read);
+            Probe { root: &root, path, document, unreached, is_read }.visit("", &[&root]);
         }
         assert!(unreached.is_empty(), "examples.txt never reaches {unreached:?}");
+        for ((key, keys), is_read) in is_read {
+            let is_free =
+                TAKE_ANYTHING.iter().any(|(it, other)| *it == key && keys.contains(*other));
+            assert!(is_read || is_free, "nothing reads `{key}` of {keys:?}");
+        }
     }
 }
 
