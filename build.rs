@@ -8,7 +8,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use base64::Engine;
-use sha2::{Digest, Sha512};
+use sha2::{Digest, Sha256, Sha512};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -19,7 +19,8 @@ const NPM_REVISION: &str = "r.1";
 struct Release {
     npm_platform: &'static str,
     npm_sha512: &'static str,
-    site_platform: &'static str,
+    github_platform: &'static str,
+    github_sha256: &'static str,
     library: &'static str,
 }
 
@@ -75,30 +76,35 @@ fn library(os: &str) -> &'static str {
 }
 
 fn release(os: &str, arch: &str) -> Result<Release> {
-    let (npm_platform, site_platform, npm_sha512) = match (os, arch) {
+    let (npm_platform, npm_sha512) = match (os, arch) {
         ("linux", "x86_64") => (
             "linux-x64",
-            "linux-amd64",
             "0VdXZQlCnD6oWwJABkp3ihZGBic/6Ora4PQekHv9jwa4Fe2OVcgm0hGtn6yyNGhURVDzZllMITEF98zdo6ussQ==",
         ),
         ("linux", "aarch64") => (
-            "linux-arm64",
             "linux-arm64",
             "V+oOWVY8qq7t5Uh+j8Hf+iwb4pLx2GsxAso1oGBP7ubf38QN1FGoPclJ8ByZob+ZcLdSDgwlS7QUbMB9pnCi2A==",
         ),
         ("macos", "x86_64") => (
             "darwin-x64",
-            "osx-universal",
             "mkPKjf7YR6xk8r5nVyHYjbybrQxMW+mfXJwl2otSKi8bireJV+xaOodyxqzP2cqPB95rpIg1owfYjFfUyLi7NQ==",
         ),
         ("macos", "aarch64") => (
             "darwin-arm64",
-            "osx-universal",
             "vay0TmtEaUM7Dm7z1nXlxy2KOcwlY3Xq+wAHRbkuOYmJu//qjcZBT7ijT4qE6m5qGyuLSOiq3w36ShCYApL4yg==",
         ),
         _ => return Err(format!("there is no prebuilt one for {os} on {arch}").into()),
     };
-    Ok(Release { npm_platform, npm_sha512, site_platform, library: library(os) })
+    let (github_platform, github_sha256) = match npm_platform {
+        "linux-x64" => {
+            ("linux-amd64", "993ad89e7dfca66cd6da994c2cad090c2fc160ddf9f550498a098ab4bb13cfb1")
+        }
+        "linux-arm64" => {
+            ("linux-arm64", "c60eecf91143ca6bbac55c4f4d40dc22520488b0ac257c86e0fe9a2b451cf2b7")
+        }
+        _ => ("osx-universal", "14cd63180614cfd961f7959146ecd9087527ff20b67311efdc3fa1c29c18204d"),
+    };
+    Ok(Release { npm_platform, npm_sha512, github_platform, github_sha256, library: library(os) })
 }
 
 /// Returns the folder that holds the library, fetching it first if need be.
@@ -116,7 +122,7 @@ fn installed(release: &Release) -> Result<PathBuf> {
         let unpacked = if Command::new("npm").arg("--version").output().is_ok() {
             from_npm(release, scratch.path())?
         } else {
-            from_site(release, scratch.path())?
+            from_github(release, scratch.path())?
         };
         // A rename, so that a build running alongside never links half a file.
         fs::rename(unpacked, library)?;
@@ -136,10 +142,15 @@ fn from_npm(release: &Release, scratch: &Path) -> Result<PathBuf> {
     Ok(scratch.join("package").join(release.library))
 }
 
-fn from_site(release: &Release, scratch: &Path) -> Result<PathBuf> {
-    let archive = format!("duckdb-shared-libs-{}.tar.gz", release.site_platform);
-    let url = format!("https://install.duckdb.org/v{VERSION}/{archive}");
+fn from_github(release: &Release, scratch: &Path) -> Result<PathBuf> {
+    let archive = format!("duckdb-shared-libs-{}.tar.gz", release.github_platform);
+    let url = format!("https://github.com/duckdb/duckdb/releases/download/v{VERSION}/{archive}");
     run(scratch, "curl", &["--proto", "=https", "-fsSL", "-o", &archive, &url])?;
+    let digest = Sha256::digest(fs::read(scratch.join(&archive))?);
+    if digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>() != release.github_sha256
+    {
+        return Err(format!("{url} does not have the pinned checksum").into());
+    }
     run(scratch, "tar", &["xzf", &archive])?;
     Ok(scratch.join(release.library))
 }
