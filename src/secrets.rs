@@ -11,27 +11,43 @@ use serde_json::Value as Json;
 /// Environment variables whose names start so hold secrets.
 pub const PREFIX: &str = "DBT_ENV_SECRET";
 
-/// A name that has one of these among its words holds a secret.
-const WORDS: [&str; 15] = [
-    "authorization",
-    "cookie",
+/// A name that holds one of these, however its words are joined, is a secret's.
+const PARTS: [&str; 13] = [
     "token",
     "secret",
-    "secrets",
-    "sig",
-    "signature",
     "password",
     "passwd",
-    "pass",
-    "key",
+    "passphrase",
     "apikey",
-    "credentials",
-    "webhook",
-    "dsn",
+    "accesskey",
+    "privatekey",
+    "authoriz",
+    "authentic",
+    "cookie",
+    "signature",
+    "credential",
 ];
 
-/// Hiding shorter values would blot out ordinary words.
-pub const SHORTEST: usize = 6;
+/// So is one of these alone. Among other words, as in `sort_key`, it may be.
+const WORDS: [&str; 7] = ["key", "appid", "auth", "sig", "pass", "webhook", "dsn"];
+
+/// Headers that say only how to answer, and any whose name ends in `-version`.
+const PLAIN_HEADERS: [&str; 8] = [
+    "accept",
+    "accept-charset",
+    "accept-encoding",
+    "accept-language",
+    "cache-control",
+    "content-type",
+    "prefer",
+    "user-agent",
+];
+
+/// A shorter value may be part of any word, so it is hidden only where it stands alone.
+pub const SHORT: usize = 6;
+
+/// A value that only may be a secret is taken for one from this length.
+pub const SHORTEST_DOUBTFUL: usize = 12;
 
 /// The longest first.
 static KNOWN: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
@@ -41,9 +57,25 @@ static KNOWN: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
     known.into()
 });
 
-pub fn is_secret_name(name: &str) -> bool {
+/// Whether a key, a header, a parameter or a variable of this name surely holds a secret.
+pub fn names_secret(name: &str) -> bool {
+    let joined = name.to_lowercase().replace(['_', '-'], "");
+    PARTS.iter().any(|part| joined.contains(part)) || is_word(name)
+}
+
+pub fn may_name_secret(name: &str) -> bool {
+    let last_hump = name.rfind(|c: char| c.is_ascii_uppercase()).map(|at| &name[at..]);
+    names_secret(name) || name.split(|c: char| !c.is_alphanumeric()).chain(last_hump).any(is_word)
+}
+
+fn is_word(word: &str) -> bool {
+    WORDS.iter().any(|known| known.eq_ignore_ascii_case(word))
+}
+
+/// Any other header may grant access, whatever it is called.
+pub fn is_plain_header(name: &str) -> bool {
     let name = name.to_lowercase();
-    name.ends_with("password") || name.split(['_', '-']).any(|word| WORDS.contains(&word))
+    PLAIN_HEADERS.contains(&&*name) || name.ends_with("-version")
 }
 
 fn learn(known: &mut Vec<String>, secrets: impl IntoIterator<Item = String>) {
@@ -51,7 +83,7 @@ fn learn(known: &mut Vec<String>, secrets: impl IntoIterator<Item = String>) {
         // SQL and JSON may echo a secret with its quotes escaped, and a log line by line.
         let quoted = Json::from(&*secret).to_string();
         known.extend([secret.replace('\'', "''"), quoted[1..quoted.len() - 1].to_owned()]);
-        known.extend(secret.lines().filter(|line| line.len() >= SHORTEST).map(str::to_owned));
+        known.extend(secret.lines().filter(|line| line.len() >= SHORT).map(str::to_owned));
         known.push(secret);
     }
     longest_first(known);
@@ -71,18 +103,20 @@ pub fn keep_secret(secret: &str) {
 pub fn learn_from_profile(target: &Json) {
     let (mut secrets, mut plain) = (Vec::new(), Vec::new());
     sort_out("", target, &mut secrets, &mut plain);
-    // A password that is also the user's name or the database's is shown anyway.
-    secrets.retain(|secret| secret.len() >= SHORTEST && !plain.contains(&&**secret));
+    // A password that is in the user's name or the database's is shown anyway, and templates
+    // need those as they are.
+    secrets.retain(|secret| !plain.iter().any(|text| places(text, secret).next().is_some()));
     learn(&mut KNOWN.write(), secrets);
 }
 
 fn sort_out<'a>(key: &str, value: &'a Json, secrets: &mut Vec<String>, plain: &mut Vec<&'a str>) {
     match value {
-        Json::String(text) if is_secret_name(key) => secrets.push(text.clone()),
-        Json::String(text) => {
-            plain.push(text);
-            secrets.extend(in_address(text));
-        }
+        Json::String(text) if may_name_secret(key) => secrets.push(text.clone()),
+        Json::Number(digits) if names_secret(key) => secrets.push(digits.to_string()),
+        Json::String(text) => match in_address(text) {
+            within if within.is_empty() => plain.push(text),
+            within => secrets.extend(within),
+        },
         Json::Array(items) => items.iter().for_each(|item| sort_out(key, item, secrets, plain)),
         Json::Object(fields) => {
             fields.iter().for_each(|(key, it)| sort_out(key, it, secrets, plain))
@@ -97,14 +131,15 @@ pub fn in_address(text: &str) -> Vec<String> {
     let decoded = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
     let host = text.split_once("://").and_then(|(_, rest)| rest.split(['?', '#', ' ']).next());
     let login = host.and_then(|host| Some(host.rsplit_once('@')?.0));
-    // A login with no password is a token.
-    let password = login.map(|login| login.split_once(':').map_or(login, |(_, it)| it));
+    // A login with no password is a token, unless it is as short as `git`.
+    let token = login.filter(|login| login.len() >= SHORT);
+    let password = login.and_then(|login| Some(login.split_once(':')?.1)).or(token);
     let pairs = text.split(['?', '&', ';', ' ', ':']).filter_map(|pair| pair.split_once('='));
-    let named = pairs.filter(|(name, _)| is_secret_name(name));
+    let named = pairs.filter(|(name, _)| may_name_secret(name));
     let parts = password.into_iter().chain(named.map(|(_, value)| value.trim_matches('\'')));
     let spellings = parts.flat_map(|part| [part.to_owned(), decoded(part)]);
     let header = login.map(|login| BASE64_STANDARD.encode(decoded(login)));
-    spellings.chain(header).filter(|secret| secret.len() >= SHORTEST).collect()
+    spellings.chain(header).filter(|secret| !secret.is_empty()).collect()
 }
 
 pub fn without_secrets(text: String) -> String {
@@ -113,9 +148,48 @@ pub fn without_secrets(text: String) -> String {
 
 /// Blots out each of `secrets`, which must be [`longest_first`].
 pub fn hide(text: String, secrets: &[String]) -> String {
-    let blot = |text: String, secret: &String| match text.contains(secret) {
-        true => text.replace(secret, "*****"),
-        false => text,
+    secrets.iter().fold(text, |text, secret| {
+        let (mut blotted, mut done) = (String::new(), 0);
+        for start in places(&text, secret) {
+            blotted.extend([&text[done..start], "*****"]);
+            done = start + secret.len();
+        }
+        if done == 0 { text } else { blotted + &text[done..] }
+    })
+}
+
+/// Where `text` shows a secret.
+fn places<'a>(text: &'a str, secret: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let stands_alone = |start: &usize| {
+        let (before, after) = (&text[..*start], &text[start + secret.len()..]);
+        let follows_escape = matches!(before.as_bytes(), [.., b'%', _, _] | [.., b'\\', _]);
+        (follows_escape || !before.ends_with(char::is_alphanumeric))
+            && !after.starts_with(char::is_alphanumeric)
     };
-    secrets.iter().fold(text, blot)
+    let found = text.match_indices(secret).map(|(start, _)| start);
+    found.filter(move |start| secret.len() >= SHORT || !secret.is_empty() && stands_alone(start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_secret_is_hidden_only_where_it_stands_alone() {
+        let hidden = hide("pin, spin, pins, a%20pin, me:pin@host".into(), &["pin".into()]);
+        assert_eq!(hidden, "*****, spin, pins, a%20*****, me:*****@host");
+    }
+
+    #[test]
+    fn names_are_known_however_their_words_are_joined() {
+        for name in ["X-Api-Key", "api_key", "apiKey", "PGPASSWORD", "pass", "appid"] {
+            assert!(names_secret(name), "{name}");
+        }
+        for name in ["sort_key", "X-Auth", "licenseKey", "SLACK_WEBHOOK"] {
+            assert!(may_name_secret(name) && !names_secret(name), "{name}");
+        }
+        for name in ["sslkey", "author", "passenger", "keyword"] {
+            assert!(!may_name_secret(name), "{name}");
+        }
+    }
 }

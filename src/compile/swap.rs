@@ -34,6 +34,18 @@ impl Session {
         self.keeping_views(relation, may_go, || self.keeping_access(relation, kind, create))
     }
 
+    /// As [`Session::swap_in`], where no hook follows that might add the same things.
+    pub fn swap_in_with_additions(
+        &self,
+        staged: &Listed,
+        relation: &Relation,
+        may_go: MayGo<'_>,
+    ) -> Result<()> {
+        let additions = self.additions(relation)?;
+        self.swap_in(staged, relation, may_go)?;
+        self.add_again(relation, &additions)
+    }
+
     /// Puts `staged`, of the same schema, in the place of `relation`.
     pub fn swap_in(&self, staged: &Listed, relation: &Relation, may_go: MayGo<'_>) -> Result<()> {
         let rename = |kind, from: &Relation, to: &Relation| {
@@ -69,6 +81,25 @@ impl Session {
             }
             Err(error) => Err(error),
         }
+    }
+
+    /// What people have added to a relation, for [`Session::add_again`] once it has been replaced.
+    pub fn additions(&self, relation: &Relation) -> Result<String, SqlError> {
+        self.with(|connection| connection.additions(relation))
+    }
+
+    pub fn add_again(&self, relation: &Relation, additions: &str) -> Result<()> {
+        if additions.is_empty() {
+            return Ok(());
+        }
+        self.with(|connection| connection.execute(additions)).map_err(|error| {
+            Diagnostic::from(error)
+                .note(format!(
+                    "while giving the new {relation} the keys, indexes, triggers and publications \
+                    that were added to the old"
+                ))
+                .hint("change or drop the one that no longer fits")
+        })
     }
 
     /// Tries a `create or replace view`, which would by itself reset the view's security options.

@@ -55,6 +55,8 @@ impl Database {
     pub fn open(&self, cancel: &Cancel, guarded: bool) -> Result<Arc<Session>> {
         let mut connection = self.patiently(cancel, || self.connect(cancel))?;
         self.watchers.iter().for_each(|watchers| connection.watch(watchers()));
+        let report = self.report.clone();
+        connection.watch_waits(Arc::new(move |holder| report(Progress::Waiting(holder))));
         Ok(Session::new(connection, &self.catalog, cancel, guarded))
     }
 

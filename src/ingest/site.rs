@@ -30,13 +30,9 @@ impl<'a> Site<'a> {
         self.root.sibling(&self.session.dialect.fit(name))
     }
 
-    /// One of dabble's own tables. On a server, whoever loads this schema must find the same one,
-    /// whatever their target's schema, and others need no access to it.
+    /// One of dabble's own tables, which whoever loads this schema finds, whatever their target's.
     pub fn own_table(&self, name: &str) -> Relation {
-        let dialect = self.session.dialect;
-        let is_shared = dialect.loading.take_turn.is_some() || !dialect.has_transactions;
-        let schema = if is_shared { &format!("_dabble_{}", self.root.schema()) } else { "_dabble" };
-        Relation::new(self.root.database(), &dialect.fit(schema), name)
+        self.session.dialect.own_table(self.root.database(), self.root.schema(), name)
     }
 
     pub fn column(&self, name: &str) -> String {

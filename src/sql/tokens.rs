@@ -28,10 +28,10 @@ impl Token<'_> {
 
 /// Every token but comments and white space.
 pub fn tokens(sql: &str) -> impl Iterator<Item = Token<'_>> {
-    let mut at = 0;
+    let (mut at, mut comments_nest) = (0, true);
     std::iter::from_fn(move || {
         while at < sql.len() {
-            let (kind, length) = next(&sql[at..]);
+            let (kind, length) = next(&sql[at..], &mut comments_nest);
             let start = at;
             at += length;
             if let Some(kind) = kind {
@@ -47,14 +47,23 @@ pub fn is_word(c: char) -> bool {
 }
 
 /// The kind and length of what `rest` starts with. Comments and white space have no kind.
-fn next(rest: &str) -> (Option<TokenKind>, usize) {
+fn next(rest: &str, comments_nest: &mut bool) -> (Option<TokenKind>, usize) {
     let until = |from: usize, end: &str| {
         rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len())
     };
     let first = rest.chars().next().unwrap_or_default();
     match first {
         '-' if rest.starts_with("--") => (None, rest.find(['\n', '\r']).unwrap_or(rest.len())),
-        '/' if rest.starts_with("/*") => (None, block_comment(rest.as_bytes())),
+        '/' if rest.starts_with("/*") => {
+            // Trino's do not nest. What has no end if they do is read that way, and what has none
+            // either way is a token, so that the engine is asked about it and nothing is skipped.
+            let nested = comments_nest.then(|| nested_comment(rest.as_bytes())).flatten();
+            *comments_nest = nested.is_some();
+            match nested.or_else(|| rest[2..].find("*/").map(|at| at + 4)) {
+                Some(length) => (None, length),
+                None => (Some(TokenKind::Text), rest.len()),
+            }
+        }
         '\'' => (Some(TokenKind::Text), until(1, "'")),
         '"' => (Some(TokenKind::Quoted), until(1, "\"")),
         'e' | 'E' if rest[1..].starts_with('\'') => {
@@ -71,7 +80,7 @@ fn next(rest: &str) -> (Option<TokenKind>, usize) {
     }
 }
 
-fn block_comment(bytes: &[u8]) -> usize {
+fn nested_comment(bytes: &[u8]) -> Option<usize> {
     let (mut at, mut depth) = (2, 1);
     while at < bytes.len() && depth > 0 {
         (at, depth) = match &bytes[at..] {
@@ -80,7 +89,7 @@ fn block_comment(bytes: &[u8]) -> usize {
             _ => (at + 1, depth),
         };
     }
-    at
+    (depth == 0).then_some(at)
 }
 
 fn escape_string(bytes: &[u8]) -> usize {

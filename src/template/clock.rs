@@ -19,13 +19,14 @@ const WHILE_RUNNING: Duration = Duration::from_secs(10);
 const REMEMBERED: Duration = Duration::from_secs(1);
 const SECOND_CHANCE: Duration = Duration::from_millis(20);
 
-/// Few templates take this many turns, and the others never look at the clock.
-const TURNS_PER_LOOK: u64 = 64;
+/// Asking for processor time is a system call. Few templates run this long, and the others never do.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(5);
 
 thread_local! {
     /// The loop turns and macro calls of the outermost running template.
     static TURNS: Cell<u64> = const { Cell::new(0) };
     static LIMIT: Cell<Duration> = const { Cell::new(WHILE_RUNNING) };
+    static NEXT_LOOK: Cell<Option<Instant>> = const { Cell::new(None) };
     static STARTED: Cell<Option<Duration>> = const { Cell::new(None) };
     /// Time is up, and no program has been blamed yet.
     static IS_OVERDUE: Cell<bool> = const { Cell::new(false) };
@@ -50,12 +51,15 @@ pub fn turns() -> u64 {
 }
 
 pub fn take_turn(program: &Runaway, mode: Mode) -> Result<()> {
-    if turns() == 0 {
+    let instant = Instant::now();
+    if TURNS.replace(turns() + 1) == 0 {
+        NEXT_LOOK.set(Some(instant + BETWEEN_LOOKS));
         LIMIT.set(if mode == Mode::Parse { WHILE_PARSING } else { WHILE_RUNNING });
     }
-    if TURNS.replace(TURNS.get() + 1) % TURNS_PER_LOOK != TURNS_PER_LOOK - 1 {
+    if Some(instant) < NEXT_LOOK.get() {
         return Ok(());
     }
+    NEXT_LOOK.set(Some(instant + BETWEEN_LOOKS));
     let now = processor_time();
     let spent = now.saturating_sub(STARTED.get().unwrap_or(now));
     STARTED.set(STARTED.get().or(Some(now)));

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::Value;
+use super::{Value, memory};
 use crate::diagnostic::Result;
 
 /// The stack that a rendering thread needs to reach every limit below, even unoptimised.
@@ -23,14 +23,18 @@ pub fn check_text(bytes: usize) -> Result<()> {
     if bytes > MAX_TEXT_BYTES {
         bail!("this text would be longer than {} MiB", MAX_TEXT_BYTES >> 20);
     }
-    Ok(())
+    check_memory()
 }
 
 pub fn check_items(count: usize) -> Result<()> {
     if count > MAX_ITEMS {
         bail!("this collection would have more than {MAX_ITEMS} items");
     }
-    Ok(())
+    check_memory()
+}
+
+pub fn check_memory() -> Result<()> {
+    if CALLS.get() == 0 { Ok(()) } else { memory::check() }
 }
 
 /// Appends to a text that must stay within bounds.
@@ -58,6 +62,9 @@ impl CallGuard {
     pub fn enter() -> Result<Self> {
         if CALLS.get() >= MAX_CALLS {
             bail!("macro calls are nested more than {MAX_CALLS} deep: is the recursion endless?");
+        }
+        if CALLS.get() == 0 {
+            memory::reset();
         }
         CALLS.set(CALLS.get() + 1);
         Ok(Self(()))

@@ -1,13 +1,13 @@
 //! Incremental models: new rows are staged, the columns reconciled, and a strategy moves them in.
 
-use super::Outcome;
 use super::staged::Staged;
 use super::store::{self, columns_of, value};
+use super::{Outcome, unkeyed};
 use crate::compile::NodeContext;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::context::{ColumnChanges, ColumnValue, lacking};
 use crate::template::{self, Value, dict, from_json, list};
-use crate::warehouse::{Column, Relation, RelationKind, quote_identifier};
+use crate::warehouse::{Relation, RelationKind, SqlType, quote_identifier};
 
 pub fn build(cx: &NodeContext) -> Result<Outcome> {
     let sql = store::compile_query(cx)?;
@@ -31,11 +31,13 @@ pub fn write(cx: &NodeContext, sql: &str) -> Result<Option<u64>> {
     }
     let staged = Staged::new(cx, sql)?;
     let columns = reconcile(cx, &staged.relation)?;
+    let rest = unkeyed::without_stored(cx, name, &staged.relation)?;
+    let incoming = rest.as_ref().unwrap_or(&staged);
     let predicates =
         [node.config.strings("predicates"), node.config.strings("incremental_predicates")].concat();
     let arguments = dict([
         ("target_relation", value(&node.relation, RelationKind::Table)),
-        ("temp_relation", value(&staged.relation, RelationKind::Table)),
+        ("temp_relation", value(&incoming.relation, RelationKind::Table)),
         ("unique_key", from_json(node.config.get("unique_key"))),
         ("dest_columns", columns),
         (
@@ -44,8 +46,8 @@ pub fn write(cx: &NodeContext, sql: &str) -> Result<Option<u64>> {
         ),
     ]);
     cx.execute(&template::to_text(&cx.call(&strategy, &[arguments], &[])?))?;
-    let rows = staged.rows;
-    staged.discard().map(|()| rows)
+    let rows = incoming.rows;
+    rest.into_iter().chain([staged]).try_for_each(Staged::discard).map(|()| rows)
 }
 
 /// Applies `on_schema_change`, and gives the columns to write.
@@ -70,19 +72,29 @@ fn reconcile(cx: &NodeContext, staged: &Relation) -> Result<Value> {
     Err(ColumnChanges { added: Vec::new(), retyped: Vec::new(), ..changes }.refusal(node))
 }
 
-/// A warehouse rounds a fraction into a column of whole numbers, and says nothing.
+/// A warehouse rounds a value to fit its column, or cuts the time off a date, and says nothing.
 fn refuse_rounding(cx: &NodeContext, staged: &Relation, changes: &ColumnChanges) -> Result<()> {
-    let is_whole = |it: &&Column| it.sql_type().is_whole();
-    let has_fractions = |it: &&Column| it.sql_type().is_numeric() && !is_whole(it);
-    for column in changes.retyped.iter().filter(has_fractions) {
-        if !changes.old.iter().filter(is_whole).any(|old| old.is_named(&column.name)) {
-            continue;
-        }
-        let name = quote_identifier(&column.name);
-        let search = format!("select {name} from {staged} where {name} <> round({name}) limit 1");
+    for column in &changes.retyped {
+        let Some(old) = changes.old.iter().find(|old| old.is_named(&column.name)) else { continue };
+        let (name, new) = (quote_identifier(&column.name), column.sql_type());
+        let has_fractions = new.is_numeric() && !new.is_whole();
+        let is_changed = match old.sql_type() {
+            stored if stored.is_whole() && has_fractions => format!("{name} <> round({name})"),
+            // A float is only near its digits, so it is let be.
+            SqlType::Decimal { scale, .. }
+                if matches!(new, SqlType::Decimal { .. } | SqlType::Numeric) =>
+            {
+                format!("{name} <> round({name}, {scale})")
+            }
+            SqlType::Date if matches!(new, SqlType::Timestamp | SqlType::Instant) => {
+                format!("{name} <> date_trunc('day', {name})")
+            }
+            _ => continue,
+        };
+        let search = format!("select {name} from {staged} where {is_changed} limit 1");
         if let Some(value) = cx.execute(&search)?.rows.concat().first() {
-            let message =
-                format!("the table's column {name} holds whole numbers, and would round {value}");
+            let stored = &old.data_type;
+            let message = format!("the table's column {name} is {stored}, and would round {value}");
             return Err(Diagnostic::error(message)
                 .hint("rebuild it with `--full-refresh`, or round the value in the model"));
         }

@@ -14,6 +14,7 @@ mod staged;
 mod store;
 mod test;
 mod unit_test;
+mod unkeyed;
 
 use serde_json::Value as Json;
 

@@ -54,8 +54,12 @@ pub fn with_some_hooks<T>(
         if wanted { cx.run_hooks(key, in_transaction) } else { Ok(()) }
     };
     hooks(pre, "pre-hook", false)?;
+    // They come after the hooks, which would fail to make what is there already.
+    let mut additions = String::new();
+    let has_late_hooks = post && node.config.hooks("post-hook").any(|hook| !hook.transaction);
     let written = session.atomically(|| {
         hooks(pre, "pre-hook", true)?;
+        additions = session.additions(&node.relation)?;
         let written = write()?;
         let this = value(&node.relation, kind);
         if node.config.has("grants") {
@@ -66,10 +70,15 @@ pub fn with_some_hooks<T>(
                 cx.macro_sql("persist_docs", &[this, cx.context.callable("model")?])
             })?;
         }
-        hooks(post, "post-hook", true).map(|()| written)
+        hooks(post, "post-hook", true)?;
+        if !has_late_hooks {
+            session.add_again(&node.relation, &std::mem::take(&mut additions))?;
+        }
+        Ok(written)
     })?;
     session.catalog.record(&node.relation, kind);
-    hooks(post, "post-hook", false).map(|()| written)
+    let late = hooks(post, "post-hook", false);
+    late.and(session.add_again(&node.relation, &additions)).map(|()| written)
 }
 
 /// Builds a plain view or table. Gives a table's row count.

@@ -97,6 +97,14 @@ impl Dialect {
         relation.sibling(&self.fit(&format!("{}{suffix}", relation.identifier())))
     }
 
+    /// One of dabble's own tables about what is in `schema`. On a server, whose users share a
+    /// database and not their privileges, each schema has its own.
+    pub fn own_table(&self, database: &str, schema: &str, name: &str) -> Relation {
+        let is_server = self.loading.take_turn.is_some() || !self.has_transactions;
+        let own = if is_server { &format!("_dabble_{schema}") } else { "_dabble" };
+        Relation::new(database, &self.fit(own), name)
+    }
+
     /// Equal for two names just if this engine takes them for one relation.
     pub fn key(&self, relation: &Relation) -> String {
         if self.tells_case_apart { relation.folded().parts.join(".") } else { relation.key() }

@@ -28,6 +28,7 @@ use serde_json::{Map, Value as Json};
 pub use self::cancel::Cancel;
 pub use self::connection::{
     Catalogued, Connection, Interrupt, Listed, ProgressWatcher, StatementProgress, UnboundView,
+    WaitWatcher,
 };
 pub use self::dialect::{Dialect, random_tag, shorten};
 pub use self::duckdb::ExternalFiles;
@@ -59,12 +60,10 @@ pub trait Warehouse: Send + Sync {
     /// The database and the schema in which relations live by default.
     fn home(&self) -> (&str, &str);
 
-    /// One of dabble's own tables. On a server, where targets share a database and not their
-    /// privileges, each has its own schema of them.
+    /// One of dabble's own tables about this target.
     fn own_table(&self, name: &str) -> Relation {
         let (database, schema) = self.home();
-        let own = if self.is_remote() { format!("_dabble_{schema}") } else { "_dabble".to_owned() };
-        Relation::new(database, &self.dialect().fit(&own), name)
+        self.dialect().own_table(database, schema, name)
     }
 
     /// Where it is, for people to read: a path, or `user@host:port/database`. It holds no secret.

@@ -181,6 +181,20 @@ impl History {
         self.note.write(session)
     }
 
+    /// Stores this, which was read earlier, in place of what has been stored since.
+    pub fn revert(self, session: &Session) -> Result<()> {
+        let (mut now, Kept { count, mut versions, .. }) =
+            (Self::of(session, &self.relation)?, self.note.value);
+        let later = std::mem::take(&mut now.note.value.versions);
+        let is_intact = |version: &Version| {
+            version.place != Place::Copy || later.iter().any(|it| it.number == version.number)
+        };
+        versions.retain(is_intact);
+        versions.extend(later.into_iter().filter(|version| version.number > count));
+        (now.note.value.count, now.note.value.versions) = (count, versions);
+        now.save(session, |version| version.number > count)
+    }
+
     pub fn has_expired_versions(&self) -> bool {
         self.note.value.versions.iter().any(Version::has_expired)
     }

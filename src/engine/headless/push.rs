@@ -203,7 +203,7 @@ impl Push<'_> {
         let is_pushed = |view: &Relation| {
             self.tables.iter().any(|table| table.destination.relation.key() == view.key())
         };
-        session.swap_in(&staged, &table.destination.relation, &is_pushed)
+        session.swap_in_with_additions(&staged, &table.destination.relation, &is_pushed)
     }
 
     /// So that a save there knows which of the tables hold history.

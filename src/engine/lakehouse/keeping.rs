@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::warn;
-use crate::compile::lakehouse::versions::Cause;
+use crate::compile::lakehouse::versions::{Cause, History};
 use crate::compile::{Invocation, Message, NodeContext, Session};
 use crate::diagnostic::Result;
 use crate::engine::ledger;
@@ -64,12 +64,7 @@ pub(super) fn keep_family(
 }
 
 /// Keeps what is about to be lost, unless its node says to keep nothing. Says whether it did.
-pub(super) fn rescue(
-    project: &Project,
-    session: &Session,
-    root: &Relation,
-    cause: Cause,
-) -> Result<bool> {
+fn rescue(project: &Project, session: &Session, root: &Relation, cause: Cause) -> Result<bool> {
     let node = owner(project, root);
     if node.and_then(|node| node.time_travel()).is_some_and(|time| time.is_zero()) {
         return Ok(false);
@@ -158,8 +153,41 @@ pub fn before_replacements(invocation: &Invocation, session: &Session) -> Result
     Ok(())
 }
 
-/// Keeps the tables and views that `drop` statements name, or whose schemas they do.
-pub(super) fn before_drops(cx: &NodeContext, statements: &str) -> Result<()> {
+/// A relation that has been kept because it is about to be dropped.
+pub(super) struct Rescued {
+    root: Relation,
+    /// Its history and its child tables', as they were before that.
+    earlier: Vec<History>,
+}
+
+impl Rescued {
+    pub fn before_drop(
+        project: &Project,
+        session: &Session,
+        root: &Relation,
+    ) -> Result<Option<Self>> {
+        let tables = family(session, root, owner(project, root))?;
+        let earlier = tables.iter().map(|it| History::of(session, it)).collect::<Result<_>>()?;
+        let is_kept = rescue(project, session, root, Cause::BeforeDrop)?;
+        Ok(is_kept.then(|| Self { root: root.clone(), earlier }))
+    }
+
+    /// After a failure: if the tables all stand as they were kept, lets go of the copies, and says
+    /// so. In any doubt they stay.
+    pub fn undo_if_spared(self, session: &Session) -> bool {
+        let stands = |it: &History| keep::stands_as_kept(session, &it.relation).unwrap_or(false);
+        self.earlier.iter().all(stands)
+            && self.earlier.into_iter().all(|it| it.revert(session).is_ok())
+    }
+}
+
+/// Does `work`, having kept the tables and views that its `drop` statements name, or whose schemas
+/// they do.
+pub(super) fn around_drops<T>(
+    cx: &NodeContext,
+    statements: &str,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     let (project, session) = (cx.project(), cx.session());
     let mut doomed = Vec::new();
     for name in sql::dropped(statements, &["table", "view"]) {
@@ -178,13 +206,20 @@ pub(super) fn before_drops(cx: &NodeContext, statements: &str) -> Result<()> {
             doomed.extend(listed.into_iter().map(|listed| listed.relation));
         }
     }
-    let mut schemas = BTreeMap::new();
+    let (mut schemas, mut all) = (BTreeMap::new(), Vec::new());
     for relation in &doomed {
-        if rescue(project, session, relation, Cause::BeforeDrop)? {
-            let told = format!("kept a copy of {relation}, which `undrop` brings back");
-            (cx.invocation().say)(Message::Info(told));
+        if let Some(rescued) = Rescued::before_drop(project, session, relation)? {
             schemas.insert(relation.sibling("").key(), relation);
+            all.push(rescued);
         }
     }
-    schemas.into_values().try_for_each(|table| keep::sweep(session, table))
+    schemas.into_values().try_for_each(|table| keep::sweep(session, table))?;
+    let outcome = work();
+    for rescued in all {
+        let told = format!("kept a copy of {}, which `undrop` brings back", rescued.root);
+        if outcome.is_ok() || !rescued.undo_if_spared(session) {
+            (cx.invocation().say)(Message::Info(told));
+        }
+    }
+    outcome
 }

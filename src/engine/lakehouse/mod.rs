@@ -30,8 +30,7 @@ pub fn around_statements<T>(
     named.retain(|node| lower.contains(&node.relation.identifier().to_lowercase()));
     let value = keeping::with_versions(cx, &named, || {
         // Last of all, since it ends the present version of what it keeps.
-        keeping::before_drops(cx, statements)?;
-        work()
+        keeping::around_drops(cx, statements, work)
     })?;
     refresh_materialized_views(cx);
     Ok(value)

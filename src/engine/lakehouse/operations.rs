@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::keeping::{family, keep_family, owner, rescue};
+use super::keeping::{Rescued, family, keep_family, owner};
 use super::{pools, refresh_materialized_views};
 use crate::compile::lakehouse::versions::{Cause, History, Version, local_time};
 use crate::compile::{NodeContext, lakehouse};
@@ -13,7 +13,7 @@ use crate::formats::output::aligned;
 use crate::ingest;
 use crate::project::{NodeIndex, Project, config};
 use crate::transform::lakehouse::keep;
-use crate::warehouse::{Cell, Column, Relation, Table};
+use crate::warehouse::{Cell, Column, Relation, RelationKind, Table};
 
 /// Each operation's name, the arguments that it needs, and those that it may have.
 const SIGNATURES: [(&str, &[&str], &[&str]); 7] = [
@@ -54,7 +54,7 @@ pub fn parse(name: &str, arguments: &Map<String, Json>) -> Option<Result<Asked>>
         "refresh_dynamic_table" => return Some(Ok(Asked::Refresh(first))),
         "optimize_table" => Operation::Optimize { relation: first, condition: given("where") },
         "undrop" => Operation::Undrop { relation: first },
-        "drop_object" => Operation::Drop { relation: first },
+        "drop_object" => Operation::Drop { relation: first, kind: given("type") },
         "restore_table" => match given("version").and_then(|number| number.parse().ok()) {
             Some(version) => Operation::Restore { relation: first, version },
             None => return Some(Err(misused("`version` must be a whole number".to_owned()))),
@@ -72,7 +72,7 @@ pub fn perform(cx: &NodeContext, operation: &Operation) -> Result<String> {
         Operation::Optimize { relation, condition } => {
             lakehouse::optimize(session, &table(relation)?, condition.as_deref())?
         }
-        Operation::Drop { relation } => drop_object(cx, &table(relation)?)?,
+        Operation::Drop { relation, kind } => drop_object(cx, &table(relation)?, kind.as_deref())?,
         Operation::Undrop { relation } => undrop(cx, &table(relation)?)?,
         Operation::Restore { relation, version } => restore(cx, &table(relation)?, *version)?,
         Operation::ShowHistory { schema } => history(cx, schema.as_deref())?,
@@ -96,19 +96,38 @@ pub fn dynamic_table(project: &Project, name: &str) -> Result<NodeIndex> {
     }
 }
 
-fn drop_object(cx: &NodeContext, root: &Relation) -> Result<String> {
+fn drop_object(cx: &NodeContext, root: &Relation, wanted: Option<&str>) -> Result<String> {
     let (project, session) = (cx.project(), cx.session());
-    if session.kind_of(root)?.is_none() {
+    let Some(kind) = session.kind_of(root)? else {
         return Ok(format!("there is no {root} to drop"));
+    };
+    if let Some(wanted) = wanted.map(|it| it.trim().to_lowercase().replace(' ', "_"))
+        && wanted != kind.as_str()
+    {
+        // A dynamic table is a table to the engine, and so may a materialized view be.
+        let record = ledger::read(&project.globals, session)?.remove(&root.key());
+        if kind != RelationKind::Table || record.is_none_or(|it| it.materialized != wanted) {
+            return Err(Diagnostic::error(format!(
+                "{root} is a {kind}, and not of type `{wanted}`"
+            ))
+            .hint("nothing was dropped: check its name and its `type`"));
+        }
     }
-    let is_kept = rescue(project, session, root, Cause::BeforeDrop)?;
     let tables = family(session, root, owner(project, root))?;
-    session.atomically(|| {
+    let rescued = Rescued::before_drop(project, session, root)?;
+    let is_kept = rescued.is_some();
+    let dropped = session.atomically(|| {
         tables.iter().rev().try_for_each(|table| {
             let Some(listed) = session.find(table)? else { return Ok(()) };
             Ok(session.execute(&format!("drop {} {}", listed.kind, listed.relation)).map(drop)?)
         })
-    })?;
+    });
+    if let Err(error) = dropped {
+        if let Some(rescued) = rescued {
+            rescued.undo_if_spared(session);
+        }
+        return Err(error);
+    }
     tables.iter().for_each(|table| session.catalog.remove(table));
     keep::sweep(session, root)?;
     let kept = if is_kept { "`undrop` brings it back" } else { "its `time_travel` keeps nothing" };

@@ -8,12 +8,28 @@ use crate::diagnostic::Result;
 /// A relation is named as the user would: a model, a source's table, or `schema.table`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Operation {
-    Optimize { relation: String, condition: Option<String> },
-    Drop { relation: String },
-    Undrop { relation: String },
-    Restore { relation: String, version: u32 },
-    ShowHistory { schema: Option<String> },
-    UsePool { name: String },
+    Optimize {
+        relation: String,
+        condition: Option<String>,
+    },
+    /// Given a `kind`, such as `view`, nothing else is dropped.
+    Drop {
+        relation: String,
+        kind: Option<String>,
+    },
+    Undrop {
+        relation: String,
+    },
+    Restore {
+        relation: String,
+        version: u32,
+    },
+    ShowHistory {
+        schema: Option<String>,
+    },
+    UsePool {
+        name: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -103,7 +103,7 @@ impl<'a> Writer<'a> {
             let (relation, own) = (self.shape(name, table)?, self.site.table(name));
             if relation != own {
                 let finished = Listed { relation, kind: RelationKind::Table };
-                self.site.session.swap_in(&finished, &own, self.may_go)?;
+                self.site.session.swap_in_with_additions(&finished, &own, self.may_go)?;
             }
         }
         let mut unused = self.stored.tables.keys().filter(|it| !schema.tables.contains_key(*it));

@@ -96,6 +96,15 @@ pub(super) fn check(node: &Node) -> Result<()> {
                 "with none, it is refreshed by builds, and before the dynamic tables downstream",
             ));
     }
+    // Its rows would go stale. A view is always current, and a custom materialization may read it.
+    if node.resource == Resource::Model
+        && matches!(node.materialization(), Materialization::Table | Materialization::Incremental)
+        && written("refresh_interval").is_some()
+    {
+        let message = "only a dynamic table is refreshed by its `refresh_interval`".to_owned();
+        return Err(fault("refresh_interval", message)
+            .hint("write materialized='dynamic_table', or remove it and give a job a schedule"));
+    }
     if node.materialization() == Materialization::Clone {
         if written("source").and_then(|source| Name::parse(&source)).is_none() {
             return Err(fault("source", "a clone needs the name of its `source`".to_owned())

@@ -7,6 +7,7 @@ use super::macros::Caller;
 use super::{Conversion, Frame, mode};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::library::Filter;
+use crate::template::limits::check_memory;
 use crate::template::values::{self, Arithmetic, Comparison, type_name};
 use crate::template::{Args, Error, ErrorKind, Mode, Object, State, Value, raise};
 
@@ -85,6 +86,7 @@ impl Op {
 
 impl Object for Op {
     fn call(self: &Arc<Self>, state: &mut State, operands: &[Value]) -> Result<Value, Error> {
+        check_memory().map_err(raise)?;
         match (&**self, operands) {
             (Op::Attribute(_) | Op::Item | Op::Slice | Op::Call | Op::Method(_), [subject, ..])
                 if subject.is_undefined() =>

@@ -114,6 +114,19 @@ pub fn keep(session: &Session, listed: &Listed, occasion: &Occasion) -> Result<(
     })
 }
 
+/// Whether a relation is there, and is what its latest version is.
+pub fn stands_as_kept(session: &Session, relation: &Relation) -> Result<bool> {
+    let history = History::of(session, relation)?;
+    Ok(match history.versions().next_back() {
+        Some(Version { place: Place::View(kept), .. }) => {
+            let lakehouse = session.dialect.lakehouse();
+            session.with(|it| lakehouse.view_query(it, relation))?.as_ref() == Some(kept)
+        }
+        Some(latest) => latest.identity == Identity::of(session, &relation.to_string())?,
+        None => false,
+    })
+}
+
 fn fittings(session: &Session, relation: &Relation) -> Result<Vec<String>> {
     let mut statements = Vec::new();
     if let Some(query) = session.dialect.lakehouse().fittings(relation) {
@@ -160,7 +173,7 @@ pub fn put_back(session: &Session, history: &History, version: &Version) -> Resu
         let staged = Listed { relation: session.dialect.suffixed(relation, "__restored"), kind };
         session.with(|connection| connection.create_schema(relation))?;
         session.execute(&format!("create {kind} {} as {query}", staged.relation))?;
-        session.swap_in(&staged, relation, &|_| false)?;
+        session.swap_in_with_additions(&staged, relation, &|_| false)?;
     }
     Ok(kind)
 }

@@ -1,10 +1,12 @@
 //! Plain values as Arrow arrays.
 
+use std::ops::Neg;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, civil};
 
 use super::EPOCH;
+use super::read::END_OF_DAY;
 use crate::warehouse::arrow::array::{
     ArrayRef, BinaryArray, BooleanArray, Date32Array, Float64Array, Int64Array, ListArray,
     MapArray, RecordBatch, StringArray, StructArray,
@@ -57,14 +59,17 @@ fn array(wanted: &DataType, cells: &[&Cell]) -> Result<ArrayRef> {
         DataType::Binary => of!(BinaryArray, cell @ Cell::Text(_) => cell.to_bytes()),
         DataType::Date32 => of!(Date32Array, Cell::Date(date) => {
             i32::try_from(date.duration_since(EPOCH.date()).as_hours() / 24).ok()
-        }),
-        DataType::Time64(_) => {
-            of!(Int64Array, Cell::Time(time) => micros(time.duration_since(civil::Time::MIN)))
-        }
+        }, Cell::Text(text) => endless(text, i32::MAX)),
+        DataType::Time64(_) => of!(
+            Int64Array,
+            Cell::Time(time) => micros(time.duration_since(civil::Time::MIN)),
+            Cell::Text(text) => micros(SignedDuration::from_hours(24)).filter(|_| text == END_OF_DAY)
+        ),
         DataType::Timestamp(..) => of!(
             Int64Array,
             Cell::Timestamp(at) => micros(at.duration_since(EPOCH)),
-            Cell::Instant(at) => Some(at.timestamp().as_microsecond())
+            Cell::Instant(at) => Some(at.timestamp().as_microsecond()),
+            Cell::Text(text) => endless(text, i64::MAX)
         ),
         DataType::List(field) => {
             let items: Vec<_> = cells.iter().flat_map(|cell| items(cell)).collect();
@@ -95,6 +100,15 @@ fn array(wanted: &DataType, cells: &[&Cell]) -> Result<ArrayRef> {
         _ => Arc::new(cells.iter().map(|it| (*it).clone().into_text()).collect::<StringArray>()),
     };
     cast_with_options(&built, wanted, &CastOptions { safe: false, ..CastOptions::default() })
+}
+
+/// As in DuckDB, the greatest value and its negative stand for the two infinities.
+fn endless<T: Neg<Output = T>>(text: &str, greatest: T) -> Option<T> {
+    match text {
+        "infinity" => Some(greatest),
+        "-infinity" => Some(-greatest),
+        _ => None,
+    }
 }
 
 fn items(cell: &Cell) -> &[Cell] {

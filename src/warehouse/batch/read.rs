@@ -15,6 +15,9 @@ use crate::warehouse::Cell;
 
 pub const EPOCH: civil::DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 
+/// A time that DuckDB and PostgreSQL have, and a clock has not.
+pub const END_OF_DAY: &str = "24:00:00";
+
 pub fn rows(columns: &[ArrayRef]) -> Vec<Vec<Cell>> {
     let row = |index| columns.iter().map(|column| cell(column, index)).collect();
     (0..columns.first().map_or(0, |column| column.len())).map(row).collect()
@@ -58,10 +61,13 @@ pub fn cell(array: &dyn Array, index: usize) -> Cell {
             moment(since, |at| Cell::Date(at.date()))
                 .unwrap_or_else(|| distant(array, index, since))
         }
-        DataType::Time64(unit) => Cell::Time(civil::Time::midnight().saturating_add(match unit {
-            TimeUnit::Nanosecond => SignedDuration::from_nanos(value!(Time64NanosecondType)),
-            _ => SignedDuration::from_micros(value!(Time64MicrosecondType)),
-        })),
+        DataType::Time64(unit) => {
+            let time = civil::Time::midnight().checked_add(match unit {
+                TimeUnit::Nanosecond => SignedDuration::from_nanos(value!(Time64NanosecondType)),
+                _ => SignedDuration::from_micros(value!(Time64MicrosecondType)),
+            });
+            time.map_or_else(|_| Cell::Text(END_OF_DAY.to_owned()), Cell::Time)
+        }
         DataType::Timestamp(unit, zone) => {
             let since = match unit {
                 TimeUnit::Second => SignedDuration::from_secs(value!(TimestampSecondType)),

@@ -12,7 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::warehouse::ConnectError;
 
 /// DuckDB begins a file by writing three headers, one after another.
-const HEADER_BYTES: u64 = 4096;
+pub const HEADER_BYTES: u64 = 4096;
 /// After this long, nobody is about to write the rest.
 const ABANDONED_AFTER: Duration = Duration::from_secs(2);
 

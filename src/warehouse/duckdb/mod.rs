@@ -7,6 +7,7 @@ mod connection;
 mod errors;
 mod external;
 mod file;
+mod held;
 mod lakehouse;
 mod memory;
 mod motherduck;
@@ -24,6 +25,7 @@ use serde_json::{Map, Value as Json};
 
 use self::connection::DuckDbConnection;
 pub use self::external::ExternalFiles;
+use self::held::Held;
 use self::profile::{Attachment, Profile};
 use super::{ConnectError, Connection, Dialect, Loan, Warehouse, quote_identifier, quote_literal};
 use crate::diagnostic::{Diagnostic, Result};
@@ -155,7 +157,7 @@ impl DuckDb {
                 (instance.execute_batch(&attachment.statement()))
                     .map_err(|error| errors::attaching(&attachment.path, &error))?;
             }
-            attachment.identity = file::identity(&attachment.path);
+            attachment.held = Held::new(&attachment.path).map(Arc::new);
             state.attached.push(attachment);
         }
         instance.try_clone().map_err(|error| ConnectError::Failed(errors::translate(&error).into()))
@@ -213,8 +215,9 @@ impl Warehouse for DuckDb {
     fn connect(&self) -> Result<Box<dyn Connection>, ConnectError> {
         let mut state = self.state.lock();
         let opened = self.open(&mut state)?;
+        let files = state.attached.iter().filter_map(|it| it.held.clone()).collect();
         let mut connection =
-            DuckDbConnection::new(opened, self.dialect(), Arc::clone(&self.leases));
+            DuckDbConnection::new(opened, self.dialect(), Arc::clone(&self.leases), files);
         drop(state);
         let mut setup = format!(
             "set errors_as_json = true; use {};",
@@ -235,7 +238,8 @@ impl Warehouse for DuckDb {
         let start = Instant::now();
         while start.elapsed() < WAIT_FOR_READERS {
             let state = self.state.lock();
-            let long = state.attached.iter().find(|it| file::has_long_log(&it.path));
+            let long =
+                state.attached.iter().find(|it| file::has_long_log(&it.path) && !it.is_gone());
             let Some((instance, attachment)) = state.instance.as_ref().zip(long) else { return };
             if self.is_idle() {
                 let checkpoint = format!("checkpoint {}", quote_identifier(attachment.name()));
@@ -254,8 +258,11 @@ impl Warehouse for DuckDb {
         if !self.is_idle() || state.attached.is_empty() {
             return;
         }
+        // Detaching writes, so a copy over the file must be found first.
+        let is_lost = state.attached.iter().filter(|it| it.is_gone()).count() > 0;
         state.attached.retain(|attachment| !detach(instance, attachment));
-        state.stamps = self.stamps();
+        state.stamps = if is_lost { Vec::new() } else { self.stamps() };
+        state.losses += u64::from(is_lost);
     }
 
     fn lend(&self) -> Result<Loan, ConnectError> {

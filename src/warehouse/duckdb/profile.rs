@@ -1,8 +1,11 @@
 //! dbt-duckdb's profile keys, and the statements that they stand for.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
+use super::held::Held;
 use super::{MEMORY, file, motherduck};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::warehouse::{quote_identifier, quote_literal};
@@ -72,9 +75,9 @@ pub struct Attachment {
     secret: Option<String>,
     read_only: bool,
     options: Map<String, Json>,
-    /// Which file it was when it was attached.
+    /// Its file, once it is attached.
     #[serde(skip)]
-    pub identity: Option<(u64, u64)>,
+    pub held: Option<Arc<Held>>,
 }
 
 impl Profile {
@@ -211,7 +214,7 @@ impl Attachment {
     }
 
     pub fn is_gone(&self) -> bool {
-        self.identity.is_some() && self.identity != file::identity(&self.path)
+        self.held.as_ref().is_some_and(|held| held.is_gone())
     }
 
     pub fn statement(&self) -> String {

@@ -12,12 +12,12 @@ use tokio_postgres::{SimpleQueryMessage, SimpleQueryRow};
 use super::errors::{explain, lost};
 use super::link::{self, Link};
 use super::server::Connected;
-use super::{DIALECT, Pool, access, catalog, copy, values};
+use super::{DIALECT, Pool, access, additions, catalog, copy, values};
 use crate::sql::{self, Effect};
 use crate::warehouse::arrow::array::RecordBatch;
 use crate::warehouse::{
     Catalogued, Cell, Column, Connection, Dialect, Interrupt, Listed, Relation, SqlError, SqlType,
-    Table, UnboundView, quote_identifier, quote_literal,
+    Table, UnboundView, WaitWatcher, quote_identifier, quote_literal,
 };
 
 const BATCH_ROWS: usize = 2048;
@@ -279,6 +279,10 @@ impl Connection for PostgresConnection {
         access::of(self, relation)
     }
 
+    fn additions(&mut self, relation: &Relation) -> Result<String, SqlError> {
+        additions::of(self, relation)
+    }
+
     fn obstacle_to_building(&mut self, schema: &str) -> Result<Option<String>, SqlError> {
         access::obstacle(self, &DIALECT.fit(schema))
     }
@@ -297,11 +301,16 @@ impl Connection for PostgresConnection {
     fn interrupt(&self) -> &Interrupt {
         &self.interrupt
     }
+
+    fn watch_waits(&mut self, watcher: WaitWatcher) {
+        self.link.iter_mut().for_each(|link| link.wait_watcher = Some(Arc::clone(&watcher)));
+    }
 }
 
 impl Drop for PostgresConnection {
     fn drop(&mut self) {
         let Some(mut link) = self.link.take() else { return };
+        link.wait_watcher = None;
         // Both end any transaction. Each keeps a warning out of the server's log in its own case.
         let rollback = if self.in_transaction { "rollback;" } else { "begin; rollback;" };
         let is_reusable = !link.is_spent

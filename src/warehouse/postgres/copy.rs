@@ -119,7 +119,8 @@ fn binary(array: &ArrayRef, of: &Type) -> Option<Encoder> {
     }
     let same = std::convert::identity;
     let is_whole = is_text || given.is_integer();
-    let shifted = |micros: i64| micros.saturating_sub(EPOCH_MICROS);
+    // The greatest value is `infinity` to both. The least, to which this saturates, is `-infinity`.
+    let shifted = |at: i64| if at == i64::MAX { at } else { at.saturating_sub(EPOCH_MICROS) };
     Some(match *of {
         Type::BOOL => {
             let values = cast(DataType::Boolean, is_text)?.as_boolean().values().clone();
@@ -132,7 +133,8 @@ fn binary(array: &ArrayRef, of: &Type) -> Option<Encoder> {
         Type::FLOAT8 => fixed!(cast(DataType::Float64, is_whole)?, Float64Type, f64::to_bits),
         Type::DATE => {
             let is_plain = is_text && all_text(array, |date| date.len() == "2000-01-01".len());
-            let shifted = |days: i32| days.saturating_sub(EPOCH_DAYS);
+            let shifted =
+                |day: i32| if day == i32::MAX { day } else { day.saturating_sub(EPOCH_DAYS) };
             fixed!(cast(DataType::Date32, is_plain)?, Date32Type, shifted)
         }
         Type::TIME => {

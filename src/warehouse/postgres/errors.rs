@@ -39,9 +39,16 @@ pub fn refusal(server: &Server, error: &Error) -> Refusal {
         Some(&SqlState::TOO_MANY_CONNECTIONS) => ("use fewer `threads`", true),
         Some(_) => ("check the `user` and `sslmode`, and the server's pg_hba.conf", false),
         None if cause.contains("password") => ("give the `password`", false),
-        None if cause.contains("certificate") => {
-            ("check `sslrootcert`, and that the certificate names this `host`", false)
-        }
+        None if cause.contains("does not support TLS") => (
+            "turn TLS on there; or, to send the password and rows in clear, \
+            set `sslmode: disable`",
+            false,
+        ),
+        None if cause.contains("certificate") => (
+            "the certificate must name this `host`, and its authority be the system's or in a \
+            target's `sslrootcert`; on a target, `sslmode: require` encrypts without checking",
+            false,
+        ),
         None if error.to_string().contains("TLS") => {
             ("check `sslmode`, and the server's `ssl` settings", false)
         }

@@ -11,8 +11,9 @@ use tokio_postgres::Client;
 
 use super::errors::{Refusal, explain, lost};
 use super::server::{Connected, Server};
+use super::waits;
 use crate::diagnostic::Diagnostic;
-use crate::warehouse::SqlError;
+use crate::warehouse::{SqlError, WaitWatcher};
 
 /// How long the server has for a statement that does no work, or to stop one that does.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -23,6 +24,10 @@ const CANCEL_EVERY: Duration = Duration::from_millis(200);
 pub struct Link {
     connected: Connected,
     runtime: Runtime,
+    server: Arc<Server>,
+    /// The server's process that serves it.
+    process: i32,
+    pub wait_watcher: Option<WaitWatcher>,
     pub interrupted: Arc<Notify>,
     /// A request to cancel may still be on its way, so no other work may take it over.
     pub is_spent: bool,
@@ -30,12 +35,32 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn open(server: &Server) -> Result<Self, Refusal> {
+    pub fn open(server: &Arc<Server>) -> Result<Self, Refusal> {
         let runtime =
             Builder::new_current_thread().enable_all().build().map_err(Diagnostic::error)?;
         let connected = runtime.block_on(server.connect())?;
-        let (interrupted, is_spent, is_abandoned) = Default::default();
-        Ok(Self { connected, runtime, interrupted, is_spent, is_abandoned })
+        let (server, (process, wait_watcher, interrupted, is_spent, is_abandoned)) =
+            (Arc::clone(server), Default::default());
+        let mut link = Self {
+            connected,
+            runtime,
+            server,
+            process,
+            wait_watcher,
+            interrupted,
+            is_spent,
+            is_abandoned,
+        };
+        link.process = link.own_process().map_err(Diagnostic::from)?;
+        Ok(link)
+    }
+
+    fn own_process(&mut self) -> Result<i32, SqlError> {
+        self.briefly(async |client| {
+            let rows = client.query_typed("select pg_backend_pid()", &[]).await;
+            let rows = rows.map_err(|error| explain("", &error))?;
+            Ok(rows.first().and_then(|row| row.try_get(0).ok()).unwrap_or_default())
+        })
     }
 
     /// Does `work`, and has the server cancel it upon an interrupt.
@@ -46,7 +71,8 @@ impl Link {
         if self.is_abandoned {
             return Err(lost("the server does not answer"));
         }
-        let Self { connected, runtime, interrupted, is_spent, is_abandoned } = self;
+        let waits = waits::watch(&self.server, self.process, self.wait_watcher.as_ref());
+        let Self { connected, runtime, interrupted, is_spent, is_abandoned, .. } = self;
         let cancel = async {
             interrupted.notified().await;
             *is_spent = true;
@@ -61,6 +87,7 @@ impl Link {
         runtime.block_on(async {
             tokio::select! {
                 outcome = pin!(work(connected)) => outcome,
+                never = waits => match never {},
                 _ = cancel => {
                     *is_abandoned = true;
                     Err(lost("the server does not answer"))
@@ -70,11 +97,16 @@ impl Link {
     }
 
     pub fn execute_briefly(&mut self, sql: &str) -> Result<(), SqlError> {
-        self.run(async |Connected { client, .. }| {
-            match timeout(PATIENCE, execute(client, sql)).await {
-                Ok(outcome) => outcome,
-                Err(_) => Err(lost("the server does not answer")),
-            }
+        self.briefly(async |client| execute(client, sql).await)
+    }
+
+    fn briefly<T>(
+        &mut self,
+        work: impl AsyncFnOnce(&Client) -> Result<T, SqlError>,
+    ) -> Result<T, SqlError> {
+        self.run(async |Connected { client, .. }| match timeout(PATIENCE, work(client)).await {
+            Ok(outcome) => outcome,
+            Err(_) => Err(lost("the server does not answer")),
         })
     }
 

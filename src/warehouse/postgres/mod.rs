@@ -1,6 +1,7 @@
 //! PostgreSQL, over a pool of connections.
 
 mod access;
+mod additions;
 mod catalog;
 mod connection;
 mod copy;
@@ -14,6 +15,7 @@ mod server;
 mod tls;
 mod types;
 mod values;
+mod waits;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -3,12 +3,13 @@
 use std::env;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value as Json};
 use tokio_postgres::Config;
 
-use super::server::{Server, SslMode};
+use super::server::{Server, SslMode, is_local};
 use super::tls::{Check, Roots, Tls};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::warehouse::{quote_identifier, quote_literal};
@@ -29,7 +30,7 @@ const KEYS: [&str; 18] = [
 ];
 
 pub struct Profile {
-    pub server: Server,
+    pub server: Arc<Server>,
     pub schema: String,
     pub retries: u64,
     role: Option<String>,
@@ -88,12 +89,14 @@ impl Keys<'_> {
         }
     }
 
-    fn tls(&self) -> Result<(SslMode, Tls)> {
+    fn tls(&self, is_local: bool) -> Result<(SslMode, Tls)> {
         const MODES: [&str; 6] =
             ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
         let roots = self.file("sslrootcert", "root.crt");
         let roots = roots.map(|it| if it == *"system" { Roots::System } else { Roots::File(it) });
-        let usual = if matches!(roots, Some(Roots::System)) { "verify-full" } else { "prefer" };
+        // libpq's `prefer` hands the password to whoever answers, in clear if they like.
+        let is_lenient = is_local && !matches!(roots, Some(Roots::System));
+        let usual = if is_lenient { "prefer" } else { "verify-full" };
         let named = self.text_or_variable("sslmode");
         let (mode, check) = match (named.as_deref().unwrap_or(usual), roots) {
             ("disable", _) => (SslMode::Disable, Check::Nothing),
@@ -148,9 +151,9 @@ impl Profile {
         let idle = Some(keys.number("keepalives_idle", 0_u16)?).filter(|seconds| *seconds > 0);
         config.keepalives_idle(Duration::from_secs(idle.unwrap_or(60).into()));
         config.keepalives_interval(Duration::from_secs(10));
-        let (mode, tls) = keys.tls()?;
+        let (mode, tls) = keys.tls(is_local(&config))?;
         Ok(Self {
-            server: Server::new(config, mode, tls),
+            server: Arc::new(Server::new(config, mode, tls)),
             schema: keys.required("schema")?,
             retries: keys.number("retries", 1)?,
             role: keys.text("role"),

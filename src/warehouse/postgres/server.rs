@@ -1,6 +1,7 @@
 //! Reaching a server, whether it is a target or a source.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use tokio_postgres::config::{Host, SslMode as Negotiation};
@@ -41,19 +42,18 @@ pub struct Connected {
 
 impl Server {
     pub(super) fn new(config: Config, mode: SslMode, tls: Tls) -> Self {
-        let is_socket = config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
-
+        let is_socket = config.get_hostaddrs().is_empty()
+            && config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
         Self { config, mode: if is_socket { SslMode::Disable } else { mode }, tls }
     }
 
-    /// TLS always verifies a source. On this machine itself it is used only if it is required.
+    /// A source needs verified TLS unless that is disabled. On this machine it has none unless that
+    /// is required.
     pub fn source(mut config: Config) -> Self {
         config.connect_timeout(*config.get_connect_timeout().unwrap_or(&SOURCE_TIMEOUT));
-        let is_local = config.get_hosts().iter().all(|host| is_loopback(&host_name(host)));
         let mode = match config.get_ssl_mode() {
             Negotiation::Disable => SslMode::Disable,
-            Negotiation::Prefer if is_local => SslMode::Disable,
-            Negotiation::Prefer => SslMode::Prefer,
+            Negotiation::Prefer if is_local(&config) => SslMode::Disable,
             _ => SslMode::Require,
         };
         Self::new(config, mode, Tls { check: Check::Name(Roots::System), identity: None })
@@ -105,6 +105,15 @@ impl Server {
     }
 }
 
+/// Whether nothing that is sent leaves this machine.
+pub(super) fn is_local(config: &Config) -> bool {
+    let is_here = |host: &Host| match host {
+        Host::Tcp(name) => is_loopback(name),
+        Host::Unix(_) => true,
+    };
+    config.get_hosts().iter().all(is_here) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
+}
+
 fn host_name(host: &Host) -> String {
     match host {
         Host::Tcp(name) => name.clone(),
@@ -119,5 +128,27 @@ impl fmt::Display for Server {
         let (user, port) = (self.config.get_user(), self.config.get_ports().first());
         let (user, port) = (user.unwrap_or_default(), port.unwrap_or(&5432));
         write!(f, "{user}@{}:{port}/{}", hosts.join(","), self.database())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_source_goes_in_clear_only_to_this_machine_or_when_told_to() {
+        for (address, is_clear) in [
+            ("host=localhost", true),
+            ("host=/run/postgresql,::1", true),
+            ("host=db.invalid sslmode=disable", true),
+            ("host=db.invalid", false),
+            ("host=localhost,db.invalid", false),
+            ("hostaddr=192.0.2.1", false),
+            ("host=localhost hostaddr=192.0.2.1", false),
+            ("host=localhost sslmode=require", false),
+        ] {
+            let wanted = if is_clear { SslMode::Disable } else { SslMode::Require };
+            assert!(Server::source(address.parse().unwrap()).mode == wanted, "{address}");
+        }
     }
 }

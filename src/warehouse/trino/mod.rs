@@ -15,6 +15,7 @@ mod tests;
 mod values;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value as Json};
@@ -51,10 +52,13 @@ struct Trino {
     profile: Arc<Profile>,
     /// Made by the first connection. They all share its sockets.
     client: Mutex<Option<Arc<Client>>>,
+    /// The server has taken a statement since the last work ended.
+    has_answered: AtomicBool,
 }
 
 pub fn configure(output: &Map<String, Json>) -> Result<Arc<dyn Warehouse>> {
-    Ok(Arc::new(Trino { profile: Arc::new(Profile::parse(output)?), client: Mutex::default() }))
+    let (client, has_answered) = Default::default();
+    Ok(Arc::new(Trino { profile: Arc::new(Profile::parse(output)?), client, has_answered }))
 }
 
 impl Trino {
@@ -100,12 +104,20 @@ impl Warehouse for Trino {
         true
     }
 
-    /// The server keeps nothing between statements, so this sends nothing.
+    /// The server has no login. One statement finds out a stopped server or a wrong password before
+    /// every node does.
     fn connect(&self) -> Result<Box<dyn Connection>, ConnectError> {
-        Ok(Box::new(TrinoConnection::new(self.client().map_err(ConnectError::Failed)?)))
+        let mut connection = TrinoConnection::new(self.client().map_err(ConnectError::Failed)?);
+        if !self.has_answered.load(Ordering::Relaxed) {
+            connection.execute("select 1").map_err(|it| ConnectError::Failed(it.into()))?;
+            self.has_answered.store(true, Ordering::Relaxed);
+        }
+        Ok(Box::new(connection))
     }
 
-    fn release(&self) {}
+    fn release(&self) {
+        self.has_answered.store(false, Ordering::Relaxed);
+    }
 
     fn epoch(&self) -> u64 {
         0

@@ -10,14 +10,10 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value as Json};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::secrets::longest_first;
+use crate::secrets::{is_plain_header, longest_first, may_name_secret};
 use crate::warehouse::network::is_loopback;
 
 const DEFAULT_RETRIES: u32 = 3;
-
-/// A header of `http_headers` whose name holds one of these is taken for a credential.
-const SECRET_WORDS: [&str; 7] =
-    ["auth", "cookie", "credential", "key", "password", "secret", "token"];
 
 pub struct Profile {
     /// The only origin that is ever sent anything.
@@ -110,14 +106,15 @@ impl Profile {
         ];
         let own = own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
         let mut headers = HeaderMap::new();
-        for (name, value) in own.chain(keys.pairs("http_headers")?) {
+        let written = keys.pairs("http_headers")?;
+        for (name, value) in own.chain(written.clone()) {
             let header = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(&value).ok());
             let (header, sent) = header.ok_or_else(|| {
                 Diagnostic::error(format!(
                     "the target gives `{name}` a value that HTTP does not allow"
                 ))
             })?;
-            if SECRET_WORDS.iter().any(|word| header.as_str().contains(word)) {
+            if may_name_secret(&name) {
                 secrets.push(value);
             }
             headers.insert(header, sent);
@@ -128,7 +125,7 @@ impl Profile {
             let message = format!("credentials are never sent over plain HTTP, as to {host}");
             return Err(Diagnostic::error(message).hint("set `http_scheme: https`"));
         }
-        secrets.retain(|secret| !secret.is_empty());
+        secrets.extend(written.into_iter().filter(|it| !is_plain_header(&it.0)).map(|it| it.1));
         longest_first(&mut secrets);
         Ok(Self {
             url,

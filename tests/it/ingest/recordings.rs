@@ -93,10 +93,10 @@ fn what_was_not_recorded_or_cannot_be_read_is_a_clear_error() {
     let (p, server, _) = guarded();
     let refusal =
         |args: &[&str]| p.run_args(&[&["ingest", "--replay"], args].concat()).expect(1).stderr;
-    assert_has(&refusal(&[]), &["/t was not recorded", "--record"]);
+    assert_has(&refusal(&[]), &["has no response to GET", "/t", "--record"]);
     assert!(server.requests().is_empty());
     p.ok("ingest --record");
-    assert_has(&refusal(&["--vars", "state: open"]), &["was not recorded"]);
+    assert_has(&refusal(&["--vars", "state: open"]), &["has no response to"]);
 
     let [responses, index] =
         ["\"status\"", "\"takes\""].map(|text| files_with(&p.dir().join(FOLDER), text).remove(0));

@@ -2,17 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Engine, Lake};
-
-const AUDIT: &str = "
-    === models/sources.yml
-    sources:
-      - name: raw
-        tables:
-          - name: changes
-            meta: {stream: {table: SCHEMA.orders, key: id}}
-    === models/audit.sql
-    {{ config(materialized='incremental') }} select * from {{ source('raw', 'changes') }}";
+use super::{AUDIT, Engine, Lake};
 
 on!(an_incremental_model_that_loses_its_config_is_kept: duckdb postgres);
 fn an_incremental_model_that_loses_its_config_is_kept(engine: Engine) {
@@ -78,6 +68,43 @@ fn a_table_that_a_view_needs_is_not_dropped(engine: Engine) {
     let lake = Lake::new(engine, "");
     lake.elsewhere("create table SCHEMA.t (n integer); create view SCHEMA.v as table SCHEMA.t");
     lake.operate("drop_object", "{relation: SCHEMA.t}").expect(1).says("drop that first");
+    lake.operate("restore_table", "{relation: SCHEMA.t, version: 1}").expect(1).says("no version");
+}
+
+on!(a_drop_that_fails_keeps_no_version: duckdb postgres);
+fn a_drop_that_fails_keeps_no_version(engine: Engine) {
+    let (lake, history) = (Lake::new(engine, ""), "run-operation show_tables_history");
+    lake.write(
+        "models/t.sql",
+        "{{ config(materialized='table', time_travel='7d') }} select 1 as n",
+    );
+    lake.write("models/u.sql", "{{ config(materialized='table') }} select 2 as n");
+    lake.ok("run");
+    let before = lake.ok(history);
+    let query = |sql: &str| lake.run_args(&["query", &sql.replace("SCHEMA", &lake.schema)]);
+    for table in ["t", "u"] {
+        assert!(!query(&format!("drop view SCHEMA.{table}")).expect(1).stdout.contains("kept"));
+    }
+    assert_eq!(lake.ok(history), before);
+    query("begin; drop table SCHEMA.u; commit; select no_such_column").expect(1);
+    lake.operate("undrop", "{relation: u}").expect(0);
+    assert_eq!(lake.elsewhere("select * from SCHEMA.u"), "2");
+}
+
+#[test]
+fn only_an_object_of_the_named_type_is_dropped() {
+    let lake = Lake::new(Engine::DuckDb, "");
+    lake.write("models/t.sql", "{{ config(materialized='table') }} select 1 as n");
+    lake.write("models/d.sql", "{{ config(materialized='dynamic_table') }} from {{ ref('t') }}");
+    lake.ok("run");
+    let drop =
+        |name, kind| lake.operate("drop_object", &format!("{{relation: {name}, type: {kind}}}"));
+    for kind in ["view", "dynamic_table", "stream"] {
+        drop("t", kind).expect(1).says("is a table, and not of type");
+    }
+    assert_eq!(lake.elsewhere("select * from SCHEMA.t"), "1");
+    drop("d", "dynamic_table").expect(0).says("dropped");
+    drop("t", "TABLE").expect(0).says("dropped");
 }
 
 #[test]
@@ -124,5 +151,6 @@ fn settings_as_other_tools_spell_them_are_explained() {
     parse("materialized='dynamic_table', refresh_interval='DOWNSTREAM'")
         .expect(2)
         .says("with none");
+    parse("materialized='table', refresh_interval='5 MINUTE'").expect(2).says("only a dynamic");
     parse("materialized='clone', source=ref('t')").expect(2).says("write the name alone");
 }

@@ -44,6 +44,27 @@ use serde_json::{Value as Json, json};
 use crate::support::{Output, Project};
 use crate::targets::{Engine, Target};
 
+/// A stream and its consumer.
+/// Variables make the post-hook fail, or say that it has been reached and then never end.
+const AUDIT: &str = "
+    === models/sources.yml
+    sources:
+      - name: raw
+        tables:
+          - name: changes
+            meta: {stream: {table: SCHEMA.orders, key: id}}
+    === macros/after.sql
+    {% macro after() %}
+      {% if execute and var('fail', false) %}select no_such_column{% endif %}
+      {% if execute and var('stall', false) %}
+        {% do log('written', info=true) %}
+        {% for i in range(99999) %}{% for j in range(99999) %}{% do run_query('select 1') %}{% endfor %}{% endfor %}
+      {% endif %}
+    {% endmacro %}
+    === models/audit.sql
+    {{ config(materialized='incremental', post_hook='{{ after() }}') }}
+    select * from {{ source('raw', 'changes') }}";
+
 /// A project with a schema of its own, which `SCHEMA` stands for in files and in SQL.
 struct Lake {
     target: Target,

@@ -1,7 +1,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use super::{Engine, Lake};
+use super::{AUDIT, Engine, Lake};
 
 const ORDERS: &str = "create table SCHEMA.orders (id integer, status varchar);
     insert into SCHEMA.orders values (1, 'new'), (2, 'new'), (3, null)";
@@ -11,26 +11,6 @@ const CHANGE: &str = "update SCHEMA.orders set status = 'paid' where id = 3;
 
 const FIRST: &str = "1,INSERT,1,new | 1,INSERT,2,new | 1,INSERT,3,";
 const SECOND: &str = "2,DELETE,2,new | 2,UPDATE_AFTER,3,paid | 2,UPDATE_BEFORE,3, | 2,INSERT,4,new";
-
-/// Variables make the post-hook fail, or say that it has been reached and then never end.
-const AUDIT: &str = "
-    === models/sources.yml
-    sources:
-      - name: raw
-        tables:
-          - name: changes
-            meta: {stream: {table: SCHEMA.orders, key: id}}
-    === macros/after.sql
-    {% macro after() %}
-      {% if execute and var('fail', false) %}select no_such_column{% endif %}
-      {% if execute and var('stall', false) %}
-        {% do log('written', info=true) %}
-        {% for i in range(99999) %}{% for j in range(99999) %}{% do run_query('select 1') %}{% endfor %}{% endfor %}
-      {% endif %}
-    {% endmacro %}
-    === models/audit.sql
-    {{ config(materialized='incremental', post_hook='{{ after() }}') }}
-    select * from {{ source('raw', 'changes') }}";
 
 fn delivered(lake: &Lake, table: &str) -> String {
     lake.elsewhere(&format!(

@@ -27,14 +27,30 @@ fn a_trial_run_leaves_history_alone() {
 
 #[test]
 fn an_incremental_model_does_not_round_into_its_old_column() {
-    let project =
-        Project::new("=== models/m.sql\n{{ config(materialized='incremental') }} select 1 as n");
-    project.ok("run");
-    project.edit("models/m.sql", "1 as", "2.0 as");
-    project.ok("run");
-    project.edit("models/m.sql", "2.0 as", "2.6 as");
-    assert_has(&said(project.run("run").expect(1)), &["would round 2.6", "--full-refresh"]);
-    assert_eq!(project.rows("from m order by n"), "1 | 2");
+    for (first, fitting, finer, rows) in [
+        ("1", "2.0", "2.6", "1 | 2"),
+        ("1.5", "2.50", "2.56", "1.5 | 2.5"),
+        (
+            "date '2024-01-01'",
+            "timestamp '2024-01-02'",
+            "timestamp '2024-01-02 12:00:00'",
+            "2024-01-01 | 2024-01-02",
+        ),
+    ] {
+        let project = Project::new("");
+        let run = |value| {
+            let config = "{{ config(materialized='incremental') }}";
+            project.write("models/m.sql", format!("{config} select {value} as n"));
+            project.run("run")
+        };
+        [first, fitting].into_iter().for_each(|value| _ = run(value).expect(0));
+        let shown = finer.trim_start_matches("timestamp ").trim_matches('\'');
+        assert_has(
+            &said(run(finer).expect(1)),
+            &[&format!("would round {shown}"), "--full-refresh"],
+        );
+        assert_eq!(project.rows("from m order by n"), rows);
+    }
 }
 
 #[test]
@@ -78,4 +94,36 @@ fn what_an_operation_writes_is_in_the_database_file_itself() {
     let files = std::fs::read_dir(project.dir()).unwrap().flatten();
     assert!(files.into_iter().all(|file| file.path().extension() != Some("wal".as_ref())));
     assert_eq!(project.rows("from t"), "1");
+}
+
+#[test]
+fn rows_with_no_key_are_not_doubled_by_a_merge_or_a_snapshot() {
+    for key in ["primary_key: id", "merge_key: id"] {
+        let project = Project::new(&format!(
+            "=== t.csv\nid,n\n1,1\n,2\n=== sources/s.yml\nfiles: {{}}\n\
+            resources: [{{name: t, path: t.csv, write_disposition: merge, {key}}}]"
+        ));
+        assert_has(&said(project.run("ingest").expect(1)), &["`id` is null"]);
+    }
+    let project = Project::new(
+        "
+        === snapshots/s.sql
+        {% snapshot s %}{{ config(unique_key='id', strategy='check', check_cols='all') }}
+        from (values (1, 1), (null, 2)) t (id, n)
+        {% endsnapshot %}",
+    );
+    (0..2).for_each(|_| _ = project.ok("snapshot"));
+    project.edit("snapshots/s.sql", "2))", "2), (null, 3), (null, 4))");
+    assert_has(&said(project.run("snapshot").expect(1)), &["not unique"]);
+    assert_eq!(project.rows("select id, n from s order by n"), "1,1 | ,2");
+}
+
+#[test]
+fn a_hook_whose_comment_has_no_end_is_not_skipped() {
+    for comment in ["/* from data/*.csv */", "/* unclosed"] {
+        let project = Project::new(&format!(
+            "=== models/m.sql\n{{{{ config(post_hook='{comment} delete from t') }}}} select 1"
+        ));
+        assert_has(&said(project.run("run").expect(1)), &["in the hook"]);
+    }
 }

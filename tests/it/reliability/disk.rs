@@ -104,7 +104,8 @@ fn a_run_whose_database_is_deleted_or_replaced_does_not_claim_success() {
         Project::new("=== models/theirs.sql\n{{ config(materialized='table') }} select 7 as n");
     other.ok("build");
     let replace = format!("cp {} new; mv new p.duckdb", other.dir().join("p.duckdb").display());
-    for (act, tables) in [("rm p.duckdb", ""), (&*replace, "theirs")] {
+    let overwrite = format!("cp {} p.duckdb", other.dir().join("p.duckdb").display());
+    for (act, tables) in [("rm p.duckdb", ""), (&*replace, "theirs"), (&*overwrite, "theirs")] {
         let project = Project::new(WAITING);
         let (log, mut command) = (project.dir().join("log"), project.command(&["build"]));
         command.stdout(fs::File::create(&log).unwrap()).stderr(Stdio::piped());
@@ -129,8 +130,13 @@ fn the_workbench_builds_in_the_file_that_is_there_now() {
     project.write("models/a.sql", table(1));
     project.ok("build");
     sh(&project, "", "cp p.duckdb backup");
+    project.ok("build");
     let mut terminal = workbench(&project);
-    for (value, act) in [(7007, "rm p.duckdb"), (8008, "cp backup new; mv new p.duckdb")] {
+    for (value, act) in [
+        (6006, "cp backup p.duckdb"),
+        (7007, "rm p.duckdb"),
+        (8008, "cp backup new; mv new p.duckdb"),
+    ] {
         // The file is held for a while after a save.
         project.write("models/a.sql", table(value * 10));
         terminal.wait_for(&format!("{value}0"));
@@ -139,6 +145,27 @@ fn the_workbench_builds_in_the_file_that_is_there_now() {
         project.write("models/a.sql", table(value));
         settles(&project, "from a, child", &format!("{value},{value}"));
     }
+}
+
+#[test]
+fn a_backup_that_is_copied_over_the_open_database_is_not_written_over() {
+    let table = |n| format!("{{{{ config(materialized='table') }}}} select {n} as n");
+    let project = Project::new("");
+    project.write("models/a.sql", table(1));
+    project.ok("build");
+    project.rows("create table kept as select hash(range) as n from range(500000)");
+    sh(&project, "", "cp p.duckdb backup");
+    project.rows("delete from kept");
+    let mut terminal = workbench(&project);
+    project.write("models/a.sql", table(70070));
+    terminal.wait_for("1 built");
+    sh(&project, "", "cp backup p.duckdb");
+    terminal.press("q");
+    assert_eq!(terminal.finish(), 0);
+    assert_eq!(
+        project.rows("select a.n, count(distinct kept.n) from a, kept group by 1"),
+        "1,500000"
+    );
 }
 
 /// As when the very first build is killed, or fills the disk, within its first three writes.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::net::TcpListener;
 
-use super::{said, workbench};
+use super::{said, sh, workbench};
 use crate::ingest::server::{Reply, Server};
 use crate::support::Project;
 
@@ -93,6 +93,9 @@ fn no_secret_of_a_source_or_a_job_is_shown_or_kept() {
             ),
         ),
         ("header", format!("base_url: {url}, headers: {{X-Api-Key: hunter2-header}}")),
+        ("ordinary", format!("base_url: {url}, headers: {{X-Tenant-Code: hunter2-of-a-tenant}}")),
+        ("short", format!("base_url: {url}, headers: {{X-Team: hunter2}}")),
+        ("coded", format!("base_url: '{url}/?code=hunter2x0123456789abcdef'")),
         ("login", format!("base_url: '{login}'")),
         ("address", format!("base_url: '{url}/?access_token=hunter2-in-query'")),
         (
@@ -139,7 +142,7 @@ fn no_secret_of_a_source_or_a_job_is_shown_or_kept() {
 
     let mut terminal = workbench(&project);
     terminal.press("B");
-    terminal.wait_for("9 built");
+    terminal.wait_for("12 built");
     terminal.press("!z");
     terminal.wait_for("*****");
     terminal.press("L");
@@ -153,6 +156,56 @@ fn no_secret_of_a_source_or_a_job_is_shown_or_kept() {
     terminal.finish();
     assert!(!terminal.has_printed(MARK));
     assert_no_leak(&project, &[]);
+}
+
+#[test]
+fn what_a_server_repeats_is_neither_quoted_nor_recorded() {
+    let server = Server::start(|request| match request.target.as_str() {
+        "/echo" => Reply::json("[{'tenant': 'hunter2-of-a-tenant'}]"),
+        _ => Reply::text(404, &request.head.replace("\r\n", " ")),
+    });
+    let project = Project::new(&format!(
+        "
+        === sources/s.yml
+        client:
+          base_url: {}
+          auth: {{type: bearer, token: Zq7}}
+          headers: {{X-Tenant-Code: hunter2-of-a-tenant, X-Team: Zq8, Accept: text/x-plain}}
+        resources:
+          - {{name: echo, endpoint: echo}}
+          - {{name: bad, endpoint: bad}}
+          - name: ignored
+            endpoint: {{path: bad, response_actions: [{{status_code: 404, action: ignore}}]}}",
+        server.url
+    ));
+    let said = said(project.run("ingest --record").expect(1));
+    assert!(said.contains("text/x-plain") && !said.contains("Zq"), "{said}");
+    let found = "grep -rlE 'hunter2|Zq[78]' .dabble .dabble-recordings target || true";
+    assert_eq!(sh(&project, "", found), "");
+    assert_ne!(sh(&project, "", "grep -rl x-plain .dabble-recordings"), "");
+}
+
+#[test]
+fn a_profiles_short_password_and_headers_are_hidden_and_its_names_are_not() {
+    let server = Server::start(|request| {
+        let team = request.head.lines().find(|line| line.contains("x-team"));
+        Reply::text(401, &format!("Zq7 {}", team.unwrap()))
+    });
+    let port = server.url.rsplit(':').next().unwrap();
+    let project = Project::new("=== models/m.sql\nselect 1");
+    let keys = format!("host: 127.0.0.1, port: {port}, database: d, schema: s, http_scheme: http");
+    let write = |login: &str| {
+        let target = format!("type: trino, method: ldap, {keys}, {login}");
+        project.write("profiles.yml", format!("p:\n  outputs:\n    default: {{{target}}}\n"));
+    };
+    write("user: me, password: Zq7, http_headers: {X-Team: hunter2}");
+    let said = assert_no_leak(&project, &["build", "debug", "runs 1"]);
+    assert!(said.contains("***** x-team: *****") && !said.contains("Zq7"), "{said}");
+
+    write("user: analytics_etl, password: analytics");
+    project.write("models/m.sql", "{{ config(alias=target.user) }} select 1");
+    project.ok("parse");
+    assert_eq!(project.artifact("manifest.json")["nodes"]["model.p.m"]["alias"], "analytics_etl");
 }
 
 #[test]

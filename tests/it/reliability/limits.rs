@@ -89,6 +89,7 @@ fn project_files_past_a_limit_are_refused() {
         ("models/a.sql", doubling.to_owned(), "longer than 64 MiB"),
         ("models/a.sql", "{{ [0] * 10**12 }}".to_owned(), "more than 2000000 items"),
         ("models/a.sql", format!("{{{{ {} }}}}", "(".repeat(100_000)), "a.sql:1"),
+        ("models/a.sql", "{{ range(100001) }}".to_owned(), "more than 100000 items"),
         ("models/a.sql", "{{ again() }}".to_owned(), "more than 250 deep"),
         (
             "models/a.sql",
@@ -104,6 +105,30 @@ fn project_files_past_a_limit_are_refused() {
 }
 
 #[test]
+fn a_template_cannot_hold_more_in_many_values_than_in_one() {
+    const START: &str = "{% set all, big, small = [], 'X' * 30000000, 'x' * 99999 %}";
+    for hoard in [
+        "{% for n in range(9999) %}{% do all.append(big ~ n) %}{% endfor %}",
+        "{% for n in range(9999) %}{% do all.append([n] * 1000000) %}{% endfor %}",
+        "{% for n in range(99999) %}{% do all.append(small ~ n) %}{% endfor %}",
+        "{{ ([big] * 9999) | map('trim') | list | length }}",
+        "{{ ([small] * 99999) | sort | length }}",
+        "{{ again(big) }}",
+    ] {
+        let project = Project::new(
+            "=== macros/m.sql\n{% macro again(text) %}{{ again(text ~ 1) }}{% endmacro %}",
+        );
+        project.write("models/a.sql", format!("{START}{{% if execute %}}{hoard}{{% endif %}}"));
+        assert_has(&refusal(&project), &["holds more than 512 MiB", ".sql:1"]);
+    }
+    // What it has let go of does not count.
+    let churn = "{% for n in range(40) %}{% set copy = big ~ n %}{% endfor %}";
+    let project = Project::new("");
+    project.write("models/a.sql", format!("{START}{{% if execute %}}{churn}{{% endif %}}select 1"));
+    project.ok("build");
+}
+
+#[test]
 fn an_endless_macro_is_stopped_once_and_not_once_for_each_model() {
     let project =
         Project::new(&format!("=== macros/m.sql\n{{% macro spin() %}}{ENDLESS}{{% endmacro %}}"));
@@ -111,6 +136,14 @@ fn an_endless_macro_is_stopped_once_and_not_once_for_each_model() {
     // Without that it would need 80 s of processor time.
     let said = sh(&project, "", "ulimit -t 40; RAYON_NUM_THREADS=2 $DABBLE parse || echo exit $?");
     assert_has(&said, &["macros/m.sql:1", "does not end within 2s", "exit 2"]);
+}
+
+#[test]
+fn a_loop_of_few_slow_turns_is_stopped_in_time_too() {
+    let slow = "{% set big = 'x' * 30000000 %}{% for _ in range(9999) %}{{ big[:1] }}{% endfor %}";
+    let project = Project::new(&format!("=== models/a.sql\n{slow}"));
+    let said = sh(&project, "", "ulimit -t 30; $DABBLE parse || echo exit $?");
+    assert_has(&said, &["does not end within 2s", "exit 2"]);
 }
 
 #[test]

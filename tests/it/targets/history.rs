@@ -5,6 +5,7 @@ use super::Engine;
 on_every_engine!(
     each_strategy_moves_the_new_rows_in_its_own_way,
     a_key_that_is_partly_null_matches_itself,
+    rows_with_no_key_are_neither_repeated_nor_lost,
     changed_columns_follow_on_schema_change,
     a_failed_incremental_run_deletes_nothing,
     a_failed_batch_leaves_its_own_rows_and_retry_fills_it,
@@ -51,11 +52,35 @@ fn a_key_that_is_partly_null_matches_itself(engine: Engine) {
     p.model("merged", &format!("{config}='merge'"));
     p.model("replaced", &format!("{config}='delete+insert'"));
     p.build("id, part, n", "(1, 'a', 1), (1, null, 2), (null, null, 3)", &[], 0);
-    p.build("id, part, n", "(1, null, 20), (2, 'b', 40), (null, null, 50)", &[], 0);
+    p.build("id, part, n", "(1, null, 20), (2, 'b', 40), (null, null, 3)", &[], 0);
     for model in ["merged", "replaced"] {
         let rows = p.rows(&format!("select * from $.{model} order by n"));
-        assert_eq!(rows, "1,a,1 | ,,3 | 1,,20 | 2,b,40 | ,,50", "{model}");
+        assert_eq!(rows, "1,a,1 | ,,3 | 1,,20 | 2,b,40", "{model}");
     }
+}
+
+fn rows_with_no_key_are_neither_repeated_nor_lost(engine: Engine) {
+    let p = engine.project("").with_input();
+    let config = "materialized='incremental', incremental_strategy";
+    p.model("merged", &format!("{config}='merge', unique_key='id'"));
+    p.model("replaced", &format!("{config}='delete+insert', unique_key=['id', 'id + 1']"));
+    let holds = |expected| {
+        for model in ["merged", "replaced"] {
+            assert_eq!(p.rows(&format!("select * from $.{model} order by n")), expected, "{model}");
+        }
+    };
+    for _ in 0..2 {
+        p.build("id, n", "(1, 1), (null, 2), (null, 3)", &[], 0);
+    }
+    holds("1,1 | ,2 | ,3");
+    p.build("id, n", "(1, 0), (null, 2), (null, 3), (null, 3), (null, 4)", &[], 0);
+    p.build("id, n", "(2, 5), (null, 3)", &[], 0);
+    let all = "1,0 | ,2 | ,3 | ,3 | ,4 | 2,5";
+    holds(all);
+    let refusal = p.build("id, n", "(3, 6), (null, 7)", &[], 1);
+    assert!(refusal.contains("either new or changed"), "{refusal}");
+    holds(all);
+    assert_eq!(p.relations(), "input | merged | replaced");
 }
 
 fn changed_columns_follow_on_schema_change(engine: Engine) {

@@ -64,6 +64,71 @@ fn what_others_made_on_a_table_survives_its_rebuild() {
 
 #[test]
 #[ignore = "needs a PostgreSQL server"]
+fn indexes_triggers_and_publications_survive_rebuilds_and_the_models_own_follow_it() {
+    let p = table();
+    let own = "indexes=[{'columns': ['a']}], post_hook=['create index early on {{ this }} (a, a)',
+        after_commit('create index late on {{ this }} (a, a, a)')]";
+    p.edit("models/m.sql", "'table'", &format!("'table', {own}"));
+    p.ok("run");
+    p.psql(
+        r#"alter table $.m add primary key (a), add check (a < 9), replica identity full;
+        create unique index "By b" on $.m (b) where b > 0;
+        create trigger same before update on $.m for each row
+            execute function suppress_redundant_updates_trigger();
+        create publication whole for table $.m; create publication part for table $.m (a) where (a > 0)"#,
+    );
+    let described = "select pg_get_constraintdef(oid) from pg_constraint where conrelid = '$.m'::regclass
+        union all select regexp_replace(indexdef, '\"?[0-9a-f]{32}\"?', '') from pg_indexes where tablename = 'm'
+        union all select pg_get_triggerdef(oid) from pg_trigger
+        union all select relreplident::text from pg_class where relname = 'm'
+        union all select t::text from pg_publication_tables t order by 1";
+    let before = p.psql(described);
+    for _ in 0..2 {
+        p.ok("run");
+        assert_eq!(p.psql(described), before);
+    }
+
+    p.edit("models/m.sql", own, "tags=[]");
+    p.edit("models/m.sql", ", 2 as b", "");
+    p.ok("run");
+    let indexes = "select indexname from pg_indexes where tablename = 'm' order by 1";
+    assert_eq!(p.psql(indexes), "late | m_pkey");
+    p.edit("models/m.sql", "1 as a", "1 as a union all select 1");
+    assert!(p.run("run").expect(1).stderr.contains("no longer fits"));
+    assert_eq!(p.psql("table $.m"), "1");
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn an_index_survives_a_load_that_replaces_its_table() {
+    let p = Engine::Postgres.project(
+        "=== t.csv\nn\n1\n=== sources/s.yml\nfiles: {}\nresources: [{name: t, path: t.csv}]",
+    );
+    p.ok("ingest");
+    p.psql("create index by_n on s.t (n)");
+    p.write("t.csv", "n,m\n2,3\n");
+    p.ok("ingest");
+    assert_eq!(p.psql("select m, indexname from s.t, pg_indexes where tablename = 't'"), "3|by_n");
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn a_build_that_waits_for_a_reader_says_so() {
+    let p = table();
+    let read = format!("select pg_sleep(600) from {}.m", p.schema);
+    let mut reader = p.command(&["query", &read]).stderr(Stdio::null()).spawn().unwrap();
+    wait_until(|| p.psql(&format!("select count(*) {SLEEPERS}")) == "1");
+    let (id, log) = (p.psql(&format!("select pid {SLEEPERS}")), p.dir().join("log"));
+    let log = std::fs::File::create(log).unwrap();
+    let mut build =
+        p.command(&["run"]).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+    wait_until(|| p.read("log").contains(&format!("waiting: PostgreSQL's process {id} (dabble")));
+    p.psql(&format!("select pg_cancel_backend({id})"));
+    assert!(build.wait().unwrap().success() && !reader.wait().unwrap().success());
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
 fn a_column_can_go_if_the_views_that_read_it_are_rebuilt() {
     let p = table();
     p.write("models/v.sql", "select * from {{ ref('m') }}");

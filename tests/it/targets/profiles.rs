@@ -1,5 +1,8 @@
 //! Targets that are refused, or that cannot be reached from a test.
 
+use std::io::{Read, Write};
+use std::sync::mpsc;
+
 use crate::support::Project;
 
 const TOKEN: &str = "made-up.token";
@@ -64,6 +67,47 @@ fn a_server_that_never_answers_is_given_up_on() {
         silent.local_addr().unwrap().port()
     ));
     assert!(project.run("run").expect(2).stderr.contains("did not answer within 1s"));
+}
+
+#[test]
+fn a_server_on_another_machine_is_told_nothing_in_clear_unless_that_is_asked_for() {
+    // It declines TLS, and keeps what it is sent after that.
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (port, (sent, received)) = (listener.local_addr().unwrap().port(), mpsc::channel());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let mut message = [0; 512];
+            if stream.read(&mut message).unwrap() == 8 {
+                stream.write_all(b"N").unwrap();
+                let _ = stream.read(&mut message);
+            }
+            sent.send(String::from_utf8_lossy(&message).into_owned()).unwrap();
+        }
+    });
+    // The resolver reads this name as 127.0.0.1, but dabble does not know it for this machine's.
+    const ELSEWHERE: &str = "'0x7f000001'";
+    for (host, mode, is_clear) in
+        [(ELSEWHERE, "", false), (ELSEWHERE, ", sslmode: disable", true), ("127.0.0.1", "", true)]
+    {
+        let keys = format!("host: {host}, port: {port}, user: ann, dbname: d{mode}");
+        let target = with_output(&format!("type: postgres, {keys}, schema: s, retries: 0"));
+        let source = format!("database: {{{keys}}}\nresources: [{{name: t, table: t}}]");
+        for project in [target, Project::new(&format!("=== sources/s.yml\n{source}"))] {
+            let error = project.run("build").stderr;
+            assert_eq!(error.contains("set `sslmode: disable`"), !is_clear, "{keys}: {error}");
+            assert_eq!(received.recv().unwrap().contains("ann"), is_clear, "{keys}");
+            received.try_iter().for_each(drop);
+        }
+    }
+}
+
+#[test]
+fn a_trino_that_is_stopped_is_a_failure_to_start() {
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let project = with_output(&format!(
+        "type: trino, host: 127.0.0.1, port: {port}, user: u, database: d, schema: s, retries: 0"
+    ));
+    assert!(project.run("run").expect(2).stderr.contains("could not connect to Trino"));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use crate::support::Project;
 
 on_every_engine!(
     values_and_types_survive_the_way_there_and_back,
+    the_ends_of_time_survive_or_fail_the_push,
     nothing_is_overwritten_unasked_or_by_a_push_that_fails,
 );
 
@@ -23,6 +24,34 @@ fn project(engine: Engine, files: &str) -> Target {
 fn rows_on(project: &Project, target: &str, sql: &str) -> String {
     let csv = project.run_args(&["query", "--target", target, "--output", "csv", sql]).expect(0);
     csv.stdout.lines().skip(1).collect::<Vec<_>>().join(" | ")
+}
+
+fn the_ends_of_time_survive_or_fail_the_push(engine: Engine) {
+    let target = project(
+        engine,
+        "
+        === models/dates.sql
+        select day::date as day, day::timestamp as naive, day::timestamptz as instant
+        from (values ('-infinity'), ('infinity')) t (day)
+        === models/clocks.sql
+        select time '24:00:00' as clock
+        === models/lists.sql
+        select ['infinity'::date] as days, [time '24:00:00'] as clocks",
+    );
+    target.ok("build");
+    for (model, expected) in [
+        ("dates", "-infinity,-infinity,-infinity | infinity,infinity,infinity"),
+        ("clocks", "24:00:00"),
+        ("lists", "[infinity],[24:00:00]"),
+    ] {
+        let pushed = target.run(&format!("push --to there -s {model}"));
+        // Trino has no such values.
+        if pushed.expect(i32::from(engine == Engine::Trino)).code == 0 {
+            target.ok(&format!("push --target there --to back -s {model}"));
+            let all = format!("select * from {{{{ ref('{model}') }}}} order by 1");
+            assert_eq!(["there", "back"].map(|it| rows_on(&target, it, &all)), [expected; 2]);
+        }
+    }
 }
 
 fn values_and_types_survive_the_way_there_and_back(engine: Engine) {

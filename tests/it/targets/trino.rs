@@ -92,3 +92,15 @@ fn debug_finds_out_a_missing_catalog() {
     target.write_profile("p", &serde_json::json!({"database": "nowhere"}));
     assert!(target.run("debug").expect(1).stderr.contains("'nowhere' does not exist"));
 }
+
+#[test]
+#[ignore = "needs a Trino server"]
+fn a_hook_runs_whatever_its_comment_holds() {
+    let target = Engine::Trino.project(
+        "=== models/m.sql
+        {{ config(materialized='table', post_hook='/* a/*.csv */ delete from {{ this }} where n = 1') }}
+        /* b/*.csv */ select * from (values 1, 2) t (n)",
+    );
+    target.ok("run");
+    assert_eq!(target.rows("select * from $.m"), "2");
+}

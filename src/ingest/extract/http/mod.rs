@@ -325,12 +325,16 @@ impl<'a> Http<'a> {
         Err(self.quote(response).into_iter().fold(error, Diagnostic::note))
     }
 
+    fn unquotable(&self) -> Vec<String> {
+        [&self.secrets.borrow()[..], &self.context.load.source.unquotable].concat()
+    }
+
     /// The start of a response, fit to be shown.
     pub fn quote(&self, response: &Response) -> Option<String> {
         if response.is_html() {
             return Some("it sent an HTML page".to_owned());
         }
-        let text = hide(response.text().into_owned(), &self.secrets.borrow());
+        let text = hide(response.text().into_owned(), &self.unquotable());
         let text: String = text
             .trim()
             .chars()

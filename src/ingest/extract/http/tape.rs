@@ -25,18 +25,14 @@ use crate::formats::text;
 use crate::ingest::cursor::Window;
 use crate::ingest::extract::Context;
 use crate::ingest::secrets;
-use crate::project::ingest::{
-    Incremental, Load, Origin, Paginator, Traffic, convert_name, names_secret,
-};
+use crate::project::ingest::{Incremental, Load, Origin, Paginator, Traffic, convert_name};
 use crate::project::md5;
+use crate::secrets::{SHORT, may_name_secret};
 
 /// In the project's folder.
 const FOLDER: &str = ".dabble-recordings";
 const INDEX: &str = "takes.json";
 const VERSION: u32 = 1;
-
-/// A shorter secret is likelier to be a word of the data.
-const SHORTEST_MASKED: usize = 6;
 
 #[derive(Serialize, Deserialize)]
 struct Index {
@@ -149,15 +145,17 @@ impl<'a> Tape<'a> {
             let played = self.playing.as_mut().map(|(_, reader)| play(reader, request));
             return played.transpose().map_err(unreadable)?.flatten().ok_or_else(|| {
                 let (method, url) = (&request.method, shown(&request.url));
-                Diagnostic::error(format!(
-                    "{method} {url} was not recorded, as it is asked for now"
-                ))
-                .hint("load it once with `--record`, and again after changing what it asks for")
+                Diagnostic::error(format!("the recording has no response to {method} {url}"))
+                    .hint("load with `--record` first, and again after a change to the request")
             });
         }
         let response = http.send(request).await?;
         if self.recording.is_some() {
-            self.record(&http.secrets.borrow(), request, &response).map_err(unwritable)?;
+            let secrets = match response.status.is_success() {
+                true => http.secrets.borrow().clone(),
+                false => http.unquotable(),
+            };
+            self.record(&secrets, request, &response).map_err(unwritable)?;
         }
         Ok(response)
     }
@@ -214,7 +212,8 @@ impl<'a> Tape<'a> {
         let Some(out) = &mut self.recording else { return Ok(()) };
         writeln!(out, "{}", json!(Head { status: response.status.as_u16(), headers, bytes }))?;
         let (mut line, mut spellings) = (Vec::new(), secrets::spellings(secrets));
-        spellings.retain(|secret| secret.len() >= SHORTEST_MASKED);
+        // Among records, a short one is likelier to be a word of the data.
+        spellings.retain(|secret| secret.len() >= SHORT || !response.status.is_success());
         while (&mut body).take(MAX_RECORD_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
             for secret in &spellings {
                 for start in memchr::memmem::find_iter(&line, secret).collect::<Vec<_>>() {
@@ -241,7 +240,7 @@ fn kept_headers(
     };
     let is_kept = |name: &str| match paginator {
         Some(Paginator::HeaderCursor { header, .. }) if header.eq_ignore_ascii_case(name) => true,
-        _ => !(names_secret(name) || name.contains("session") || name == "date"),
+        _ => !(may_name_secret(name) || name.contains("session") || name == "date"),
     };
     let kept = response.headers.iter().filter(|(name, _)| is_kept(name.as_str()));
     let kept = kept.filter_map(|(name, value)| {

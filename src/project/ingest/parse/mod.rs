@@ -9,8 +9,7 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use self::origin::Origins;
-use self::render::Renderer;
-pub use self::render::names_secret;
+use self::render::{Rendered, Renderer};
 use super::{
     Disposition, FOLDER, Incremental, Load, OnMissing, Origin, Source, Traffic, convert_name,
 };
@@ -56,13 +55,13 @@ pub fn parse(
     written: &Yaml,
 ) -> Result<Vec<Arc<Load>>> {
     let renderer = Renderer { context, file };
-    let (document, mut secrets) = renderer.render(written)?;
+    let Rendered { document, mut secrets, unquotable } = renderer.render(written)?;
     let top = Section { file, key: "the source", yaml: &document };
     top.allow(&[&["name", "schema", "resources", "resource_defaults"], KINDS])?;
     let origins = Origins::parse(top, &mut secrets)?;
     let name = top.text_or("name", stem)?;
     let schema = top.text_or("schema", &name)?;
-    let source = Arc::new(Source { name, schema, secrets, turn: Default::default() });
+    let source = Arc::new(Source { name, schema, secrets, unquotable, turn: Default::default() });
 
     let entries = resources(top)?;
     let mut digests = Vec::new();

@@ -10,24 +10,9 @@ use crate::diagnostic::Result;
 use crate::formats::yaml::{Shape, Yaml};
 use crate::project::config;
 use crate::project::context::{Context, Phase};
-use crate::project::ingest::{Traffic, convert_name, is_url};
+use crate::project::ingest::{Traffic, is_url};
+use crate::secrets::{SHORTEST_DOUBTFUL, is_plain_header, may_name_secret, names_secret};
 use crate::template::Value;
-
-/// A name that holds one of these is a secret's.
-const SECRET_PARTS: [&str; 9] = [
-    "token",
-    "secret",
-    "password",
-    "api_key",
-    "apikey",
-    "authoriz",
-    "cookie",
-    "signature",
-    "credential",
-];
-
-/// So is one of these alone. Among other words, as in `sort_key`, it may be.
-const DOUBTFUL_WORDS: [&str; 4] = ["key", "appid", "auth", "sig"];
 
 /// Keys that say where or how, whatever else is in their names.
 const SETTING_ENDINGS: [&str; 6] =
@@ -35,9 +20,8 @@ const SETTING_ENDINGS: [&str; 6] =
 const AUTH_SETTINGS: [&str; 7] =
     ["type", "name", "location", "username", "scope", "audience", "grant_type"];
 
-/// Hiding anything shorter would blot out ordinary words. More is asked where there is doubt.
-const SHORTEST: usize = 4;
-const SHORTEST_DOUBTFUL: usize = 12;
+/// So many letters and digits in a row are no word, number or date.
+const SHORTEST_CODE: usize = 16;
 
 /// What part of the file a value is in.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,15 +57,21 @@ impl Phase for Offline {
     }
 }
 
+/// A document, and the values in it that its source keeps to itself.
+pub struct Rendered {
+    pub document: Yaml,
+    pub secrets: Vec<String>,
+    pub unquotable: Vec<String>,
+}
+
 pub struct Renderer<'a> {
     pub context: &'a Arc<Context>,
     pub file: &'a Arc<str>,
 }
 
 impl Renderer<'_> {
-    /// Gives the document rendered, and the values in it that no message or recording may show.
-    pub fn render(&self, document: &Yaml) -> Result<(Yaml, Vec<String>)> {
-        let mut secrets = Vec::new();
+    pub fn render(&self, document: &Yaml) -> Result<Rendered> {
+        let (mut secrets, mut unquotable) = (Vec::new(), Vec::new());
         let rendered = map_scalars(Zone::Tables, "", document, &mut |zone, key, yaml| {
             let rendered = self.scalar(zone, key, yaml)?;
             if zone >= Zone::Request {
@@ -89,14 +79,20 @@ impl Renderer<'_> {
                 secrets.extend(secrets_in_address(&written, &text));
                 if is_secret(zone, key, &written, &text) {
                     // A server that echoes `Bearer abc` may echo only `abc`.
-                    secrets.extend(text.split_once(' ').map(|(_, token)| token.to_owned()));
+                    let token = text.split_once(' ').map(|(_, token)| token.to_owned());
+                    secrets.extend(
+                        token.filter(|it| names_secret(key) || it.len() >= SHORTEST_DOUBTFUL),
+                    );
                     secrets.push(text);
+                } else {
+                    unquotable.extend(codes_in(&text).map(str::to_owned));
+                    let is_own_header = zone == Zone::Headers && !is_plain_header(key);
+                    unquotable.extend(is_own_header.then_some(text));
                 }
             }
             Ok(rendered)
         })?;
-        secrets.retain(|secret| secret.len() >= SHORTEST);
-        Ok((rendered, secrets))
+        Ok(Rendered { document: rendered, secrets, unquotable })
     }
 
     /// The document as it is on any machine and any day: it has no credentials, and only `var` is
@@ -157,17 +153,6 @@ fn from_json(line: u32, json: &Json) -> Yaml {
     Yaml { line, value }
 }
 
-/// Whether a header, a parameter or a variable of this name holds a secret.
-pub fn names_secret(name: &str) -> bool {
-    surely_names_secret(name)
-        || convert_name(name).split('_').any(|it| DOUBTFUL_WORDS.contains(&it))
-}
-
-fn surely_names_secret(name: &str) -> bool {
-    let name = name.to_lowercase().replace('-', "_");
-    SECRET_PARTS.iter().any(|part| name.contains(part)) || DOUBTFUL_WORDS.contains(&&*name)
-}
-
 fn is_secret(zone: Zone, key: &str, written: &str, text: &str) -> bool {
     if zone == Zone::Tables || SETTING_ENDINGS.iter().any(|ending| key.ends_with(ending)) {
         return false;
@@ -175,18 +160,31 @@ fn is_secret(zone: Zone, key: &str, written: &str, text: &str) -> bool {
     // Some APIs take their key as the user's name.
     let is_doubtful = match key {
         "username" => !text.contains('@'),
-        _ => names_secret(key) || zone >= Zone::Headers && written.contains("env_var"),
+        _ if zone == Zone::Headers && !is_plain_header(key) => true,
+        _ => may_name_secret(key) || zone >= Zone::Headers && written.contains("env_var"),
     };
-    surely_names_secret(key)
+    names_secret(key)
         || zone == Zone::Auth && !AUTH_SETTINGS.contains(&key)
         || is_doubtful && text.len() >= SHORTEST_DOUBTFUL
+}
+
+/// The parts of a parameter or a path that look like keys, as that of `?code=` does.
+fn codes_in(text: &str) -> impl Iterator<Item = &str> {
+    let is_code = |part: &&str| {
+        let is_mixed = |run: &str| {
+            run.contains(|c: char| c.is_ascii_digit()) && run.contains(char::is_alphabetic)
+        };
+        part.split(['-', '_']).any(|run| run.len() >= SHORTEST_CODE && is_mixed(run))
+            || part.parse::<uuid::Uuid>().is_ok()
+    };
+    text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).filter(is_code)
 }
 
 /// Those within a URL or a path: in its user part, in its query, or put anywhere by a variable.
 fn secrets_in_address(written: &str, text: &str) -> Vec<String> {
     let names = written.split("env_var").skip(1).filter_map(|it| it.split(['\'', '"']).nth(1));
     let mut secrets: Vec<_> =
-        names.filter(|it| names_secret(it)).filter_map(|it| std::env::var(it).ok()).collect();
+        names.filter(|it| may_name_secret(it)).filter_map(|it| std::env::var(it).ok()).collect();
     secrets.retain(|secret| secret.len() >= SHORTEST_DOUBTFUL || secret == text);
     let query = text.split_once('?').map_or("", |(_, query)| query);
     let pairs = form_urlencoded::parse(query.as_bytes());

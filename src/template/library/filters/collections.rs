@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use crate::diagnostic::Result;
 use crate::template::library::{Filter, filter, test};
-use crate::template::limits::{CallGuard, check_items};
+use crate::template::limits::{CallGuard, check_items, check_memory};
 use crate::template::values::{
     Arithmetic, Comparison, Kind, collect, entries, equal, generator, hashable, item, iterate,
     join, length, list, sequence, sort_by_key, tuple,
@@ -52,6 +52,8 @@ pub const FILTERS: &[(&str, Filter)] = &[
 
 /// Follows an `attribute` argument such as `'a.b.0'`, or an integer. Without one it stays put.
 fn follow(value: &Value, path: Option<&Value>) -> Result<Value> {
+    // Each item's key may be a copy of it.
+    check_memory()?;
     let Some(path) = path else { return Ok(value.clone()) };
     let Some(dotted) = path.as_str() else { return Ok(item(value, path)) };
     dotted.split('.').try_fold(value.clone(), |value, step| {
@@ -109,7 +111,7 @@ fn map(items: &Value, args: &Args) -> Result<Value> {
         _ => {
             let name = args.text(0, "filter")?;
             let (filter, args) = (filter(&name)?, args.forward(&name, 1));
-            items.iter().map(|item| filter(item, &args)).collect()
+            items.iter().map(|item| check_memory().and_then(|()| filter(item, &args))).collect()
         }
     };
     mapped.map(generator)
@@ -153,8 +155,8 @@ fn dictsort(mapping: &Value, args: &Args) -> Result<Value> {
         Some("value") => Value::from(1),
         Some(other) => bail!("`dictsort` sorts by `key` or `value`, not `{other}`"),
     };
-    let key =
-        |pair: &Value| Ok(fold_case(item(pair, &part), args.flag(0, "case_sensitive", false)));
+    let case_sensitive = args.flag(0, "case_sensitive", false);
+    let key = |pair: &Value| Ok(fold_case(follow(pair, Some(&part))?, case_sensitive));
     sort_by_key(pairs(mapping)?, args.flag(2, "reverse", false), key).map(list)
 }
 

@@ -2,12 +2,14 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
 use std::thread;
 
 use crossbeam_channel::{Receiver, unbounded};
 use serde_json::{Value as Json, json};
 
-use crate::warehouse::{Connection, configure};
+use crate::warehouse::Connection;
+use crate::warehouse::trino::{Client, Profile, TrinoConnection};
 
 /// In a reply, this stands for the server's own origin.
 const ORIGIN: &str = "ORIGIN";
@@ -121,7 +123,8 @@ impl Mock {
 
     pub fn connect_with(&self, mut keys: Json) -> Box<dyn Connection> {
         (keys["port"], keys["http_scheme"]) = (self.port.into(), "http".into());
-        configure(&output(keys)).unwrap().connect().ok().unwrap()
+        let profile = Arc::new(Profile::parse(&output(keys)).unwrap());
+        Box::new(TrinoConnection::new(Arc::new(Client::new(&profile).unwrap())))
     }
 
     /// The request lines so far.
