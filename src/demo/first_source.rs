@@ -11,7 +11,8 @@ use serde_json::json;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::text;
 use crate::project::PROJECT_FILE;
-use crate::project::ingest::{FOLDER, Format, convert_name, is_url, names_secret};
+use crate::project::ingest::{FOLDER, Format, convert_name, is_url};
+use crate::secrets::may_name_secret;
 
 /// Whether `init` was given data rather than a folder.
 pub fn is_data(argument: &Path) -> bool {
@@ -71,7 +72,7 @@ fn secrets_in(url: &Url) -> Vec<(String, String, String)> {
         .password()
         .map(|it| ("password".to_owned(), format!("//{}:", url.username()), it.to_owned()));
     let pairs = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
-    let pairs = pairs.filter(|(key, value)| !value.is_empty() && names_secret(key));
+    let pairs = pairs.filter(|(key, value)| !value.is_empty() && may_name_secret(key));
     pairs
         .map(|(key, value)| (key.to_owned(), format!("{key}="), value.to_owned()))
         .chain(password)

@@ -46,7 +46,11 @@ impl App {
                     "{relation} will be dropped from the warehouse. Unless its `time_travel` is off, \
                     a copy is kept for undrop."
                 );
-                self.ask("Drop it?", text, Decision::Send(request(Operation::Drop { relation })));
+                self.ask(
+                    "Drop it?",
+                    text,
+                    Decision::Send(request(Operation::Drop { relation, kind: None })),
+                );
             }
         }
     }
