@@ -13,6 +13,9 @@ use crate::warehouse::{Column, column_list, quote_identifier};
 
 const ADDED_COLUMNS: [&str; 3] = ["__change_type", "__commit_timestamp", "__commit_version"];
 
+/// Marks the rows of one side of a join. No followed table has a column of this name.
+const THERE: &str = ADDED_COLUMNS[0];
+
 /// A load renews these in rows that have not changed.
 const LOAD_STAMPS: [&str; 2] = ["_dlt_load_id", "_dlt_id"];
 
@@ -93,15 +96,15 @@ impl Followed {
         version: u64,
     ) -> Result<String> {
         let now = session.dialect.instant(Timestamp::now());
-        let select = |side: &str, change: &str| {
+        let select = |columns: &str, change: &str, from: &str| {
             let [kind, at, number] = ADDED_COLUMNS;
             format!(
-                "select {side}.*, cast('{change}' as varchar) as {kind}, {now} as {at}, \
-                cast({version} as bigint) as {number}"
+                "select {columns}, cast('{change}' as varchar) as {kind}, {now} as {at}, \
+                cast({version} as bigint) as {number} from {from}"
             )
         };
-        let new = format!("(select {} from {new}) as n", column_list(&self.columns));
-        let Some(old) = old else { return Ok(format!("{} from {new}", select("n", "INSERT"))) };
+        let names = column_list(&self.columns);
+        let Some(old) = old else { return Ok(select(&names, "INSERT", new)) };
 
         // The table may have gained, lost or retyped columns since.
         let had = session.columns_of(old)?;
@@ -114,7 +117,6 @@ impl Followed {
                 }
             }
         });
-        let old = format!("(select {aligned} from {old}) as o");
         let same_key = each(&self.key, " and ", |_, name| format!("o.{name} = n.{name}"));
         let mut compared = self.columns.clone();
         compared.retain(|column| !LOAD_STAMPS.iter().any(|stamp| column.is_named(stamp)));
@@ -124,15 +126,34 @@ impl Followed {
                 ["o", "n"].map(|side| lakehouse.comparable(&format!("{side}.{name}"), column));
             format!("{o} is distinct from {n}")
         });
-        let updated = format!("from {old} join {new} on {same_key} where {differs}");
-        let without = |other| format!("where not exists (select 1 from {other} where {same_key})");
-        Ok([
-            format!("{} from {new} {}", select("n", "INSERT"), without(&old)),
-            format!("{} {updated}", select("o", "UPDATE_BEFORE")),
-            format!("{} {updated}", select("n", "UPDATE_AFTER")),
-            format!("{} from {old} {}", select("o", "DELETE"), without(&new)),
-        ]
-        .join("\nunion all\n"))
+        // The two tables are joined once, and the few pairs that differ are then sorted into kinds.
+        let sides = ["o", "n"].map(|side| {
+            let columns = self.columns.iter().enumerate().map(|(at, column)| {
+                let (name, alias) = (quote_identifier(&column.name), format!("{side}{at}"));
+                (format!("{side}.{name} as {alias}"), format!("{alias} as {name}"))
+            });
+            let (paired, restored): (Vec<_>, Vec<_>) = columns.unzip();
+            (paired.join(", "), restored.join(", "))
+        });
+        let [(old_paired, before), (new_paired, after)] = &sides;
+        let kinds = [
+            (after, "INSERT", "was is null"),
+            (before, "UPDATE_BEFORE", "was = stays"),
+            (after, "UPDATE_AFTER", "was = stays"),
+            (before, "DELETE", "stays is null"),
+        ];
+        let kinds = kinds
+            .map(|(side, kind, test)| select(side, kind, &format!("dabble_pairs where {test}")));
+        Ok(format!(
+            "with dabble_pairs as (
+                select o.{THERE} as was, n.{THERE} as stays, {old_paired}, {new_paired}
+                from (select 1 as {THERE}, {aligned} from {old}) as o
+                full join (select 1 as {THERE}, {names} from {new}) as n on {same_key}
+                where o.{THERE} is null or n.{THERE} is null or {differs}
+            )
+            {}",
+            kinds.join("\nunion all\n")
+        ))
     }
 }
 
