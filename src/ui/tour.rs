@@ -9,7 +9,9 @@ use super::panes::geometry::{Pane, Splits};
 use super::panes::results::View;
 use super::parts::text;
 use crate::diagnostic::Diagnostic;
-use crate::engine::protocol::{NodeId, NodeState, Place, Tour, TourStep};
+use crate::engine::protocol::{
+    Arrangement, FilePath, NodeId, NodeState, Place, Subject, Tour, TourStep,
+};
 
 /// The columns of the caption's box that hold no text.
 pub const CAPTION_MARGINS: usize = 4;
@@ -60,14 +62,26 @@ pub struct Mark {
     pub view: View,
     pub filter: Option<(String, Vec<NodeId>)>,
     pub splits: Splits,
+    pub zoomed: bool,
+    pub file: Option<FilePath>,
+    pub rows: RowsOnShow,
     pub tests: Vec<(NodeId, NodeState)>,
     /// The step built or tested something.
     pub has_run: bool,
 }
 
+/// How the Rows tab differs from the selection's rows as they first appear.
+#[derive(Clone, Default, PartialEq)]
+pub struct RowsOnShow {
+    pub query: Option<Subject>,
+    pub arrangement: Arrangement,
+    pub cell: (usize, usize),
+}
+
 impl Touring {
     pub fn new(tour: Arc<Tour>) -> Self {
-        let (selected, view, filter, splits, tests, has_run) = Default::default();
+        let (selected, view, filter, splits, zoomed, file, rows, tests, has_run) =
+            Default::default();
         Self {
             phase: Phase::Moving(Place::Start(Arc::clone(&tour))),
             tour,
@@ -86,6 +100,9 @@ impl Touring {
                 view,
                 filter,
                 splits,
+                zoomed,
+                file,
+                rows,
                 tests,
                 has_run,
             }],

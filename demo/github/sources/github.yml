@@ -15,9 +15,9 @@ resources:
   - name: issues
     endpoint:
       path: repos/{repo}/issues
-      # Newest first, so that an issue edited during the paging is left for the next load.
-      params: {state: all, sort: updated, direction: desc, per_page: 100,
-               since: "{incremental.start_value}"}
+      # Newest first: an edit meanwhile waits for the next load.
+      params: {state: all, sort: updated, direction: desc,
+               per_page: 100, since: "{incremental.start_value}"}
     incremental: {cursor_path: updated_at, initial_value: "2024-01-01T00:00:00Z"}
     write_disposition: merge
     primary_key: id

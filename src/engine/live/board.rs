@@ -211,7 +211,10 @@ impl Board {
 
     /// Whether something other than a build has changed the database since the last survey.
     pub fn is_outdated(&self, database: &Database) -> bool {
-        self.needs_survey(database) && self.inner.lock().surveyed != Surveyed::Never
+        // A survey of a database that is not there settles nothing, and would begin again for ever.
+        self.needs_survey(database)
+            && self.inner.lock().surveyed != Surveyed::Never
+            && database.warehouse.exists()
     }
 
     pub fn needs_survey(&self, database: &Database) -> bool {

@@ -28,6 +28,15 @@ fn play(demo: &str, shown: &[&str]) {
 }
 
 #[test]
+fn a_demo_is_built_when_its_tour_ends() {
+    let folder = Project::empty();
+    let mut terminal = folder.open(&["demo", "shop", "--tour"], 100, 30);
+    go(&mut terminal, "", 1, "○ stg_orders");
+    terminal.press("Q");
+    terminal.wait_for("8 built  ✔ 15");
+}
+
+#[test]
 fn a_tour_that_needs_the_stand_in_is_not_replayed() {
     let folder = Project::empty();
     let mut terminal = folder.open(&["demo", "--tour", "--replay"], 100, 30);

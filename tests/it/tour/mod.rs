@@ -271,3 +271,18 @@ fn a_step_warns_when_the_recording_has_run_out() {
         assert_eq!(screen.contains("github.issues has nothing new"), step == 3, "{screen}");
     }
 }
+
+#[test]
+fn rejoining_brings_back_the_rows_that_the_caption_is_about() {
+    for moves in ["{select: total}", "{query: \"select 'sum is ' || 1001 as it\"}"] {
+        let project = Project::new(LEDGER);
+        project.edit("dabble.yml", "{select: total}", moves);
+        project.ok("build");
+        let mut terminal = project.open(&["tour"], 120, 40);
+        go(&mut terminal, "", 1, "sum is 1001");
+        terminal.press("@r/nothing\r");
+        terminal.wait_for("No rows");
+        terminal.press("@");
+        terminal.wait_for("sum is 1001");
+    }
+}

@@ -1,5 +1,6 @@
 //! Takes the presenter from step to step of a tour.
 
+mod marks;
 mod moves;
 
 use std::mem;
@@ -15,7 +16,7 @@ use crate::ui::parts::prose;
 use crate::ui::popups::picker::{Choice, Pick};
 use crate::ui::popups::{Content, Layer, Listing};
 use crate::ui::settings::theme::Themes;
-use crate::ui::tour::{Mark, Phase, Touring};
+use crate::ui::tour::{Mark, Phase, RowsOnShow, Touring};
 
 impl App {
     /// Gives the message back, unless it is the tour's alone.
@@ -192,7 +193,13 @@ impl App {
 
     fn has_strayed(&self) -> bool {
         let has_unsaved = self.editor.unsaved_files().next().is_some();
-        self.tour.as_ref().is_some_and(|it| it.is_changed || it.is_touched && has_unsaved)
+        // Only playing a step again brings back its query, its filter or its place in the rows.
+        let is_lost =
+            |it: &Mark| it.rows != RowsOnShow::default() && it.rows != self.rows_on_show();
+        self.tour.as_ref().is_some_and(|it| {
+            let has_lost_rows = it.marks.get(it.at + 1).is_some_and(is_lost);
+            it.is_changed || it.is_touched && (has_unsaved || has_lost_rows)
+        })
     }
 
     /// Takes the tour on, if all that its last move set off has ended.
@@ -293,33 +300,6 @@ impl App {
         {
             document.select(document.cursor(), document.cursor());
         }
-    }
-
-    fn mark(&self) -> Mark {
-        let project = &self.project;
-        let tests = (0..project.overview.nodes.len()).filter(|node| project.is_test(*node));
-        Mark {
-            selected: self.selected_id().cloned(),
-            focus: self.focus,
-            view: self.results.view,
-            filter: self.filter.clone(),
-            splits: self.splits,
-            tests: tests
-                .map(|it| (project.node(it).id.clone(), project.state(it).clone()))
-                .collect(),
-            has_run: false,
-        }
-    }
-
-    fn return_to(&mut self, mark: &Mark) {
-        self.layers.clear();
-        (self.filter, self.splits) = (mark.filter.clone(), mark.splits);
-        self.redraw_graph();
-        self.move_selection(mark.selected.as_ref().and_then(|id| self.project.find(id)));
-        self.focus = mark.focus;
-        self.guard_editor();
-        self.results.view = mark.view;
-        self.tour.iter_mut().for_each(|touring| touring.is_touched = false);
     }
 }
 

@@ -10,6 +10,7 @@ const WIDEST_COLUMN: usize = 40;
 const WIDEST_NUMBER: usize = 42;
 /// A long type name is cut rather than allowed to widen its column beyond this.
 const WIDEST_TYPE: usize = 14;
+const SLIVER: usize = 7;
 /// Each value has a space on either side.
 pub const PADDING: usize = 2;
 pub const NULL: &str = "NULL";
@@ -23,6 +24,8 @@ pub struct Grid {
     /// The first column stays while the others scroll.
     frozen: bool,
     widths: Vec<usize>,
+    /// In less room a column is left out: a sliver says nothing, and the start of a number misleads.
+    least_widths: Vec<usize>,
     first_column: usize,
     room: usize,
 }
@@ -50,12 +53,24 @@ impl Grid {
                 .max(scrolled.map_or(0, |old| old.widths[at]));
             // Half a number would be another number.
             let widest = if column.numeric { WIDEST_NUMBER } else { WIDEST_COLUMN };
-            values.map(|it| text::width(&text::fit(it, widest))).fold(least, usize::max)
+            let values = values.map(|it| text::width(&text::fit(it, widest))).max().unwrap_or(0);
+            let width = values.max(least);
+            (width, width.min(SLIVER).max(if column.numeric { values } else { 0 }))
         };
-        let widths = rows.columns.iter().enumerate().map(measure).collect();
+        let (widths, least_widths) = rows.columns.iter().enumerate().map(measure).unzip();
         let (cursor, column, first_column) =
             previous.map(|old| (old.cursor, old.column, old.first_column)).unwrap_or_default();
-        Self { rows, cursor, column, header: 0, frozen: false, widths, first_column, room: 0 }
+        Self {
+            rows,
+            cursor,
+            column,
+            header: 0,
+            frozen: false,
+            widths,
+            least_widths,
+            first_column,
+            room: 0,
+        }
     }
 
     /// A row of the whole result, if it is among those that have arrived.
@@ -110,9 +125,7 @@ impl Grid {
             let width = self.widths[index];
             let column = Column { index, x, width: width.min(self.room.checked_sub(x + PADDING)?) };
             x += width + PADDING;
-            // A sliver of a column says nothing, and the start of a number misleads.
-            let is_all_or_nothing = self.rows.columns[index].numeric && index != self.column;
-            (column.width >= if is_all_or_nothing { width } else { width.min(4) }).then_some(column)
+            (column.width >= self.least_widths[index] || index == self.column).then_some(column)
         })
     }
 
