@@ -26,11 +26,6 @@ impl Macro {
         Self { name: block.name.as_str().into(), source, program: OnceLock::new() }
     }
 
-    /// Compiles the macro now, to find its syntax errors.
-    pub fn check(&self) -> Result<()> {
-        self.program().map(drop)
-    }
-
     /// A callable whose body sees `scope`, and keeps it alive.
     pub fn bind(self: &Arc<Self>, scope: Arc<dyn Scope>) -> Value {
         Value::from_object(Bound { definition: self.clone(), scope })

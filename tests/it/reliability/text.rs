@@ -1,5 +1,6 @@
 //! Hostile keys, values and file names alter no SQL, steer no terminal and become no formula.
 
+use calamine::{Reader, Xlsx, open_workbook};
 use serde_json::json;
 
 use super::{said, workbench};
@@ -58,6 +59,24 @@ fn hostile_text_is_stored_as_it_is() {
         .flat_map(|row| Vec::from_iter(row.iter().map(str::to_owned)))
         .collect();
     assert!(cells.len() == 8 && cells.iter().all(|cell| !cell.starts_with('=')), "{csv}");
+}
+
+#[test]
+fn a_workbook_holds_a_formula_as_text() {
+    let project = Project::new("=== models/a.sql\nselect '=6*7' as \"=1+1\"");
+    project.ok("build");
+    let mut terminal = workbench(&project);
+    terminal.wait_for("1 row");
+    terminal.press("4X");
+    terminal.wait_for("a.csv");
+    terminal.press("\x15a.xlsx\r");
+    terminal.wait_for("Wrote 1 row");
+    let mut book: Xlsx<_> = open_workbook(project.dir().join("a.xlsx")).unwrap();
+    let sheet = book.sheet_names().remove(0);
+    let cells = book.worksheet_range(&sheet).unwrap();
+    let texts: Vec<_> = cells.cells().map(|(.., cell)| cell.to_string()).collect();
+    assert_eq!(texts, ["=1+1", "=6*7"]);
+    assert!(book.worksheet_formula(&sheet).unwrap().is_empty());
 }
 
 #[test]
