@@ -284,3 +284,25 @@ pub fn status_mark(status: Status, tick: usize) -> (&'static str, Tone) {
         Status::Skipped => ("⊘", Tone::Muted),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ui::tests::fixtures;
+
+    #[test]
+    fn problems_keep_the_order_of_their_nodes_however_they_come_and_go() {
+        let mut project = Project::default();
+        project.load(fixtures::shop().into());
+        let mut set = |node: usize, message: Option<&str>| {
+            let state = NodeState { error: message.map(Diagnostic::error), ..NodeState::default() };
+            project.set_states(vec![(project.node(node).id.clone(), state)]);
+            project.problems.iter().map(|it| it.diagnostic.message.clone()).collect::<String>()
+        };
+        assert_eq!(set(2, Some("c")), "c");
+        assert_eq!(set(0, Some("a")), "ac");
+        assert_eq!(set(3, Some("a")), "ac");
+        assert_eq!(set(1, Some("b")), "abc");
+        assert_eq!(set(0, None), "bca");
+    }
+}

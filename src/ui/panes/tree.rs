@@ -1,6 +1,6 @@
 //! The Sources pane: folders, the nodes in them, and their columns.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::loads::{self, Note};
 use crate::engine::protocol::{Kind, NodeId};
@@ -16,6 +16,8 @@ pub struct Tree {
     pub cursor: Cursor,
     /// The drawn nodes, in the order of their folders.
     order: Vec<usize>,
+    /// Of each node that is in sight.
+    row_of: HashMap<usize, usize>,
     closed_folders: HashSet<Vec<String>>,
     open_nodes: HashSet<NodeId>,
 }
@@ -72,6 +74,7 @@ impl Tree {
     pub fn rebuild(&mut self, project: &Project) {
         let current = self.current().map(|row| row.item.clone());
         self.rows.clear();
+        self.row_of.clear();
         let mut previous: &[String] = &[];
         'nodes: for &node in &self.order {
             let folder = &project.node(node).folder[..];
@@ -92,6 +95,7 @@ impl Tree {
                 }
             }
             let (depth, open) = (folder.len(), self.open_nodes.contains(&project.node(node).id));
+            self.row_of.insert(node, self.rows.len());
             self.rows.push(Row { depth, item: Item::Node(node), open: Some(open) });
             let resource = project.resource(node);
             let leaf = |item| Row { depth: depth + 1, item, open: None };
@@ -104,7 +108,8 @@ impl Tree {
             self.rows.extend(unnamed.map(|(table, _)| leaf(Item::Table { node, table })));
         }
         self.list_jobs(project);
-        current.into_iter().for_each(|item| self.move_to(&item));
+        let row = self.rows.iter().position(|row| Some(&row.item) == current.as_ref());
+        self.cursor.at = row.unwrap_or(self.cursor.at);
     }
 
     fn list_jobs(&mut self, project: &Project) {
@@ -114,11 +119,6 @@ impl Tree {
         self.rows.extend((!project.jobs.is_empty()).then_some(folder));
         let row = |job| Row { depth: 1, item: Item::Job(job), open: None };
         self.rows.extend((0..project.jobs.len()).filter(|_| open).map(row));
-    }
-
-    fn move_to(&mut self, item: &Item) {
-        self.cursor.at =
-            self.rows.iter().position(|row| row.item == *item).unwrap_or(self.cursor.at);
     }
 
     pub fn current(&self) -> Option<&Row> {
@@ -146,7 +146,7 @@ impl Tree {
         if self.closed_folders.len() != closed {
             self.rebuild(project);
         }
-        self.move_to(&Item::Node(node));
+        self.cursor.at = self.row_of.get(&node).copied().unwrap_or(self.cursor.at);
     }
 
     pub fn toggle(&mut self, project: &Project) {

@@ -8,6 +8,7 @@ mod scene;
 mod tests;
 mod wiring;
 
+use self::folders::Folders;
 use self::layout::Layout;
 use self::route::{Label, Point, Routes};
 pub use self::scene::Item;
@@ -46,6 +47,8 @@ pub struct Graph {
     /// The view that the user asked for, if they did.
     preferred: Option<View>,
     is_filtered: bool,
+    /// Only in the view of folders.
+    folders: Folders,
     scene: Scene,
     layout: Layout,
     routes: Routes,
@@ -94,8 +97,10 @@ impl Graph {
         *self = Self { members, scroll, preferred, is_filtered, ..Self::default() };
         let views = self.views();
         self.view = preferred.filter(|view| views.contains(view)).unwrap_or(views[0]);
-        if self.view == View::Whole {
-            self.set_scene(Scene::whole(project, &self.members));
+        match self.view {
+            View::Whole => self.set_scene(Scene::whole(project, &self.members)),
+            View::Neighbourhood => {}
+            View::Folders => self.folders = Folders::new(project, &self.members),
         }
     }
 
@@ -133,7 +138,7 @@ impl Graph {
         match self.view {
             View::Whole => {}
             View::Neighbourhood => self.set_scene(Scene::around(project, node, self.via)),
-            View::Folders => self.set_scene(Scene::folded(project, &self.members, node)),
+            View::Folders => self.set_scene(Scene::folded(project, &self.folders, node)),
         }
         self.selected = self.scene.find(node);
         [self.upstream, self.downstream] = [Side::Parents, Side::Children]
