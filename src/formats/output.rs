@@ -80,8 +80,12 @@ impl<W: Write> RowWriter<W> {
 
 /// Keeps a spreadsheet from running text as a formula.
 pub fn inert(text: String) -> String {
-    let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.len() > 1;
-    if is_formula && text.parse::<f64>().is_err() { format!("'{text}") } else { text }
+    if is_formula(&text) { format!("'{text}") } else { text }
+}
+
+pub fn is_formula(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r', _, ..])
+        && text.parse::<f64>().is_err()
 }
 
 /// Spells out control characters, so that text cannot steer the terminal.

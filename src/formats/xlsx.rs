@@ -54,7 +54,9 @@ pub fn write_csv(
         let error = format!("its cells lie as far apart as {height} rows and {width} columns");
         return Err(file.unreadable(error).hint("delete those that are no part of the table"));
     }
-    let mut writer = csv::Writer::from_writer(out);
+    // In quotes, a cell that says `null` stays text.
+    let mut writer =
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
     for number in 0..height {
         let mut fields = vec![""; width];
         for (column, text) in rows.get(&number).into_iter().flatten() {

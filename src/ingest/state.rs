@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::cursor::Cursor;
-use super::extract::Holds;
+use super::extract::{Appended, Holds};
 use super::ids::LoadId;
 use super::load::bookkeeping;
 use super::schema::{Names, Schema};
@@ -37,8 +37,8 @@ pub struct State {
     pub cursors: BTreeMap<String, Cursor>,
     /// By series: how far rows beyond the cursor have been loaded, until it has passed that.
     pub ahead: BTreeMap<String, Cursor>,
-    /// The digest of each file that has been appended.
-    pub files: BTreeMap<String, String>,
+    /// The digests of each file that has been appended.
+    pub files: BTreeMap<String, Appended>,
     pub names: BTreeMap<String, Names>,
     pub spelling: Spelling,
     /// Tables, and keys in them that have only ever been null.

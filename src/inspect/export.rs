@@ -10,6 +10,9 @@ use super::source::{Row, Source, texts};
 use crate::compile::Session;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::export::{Format, Layout, Workbook};
+use crate::warehouse::arrow::array::{Array, AsArray, RecordBatch};
+use crate::warehouse::arrow::compute::cast;
+use crate::warehouse::arrow::datatypes::DataType;
 use crate::warehouse::embedded::{self, FileFormat};
 use crate::warehouse::transfer;
 
@@ -36,8 +39,8 @@ impl Source {
             Format::Text(layout) => {
                 let mut out = BufWriter::new(File::create(&draft).map_err(failed)?);
                 layout.write_header(&mut out, &self.columns).map_err(failed)?;
-                let write = |row: Row| writeln!(out, "{}", layout.line(&row)).map_err(failed);
-                let rows = self.each_row(session, arrangement, write)?;
+                let write = |lines: &str| out.write_all(lines.as_bytes()).map_err(failed);
+                let rows = self.lines(session, arrangement, layout, write)?;
                 out.flush().map(|()| rows).map_err(failed)?
             }
         };
@@ -77,12 +80,45 @@ impl Source {
         let mut header = Vec::new();
         Layout::Tsv.write_header(&mut header, &self.columns).map_err(Diagnostic::error)?;
         let mut text = String::from_utf8_lossy(&header).into_owned();
-        let rows = self.each_row(session, arrangement, |row| {
-            text.extend([&Layout::Tsv.line(&row), "\n"]);
+        let rows = self.lines(session, arrangement, Layout::Tsv, |lines| {
+            text.push_str(lines);
             let too_many = || Diagnostic::error("these are too many rows for the clipboard");
             if text.len() > LARGEST_COPY { Err(too_many().hint("export them")) } else { Ok(()) }
         })?;
         Ok((text, rows))
+    }
+
+    /// Hands over whole lines, and gives their number.
+    fn lines(
+        &self,
+        session: &Session,
+        arrangement: &Arrangement,
+        layout: Layout,
+        mut take: impl FnMut(&str) -> Result<()>,
+    ) -> Result<u64> {
+        if !session.dialect.reading.is_duckdb() {
+            return self.each_row(session, arrangement, |row| take(&(layout.line(&row) + "\n")));
+        }
+        // DuckDB's own columns of text need not be taken apart into values.
+        let (mut lines, mut rows, mut outcome) = (String::new(), 0, Ok(()));
+        let query = self.select_text(session, arrangement, "");
+        session.admit(&query)?;
+        let receive = &mut |batch: RecordBatch| {
+            // A setting can change which of Arrow's types DuckDB gives text in.
+            let texts = batch.columns().iter().flat_map(|it| cast(it, &DataType::Utf8));
+            let columns: Vec<_> = texts.map(|it| it.as_string::<i32>().clone()).collect();
+            lines.clear();
+            for row in 0..batch.num_rows() {
+                let values = columns.iter().map(|it| it.is_valid(row).then(|| it.value(row)));
+                layout.push_row(&mut lines, values);
+                lines.push('\n');
+            }
+            (rows, outcome) = (rows + batch.num_rows() as u64, take(&lines));
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        let streamed = session.read_only(|connection| connection.stream_arrays(&query, receive));
+        streamed.map_err(|error| self.explain(&query, error))?;
+        session.cancel.check().and(outcome).map(|()| rows)
     }
 
     fn each_row(

@@ -29,8 +29,8 @@ pub fn load(cx: &NodeContext) -> Result<Outcome> {
             .filter(|(key, _)| key.eq_ignore_ascii_case(name))
             .map(|(_, kind)| config::text(kind))
             .next();
-        let why_text = csv.why_text(index).filter(|_| declared.is_none());
-        why_text.into_iter().for_each(|note| (cx.invocation().say)(Message::Info(note)));
+        let notes = if declared.is_none() { csv.notes(index) } else { Vec::new() };
+        notes.into_iter().for_each(|note| (cx.invocation().say)(Message::Info(note)));
         let kind =
             declared.as_ref().map_or_else(|| csv.infer(index), |it| csv.read_as(index, it))?;
         whole.push(declared.as_ref().is_some_and(|it| SqlType::parse(it).is_whole()));

@@ -143,6 +143,15 @@ pub trait Connection: Send {
         outcome
     }
 
+    /// The same, but with whichever arrays the engine has at hand, as [`batch::cell`] reads them.
+    fn stream_arrays(
+        &mut self,
+        query: &str,
+        receive: &mut dyn FnMut(RecordBatch) -> ControlFlow<()>,
+    ) -> Result<(), SqlError> {
+        self.stream_batches(query, receive)
+    }
+
     /// Collects the result of [`Connection::stream`], up to `limit` rows.
     fn query(&mut self, sql: &str, limit: usize) -> Result<Table, SqlError> {
         let mut all = Table::default();

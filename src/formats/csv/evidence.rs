@@ -1,8 +1,8 @@
 //! What the values of a column so far say of its type.
 
 use super::Options;
-use super::dates::Spellings;
-use super::types::{ColumnType, Width, is_null, iso_moment, moment, plain_number, width};
+use super::dates::{Spellings, is_like_date};
+use super::types::{ColumnType, Width, is_null, iso_moment, moment, plain_number, trim, width};
 use crate::formats::records::time;
 
 /// Once words outnumber a column's numbers by this many, it is plainly one of text.
@@ -12,6 +12,13 @@ const MOMENTS: [ColumnType; 3] = [ColumnType::Date, ColumnType::Timestamp, Colum
 
 /// A line, and the value on it.
 pub type Sighting = (u32, String);
+
+/// The first row of a file is looked at last.
+pub fn keep_first(first: &mut Option<Sighting>, line: u32, value: &str) {
+    if first.as_ref().is_none_or(|(known, _)| line < *known) {
+        *first = Some((line, value.to_owned()));
+    }
+}
 
 /// What the other columns of a file, and its separator, suggest of a column's numbers.
 #[derive(Clone, Copy, Default)]
@@ -33,11 +40,16 @@ pub struct Evidence {
     first_comma: Option<Sighting>,
     first_point: Option<Sighting>,
     first_word: Option<Sighting>,
+    /// `Null` or a quoted `null`, which only a column of text keeps.
+    pub first_null: Option<Sighting>,
+    /// A number that is spelt as codes are: +49 or 12E3.
+    first_code: Option<Sighting>,
+    /// A number has a minus sign, a fraction or groups of digits, as no code has.
+    has_quantity: bool,
     /// How many more numbers than words it holds.
     lead_of_numbers: i64,
     is_boolean: bool,
     pub is_iso: bool,
-    /// Three numbers with marks between, as in 03/04/24.
     pub is_like_dates: bool,
     /// The widest of [`MOMENTS`].
     moment: Option<usize>,
@@ -60,6 +72,9 @@ impl Default for Evidence {
             first_comma: None,
             first_point: None,
             first_word: None,
+            first_null: None,
+            first_code: None,
+            has_quantity: false,
             lead_of_numbers: 0,
             is_boolean: true,
             is_iso: true,
@@ -75,7 +90,8 @@ impl Numbers {
         let number = plain_number(value, decimal_separator)?;
         let width = width(&number)?;
         // Far decimals are noise, but a double with a longer whole part has no room for cents.
-        let is_exact = number.find(['.', 'e', 'E']).unwrap_or(number.len()) <= 15;
+        let is_exact =
+            number.len() <= 15 || number.find(['.', 'e', 'E']).unwrap_or(number.len()) <= 15;
         Some(Self {
             widest: self.widest.max(width),
             exact_as_double: self.exact_as_double && is_exact,
@@ -85,27 +101,42 @@ impl Numbers {
 
 impl Evidence {
     pub fn is_empty(&self) -> bool {
-        self.is_empty
+        self.is_empty && self.first_null.is_none()
+    }
+
+    pub fn holds_only_null_words(&self) -> bool {
+        self.is_empty && self.first_null.is_some()
     }
 
     pub fn add(&mut self, value: &str, line: u32, options: &Options) {
-        let value = value.trim();
+        let value = trim(value);
+        let sight = |first: &mut _| keep_first(first, line, value);
         if is_null(value) {
+            if !value.is_empty() {
+                sight(&mut self.first_null);
+            }
             return;
         }
         self.is_empty = false;
         self.with_point = self.with_point.and_then(|numbers| numbers.add(value, '.'));
         self.with_comma = self.with_comma.and_then(|numbers| numbers.add(value, ','));
-        if self.with_comma.is_some() && self.first_comma.is_none() && value.contains(',') {
-            self.first_comma = Some((line, value.to_owned()));
-        }
-        if self.with_comma.is_some() && self.first_point.is_none() && value.contains('.') {
-            self.first_point = Some((line, value.to_owned()));
+        if self.with_point.is_some() || self.with_comma.is_some() {
+            for byte in value.bytes().filter(|byte| !byte.is_ascii_digit()) {
+                match byte {
+                    b',' if self.with_comma.is_some() => sight(&mut self.first_comma),
+                    b'.' if self.with_comma.is_some() => sight(&mut self.first_point),
+                    b'+' | b'e' | b'E' => sight(&mut self.first_code),
+                    _ => {}
+                }
+                self.has_quantity |= !matches!(byte, b'+' | b'e' | b'E');
+            }
+            // No code has a sign after its letter, as 1e+16 has.
+            self.has_quantity |= self.first_code.is_some() && value.rfind('+') > Some(0);
         }
         self.is_boolean = self.is_boolean
             && ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word));
-        self.is_like_dates = self.is_like_dates && is_like_date(value);
         self.is_iso = self.is_iso && time::instant(value).is_some();
+        self.is_like_dates = self.is_like_dates && (self.is_iso || is_like_date(value));
         if self.with_point.is_some() || self.with_comma.is_some() {
             self.lead_of_numbers += 1;
         } else if self.lead_of_numbers > -PLAINLY_TEXT {
@@ -123,12 +154,19 @@ impl Evidence {
     }
 
     fn weigh(&mut self, value: &str, line: u32) {
-        if value.bytes().all(|byte| byte.is_ascii_digit() || b"+-.,".contains(&byte)) {
-            self.lead_of_numbers += 1;
-        } else {
-            self.lead_of_numbers -= 1;
-            self.first_word.get_or_insert_with(|| (line, value.to_owned()));
+        let is_part = |c: char| c.is_ascii_digit() || "+-.,".contains(c);
+        let bare = value.trim_matches(|c| "$€£¥%() \u{a0}".contains(c));
+        let is_amount =
+            !bare.is_empty() && bare.chars().all(|c| is_part(c) || c.is_numeric() || c == '．');
+        self.lead_of_numbers += if is_amount { 1 } else { -1 };
+        if !value.chars().all(is_part) || value.ends_with('-') {
+            keep_first(&mut self.first_word, line, value);
         }
+    }
+
+    /// The first value of a column of numbers that would lose its spelling, if they may be codes.
+    pub fn code(&self) -> Option<&Sighting> {
+        self.first_code.as_ref().filter(|_| !self.has_quantity && self.with_point.is_some())
     }
 
     /// The first value that is no number, in a column where most are.
@@ -188,11 +226,4 @@ impl Evidence {
         let boolean = self.is_boolean.then_some(ColumnType::Boolean);
         Ok(number.or(boolean).or(moment).unwrap_or(ColumnType::Text))
     }
-}
-
-fn is_like_date(value: &str) -> bool {
-    let lengths =
-        value.split(['/', '.', '-']).map(|part| part.parse::<u16>().ok().map(|_| part.len()));
-    let lengths: Option<Vec<_>> = lengths.collect();
-    matches!(lengths.as_deref(), Some([4, 1 | 2, 1 | 2] | [1 | 2, 1 | 2, 4] | [2, 2, 2]))
 }

@@ -6,18 +6,21 @@ mod dates;
 mod doubts;
 mod evidence;
 mod layout;
+mod notes;
 mod rows;
 #[cfg(test)]
 mod tests;
+mod titles;
 mod types;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::Read;
 
 use csv::{ReaderBuilder, StringRecord};
 
-use self::dates::Order;
-use self::doubts::Doubt;
+use self::dates::{Order, Orders};
+use self::doubts::{Doubt, Tail};
 use self::evidence::{Evidence, Marks};
 use self::layout::Layout;
 use self::rows::Rows;
@@ -28,6 +31,8 @@ use crate::warehouse::Cancel;
 
 /// How much of a file is read to find its layout.
 const HEAD_BYTES: u64 = 256 << 10;
+
+const BELOW_A_TITLE: &str = "if a title stands above the header, set `skip_rows` to its rows";
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -56,8 +61,9 @@ pub struct Csv {
     options: Options,
     columns: Vec<Evidence>,
     marks: Marks,
-    /// The order of day and month that is declared, or that all telling columns agree on.
-    order: Option<Order>,
+    orders: Orders,
+    /// For each column that has a `null` with no quotes, the line of the first.
+    bare_nulls: BTreeMap<usize, u32>,
 }
 
 /// A row's values, spelt as SQL casts them.
@@ -70,10 +76,21 @@ impl Csv {
         read.map_err(|error| file.unreadable(error))?;
         let layout = Layout::find(&String::from_utf8_lossy(&head), options)
             .map_err(|error| error.at(&Location::line(file.shown.clone(), 1)))?;
-        let ((names, doubts, columns, marks, order), options) =
+        let ((names, doubts, columns, marks, orders, bare_nulls), options) =
             (Default::default(), options.clone());
         let file = file.clone();
-        let mut csv = Self { names, doubts, file, stamp, layout, options, columns, marks, order };
+        let mut csv = Self {
+            names,
+            doubts,
+            file,
+            stamp,
+            layout,
+            options,
+            columns,
+            marks,
+            orders,
+            bare_nulls,
+        };
         let mut surveyed = csv.survey(cancel);
         // dbt takes `'` as the quote in a file that has no `"` and never leaves one unclosed.
         if surveyed == Ok(true) && csv.options.like_dbt && !head.contains(&b'"') {
@@ -97,15 +114,16 @@ impl Csv {
         };
         // The narrowest row, since only at the end is it known how many columns are in use.
         let (mut narrowest, mut record) = ((width, 0), StringRecord::new());
-        let (mut first, mut first_total, mut last) = (None, None, 0);
+        let (mut first, mut tail, mut last) = (None, Tail::default(), 0);
         while let Some(line) = rows.next(&mut record)? {
             cancel.check()?;
-            if record.iter().skip(width).any(|extra| !extra.trim().is_empty()) {
-                return Err(ragged(file, (record.len(), line), width));
+            if record.len() > width && record.iter().skip(width).any(|it| !it.trim().is_empty()) {
+                let error = ragged(file, (record.len(), line), width);
+                return Err(if first.is_none() { error.note(BELOW_A_TITLE) } else { error });
             }
             (narrowest, last) = (narrowest.min((record.len(), line)), line);
-            first_total = first_total.or_else(|| doubts::is_total(&record).then_some(line));
-            for value in record.iter().filter(|value| value.starts_with('\'')) {
+            tail.add(&record, line);
+            for value in record.iter().filter(|value| options.like_dbt && value.starts_with('\'')) {
                 *all_closed.get_or_insert(true) &= rows::within_apostrophes(value).is_some();
             }
             match first {
@@ -113,15 +131,13 @@ impl Csv {
                 Some(_) => add(&mut columns, &record, line),
             }
         }
-        let mut found = Vec::new();
+        let rival = self.layout.titles.rival.filter(|_| options.header_rows.is_none());
+        let mut found = Vec::from_iter(rival.map(doubts::rival_header));
         if let Some((line, first)) = &first {
             let header = (rows.header_line, &rows.header);
             found.extend(doubts::at_the_top(header, (*line, first), &columns, options));
             add(&mut columns, first, *line);
-            // A label that also stands higher up is one of the column's values.
-            let ends_in_totals = first_total == Some(last) && last > *line;
-            let is_open = ends_in_totals && options.skip_footer.is_none();
-            found.extend(is_open.then(|| doubts::totals(last)));
+            found.extend(tail.doubt(*line, &columns[0]).filter(|_| options.skip_footer.is_none()));
         }
         // A separator at the end of each line makes a column with no name and no values.
         let is_used =
@@ -133,13 +149,20 @@ impl Csv {
                 true => {
                     error.note("if the last rows are no data, set `skip_footer` to their number")
                 }
+                false if first.is_some_and(|(line, _)| line == narrowest.1) => {
+                    error.note(BELOW_A_TITLE)
+                }
                 false => error,
             });
         }
         self.doubts = found.into_iter().map(|doubt| self.raise(doubt)).collect::<Result<_>>()?;
         self.names = column_names(&rows.header, used, options)
             .map_err(|error| error.at(&Location::line(file.shown.clone(), rows.header_line)))?;
-        self.columns = columns;
+        (self.columns, self.bare_nulls) = (columns, rows.bare_nulls);
+        self.doubts.extend(self.layout.titles.inferred.map(|line| {
+            let place = Location::line(file.shown.clone(), line);
+            format!("{place}: this is read as the header, below a title: `skip_rows` changes that")
+        }));
         Ok(all_closed == Some(true))
     }
 
@@ -160,52 +183,25 @@ impl Csv {
             may_use_comma: delimiter != b',',
             has_commas,
             has_points: has('.'),
-            doubts_points: !self.layout.follows_dbt && (delimiter == b';' || has_commas),
+            doubts_points: has_commas || !self.layout.follows_dbt && delimiter == b';',
         };
-        let mut proven = self.columns.iter().filter_map(|column| column.spellings.proven());
-        let agreed = proven.next().filter(|first| proven.all(|other| other == *first));
-        self.order = self.options.date_format.as_deref().and_then(Order::of).or(agreed);
+        let spellings = self.columns.iter().map(|column| &column.spellings);
+        self.orders = dates::known_orders(self.options.date_format.as_deref(), spellings);
     }
 
     /// The order in which a column's values are all dates, though not all ISO's.
     fn order_of(&self, column: usize) -> Result<Option<Order>> {
-        let spellings = &self.columns[column].spellings;
-        let declared = self.options.date_format.as_deref().and_then(Order::of);
-        let known = declared.or(spellings.proven()).or(self.order);
-        if let (None, Some((line, value)), true) =
-            (known, &spellings.doubtful, spellings.could_fit())
-        {
-            let [day, month] = Order::BOTH.map(|it| spellings.format(it).unwrap_or_default());
-            let name = &self.names[column];
-            return Err(Diagnostic::error(format!(
+        let name = &self.names[column];
+        match self.columns[column].spellings.order(self.orders) {
+            Ok(order) => Ok(order),
+            // A file has one `date_format`, and it is taken by another spelling.
+            Err(_) if self.options.date_format.is_some() => Ok(None),
+            Err(((line, value), [day, month])) => Err(Diagnostic::error(format!(
                 "in `{name}`, {value} may have the day or the month first"
             ))
             .at(&Location::line(self.file.shown.clone(), *line))
-            .hint(format!("set its `date_format` to \"{day}\" or \"{month}\"")));
+            .hint(format!("set its `date_format` to \"{day}\" or \"{month}\""))),
         }
-        Ok(known.or(Some(Order::DayFirst)).filter(|order| spellings.format(*order).is_some()))
-    }
-
-    /// Why a column that looks like one of dates or numbers is one of text.
-    pub fn why_text(&self, column: usize) -> Option<String> {
-        self.infer(column).ok().filter(|kind| *kind == ColumnType::Text)?;
-        let (file, name, evidence) = (&self.file.shown, &self.names[column], &self.columns[column]);
-        let until = |setting: &str| format!("{file}: `{name}` stays text until {setting}");
-        Some(match self.order_of(column) {
-            _ if evidence.is_iso => return None,
-            Err(doubt) => format!("{doubt}; it stays text, as in dbt"),
-            Ok(Some(order)) => {
-                let format = evidence.spellings.format(order)?;
-                until(&format!("`date_format` is set to \"{format}\", as dbt keeps it text"))
-            }
-            _ if evidence.is_like_dates => until("`date_format` fits all its values"),
-            _ if evidence.proven_mark() == Some(',') => until("`decimal_separator` is \",\""),
-            _ => {
-                let (line, value) = evidence.odd_one_out()?;
-                let value: String = value.chars().take(40).collect();
-                format!("{file}:{line}: `{name}` is text, as {value:?} is not a number")
-            }
-        })
     }
 
     /// Whether a column holds only nulls.
@@ -215,11 +211,15 @@ impl Csv {
 
     /// Whether a column holds only ISO dates and times, in more spellings than dbt reads.
     pub fn holds_timestamps(&self, column: usize) -> bool {
-        self.columns[column].is_iso
+        self.columns[column].is_iso && self.columns[column].holds_figures()
     }
 
     /// The narrowest type that holds every value of a column exactly.
     pub fn infer(&self, column: usize) -> Result<ColumnType> {
+        let evidence = &self.columns[column];
+        if evidence.holds_only_null_words() || evidence.code().is_some() {
+            return Ok(ColumnType::Text);
+        }
         // A dbt project parses such dates itself, and would fail on any other type than text.
         self.conclude(column, !self.layout.follows_dbt || self.options.date_format.is_some())
     }

@@ -1,6 +1,6 @@
 //! One pass over the rows below a file's header, each with the line on which it starts.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, Read};
 
 use csv::{ErrorKind, StringRecord};
@@ -16,6 +16,8 @@ const LAST_ROW: &str = "\n\0end\0\n";
 pub struct Rows<'a> {
     pub header: StringRecord,
     pub header_line: u32,
+    /// For each column that has had a `null` with no quotes, the line of the first.
+    pub bare_nulls: BTreeMap<usize, u32>,
     file: &'a DataFile,
     layout: &'a Layout,
     reader: csv::Reader<io::Take<Recent>>,
@@ -27,36 +29,34 @@ pub struct Rows<'a> {
     ahead: VecDeque<(u32, StringRecord)>,
 }
 
-/// Remembers the bytes last read, among which the parser's latest record ends.
+/// Remembers the bytes of the parser's latest record.
 struct Recent {
     input: Box<dyn Read>,
     bytes: Vec<u8>,
+    /// Where in the file `bytes` start, and where the record does.
     start: u64,
+    record_start: u64,
 }
 
 impl Read for Recent {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
-        self.start += self.bytes.len() as u64;
-        buffer[..count].clone_into(&mut self.bytes);
+        self.bytes.drain(..(self.record_start - self.start) as usize);
+        self.start = self.record_start;
+        self.bytes.extend_from_slice(&buffer[..count]);
         Ok(count)
-    }
-}
-
-impl Recent {
-    fn byte_before(&self, position: u64) -> Option<u8> {
-        self.bytes.get(position.checked_sub(self.start + 1)? as usize).copied()
     }
 }
 
 impl<'a> Rows<'a> {
     pub fn open(file: &'a DataFile, layout: &'a Layout) -> Result<Self> {
         let input = Box::new(file.open()?.chain(LAST_ROW.as_bytes()));
-        let input = Recent { input, bytes: Vec::new(), start: 0 };
+        let input = Recent { input, bytes: Vec::new(), start: 0, record_start: 0 };
         let reader = super::reader(input.take(0), layout.delimiter);
         let mut rows = Self {
             header: StringRecord::new(),
             header_line: 0,
+            bare_nulls: BTreeMap::new(),
             file,
             layout,
             reader,
@@ -71,7 +71,7 @@ impl<'a> Rows<'a> {
                     .at(&Location::file(file.shown.clone()))
                     .hint("give it a header row")
             })?;
-            if position >= layout.preamble && !is_blank(&header) {
+            if position >= layout.titles.rows && !is_blank(&header) {
                 break;
             }
         }
@@ -143,23 +143,49 @@ impl<'a> Rows<'a> {
             if self.layout.strips_apostrophes {
                 *record = record.iter().map(|it| within_apostrophes(it).unwrap_or(it)).collect();
             }
-            if line.is_none() || may_be_blank || !is_blank(record) {
-                return Ok(line);
+            let Some(line) = line else { return Ok(None) };
+            if may_be_blank || !is_blank(record) {
+                if record.iter().any(spells_null) {
+                    self.empty_bare_nulls(record, line);
+                }
+                return Ok(Some(line));
             }
         }
+    }
+
+    /// Quotes make `null` a word like any other. The parser does not tell which fields had them.
+    fn empty_bare_nulls(&mut self, record: &mut StringRecord, line: u32) {
+        let written = self.written();
+        let start = written.iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        let (mut rest, mut columns) = (&written[start..], Vec::new());
+        let mut emptied = StringRecord::with_capacity(record.as_slice().len(), record.len());
+        for (column, value) in record.iter().enumerate() {
+            let is_null = spells_null(value) && !rest.starts_with(b"\"");
+            columns.extend(is_null.then_some(column));
+            emptied.push_field(if is_null { "" } else { value });
+            rest = after_field(rest, self.layout.delimiter);
+        }
+        columns.into_iter().for_each(|column| _ = self.bare_nulls.entry(column).or_insert(line));
+        *record = emptied;
+    }
+
+    /// The latest record as the file has it, after any line ends above it.
+    fn written(&self) -> &[u8] {
+        let Recent { bytes, start, record_start, .. } = self.reader.get_ref().get_ref();
+        &bytes[(record_start - start) as usize..(self.reader.position().byte() - start) as usize]
     }
 
     fn next_record(&mut self, record: &mut StringRecord) -> Result<Option<u32>> {
         let shown = &self.file.shown;
         self.reader.get_mut().set_limit(MAX_RECORD_BYTES as u64);
+        self.reader.get_mut().get_mut().record_start = self.reader.position().byte();
         let outcome = self.reader.read_record(record);
         // The reader places a record where the last one ended, before any blank lines between.
         let after = self.reader.position().line();
         let before = record.position().map_or(1, csv::Position::line);
         let inside = u64::from(line_breaks(record));
         // It also stops before the line feed of a CRLF, and has then not yet counted it.
-        let last = self.reader.get_ref().get_ref().byte_before(self.reader.position().byte());
-        let ended_by = u64::from(last == Some(b'\n'));
+        let ended_by = u64::from(self.written().ends_with(b"\n"));
         let line = after.saturating_sub(inside + ended_by).max(before) as u32;
         match outcome {
             _ if self.reader.get_ref().limit() == 0 => Err(data_file::too_long(shown, line)),
@@ -175,6 +201,20 @@ impl<'a> Rows<'a> {
             Ok(found) => Ok((found && record.as_slice() != LAST_ROW.trim()).then_some(line)),
         }
     }
+}
+
+fn spells_null(value: &str) -> bool {
+    matches!(value, "null" | "NULL")
+}
+
+/// What follows the first field of a row, and its separator.
+fn after_field(row: &[u8], delimiter: u8) -> &[u8] {
+    let mut rest = row;
+    // A doubled quote closes the field and opens it again.
+    while let [b'"', inner @ ..] = rest {
+        rest = memchr::memchr(b'"', inner).map_or(&[], |closing| &inner[closing + 1..]);
+    }
+    memchr::memchr(delimiter, rest).map_or(&[], |end| &rest[end + 1..])
 }
 
 fn line_breaks(record: &StringRecord) -> u32 {

@@ -53,6 +53,23 @@ fn one_column_is_not_taken_for_titles_above_a_table() {
 }
 
 #[test]
+fn a_header_is_not_taken_for_a_title() {
+    for (text, start) in [
+        ("name,qty\n\nAl,n/a\nBo,4\n", "name text, qty text, Al"),
+        ("name, qty\nAl,many\nBo,4\n", "name text, qty text, Al"),
+        ("name,2023\nAl,many\nBo,4\n", "name text, 2023 text, Al"),
+        ("a,b\n\nx,y\n\n1,2\n", "a text, b text, x|y"),
+        ("a,b,\nx,y,n/a\nx,y,3\n", "a text, b text, c text, x"),
+        ("Sales,,\n,,\nname,2023,2024\nAl,1,2\n", "name text, 2023 integer"),
+    ] {
+        assert!(load(text).unwrap().starts_with(start), "{text:?}: {:?}", load(text));
+    }
+    for text in ["a,b\nx,y,z\np,q,r\n", "a,b\nx,1\ny,2\n\nc,d,e\n1,2,3\n"] {
+        assert!(load(text).unwrap_err().to_string().contains("3 fields"), "{text:?}");
+    }
+}
+
+#[test]
 fn an_empty_line_among_the_values_of_one_column_is_null() {
     for text in ["id\n1\n\n3\n", "id\r\n1\r\n\r\n3", "\nid\r\n1\n\n3\r\n\r\n"] {
         assert_eq!(load(text).unwrap(), "id integer, 1, NULL, 3", "{text:?}");
@@ -115,7 +132,7 @@ proptest! {
 
     #[test]
     fn any_text_is_read_or_refused_with_its_line(
-        text in "([,;\t|\"'\n\r ]|\r\n|sep=|1|0|1.500|3/4/2024|Total|é|a){0,24}"
+        text in "([,;\t|\"'\n\r ]|\r\n|sep=|1|0|1.500|3/4/2024|Total|null|:|é|a){0,24}"
     ) {
         if let Err(error) = load(&text) {
             prop_assert!(error.location.is_some(), "{error}");

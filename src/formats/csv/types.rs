@@ -7,6 +7,7 @@ use jiff::fmt::strtime;
 
 use super::Options;
 use super::dates::{Order, Spelt};
+use crate::formats::records::time as iso;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnType {
@@ -51,15 +52,14 @@ impl ColumnType {
         order: Option<Order>,
         options: &Options,
     ) -> Option<Cow<'a, str>> {
+        let trimmed = trim(value);
         match self {
-            // Null is also a surname, but dbt drops it.
-            Self::Text if value == "Null" && options.like_dbt => None,
-            Self::Text => (!matches!(value, "" | "null" | "NULL")).then_some(value.into()),
-            _ if is_null(value) => None,
-            Self::Number { decimal_separator, .. } => plain_number(value.trim(), decimal_separator),
-            Self::Boolean => Some(value.trim().into()),
+            Self::Text => (!value.is_empty()).then_some(value.into()),
+            _ if is_null(trimmed) => None,
+            Self::Number { decimal_separator, .. } => plain_number(trimmed, decimal_separator),
+            Self::Boolean => Some(trimmed.into()),
             Self::Date | Self::Timestamp | Self::Instant => {
-                let declared = iso_moment(value.trim(), options);
+                let declared = iso_moment(trimmed, options);
                 let spelt = order.and_then(|order| Spelt::read(&declared, order));
                 Some(spelt.map_or(declared, |spelt| spelt.iso().into()))
             }
@@ -67,8 +67,17 @@ impl ColumnType {
     }
 }
 
+/// As `str::trim`, which is slow to find that most values have no padding.
+pub fn trim(value: &str) -> &str {
+    match value.as_bytes() {
+        [b'!'..=b'~', .., b'!'..=b'~'] => value,
+        _ => value.trim(),
+    }
+}
+
+/// Whether a trimmed value is missing, in a column that is not one of text.
 pub fn is_null(value: &str) -> bool {
-    value.trim().is_empty() || value.trim().eq_ignore_ascii_case("null")
+    value.is_empty() || value.eq_ignore_ascii_case("null")
 }
 
 /// Respells a value in the declared `date_format` as ISO does, and leaves any other alone.
@@ -87,6 +96,13 @@ pub fn iso_moment<'a>(value: &'a str, options: &Options) -> Cow<'a, str> {
 
 /// Respells a number with a decimal point and no separators between its thousands.
 pub fn plain_number(value: &str, decimal_separator: char) -> Option<Cow<'_, str>> {
+    if value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.' && decimal_separator == '.') {
+        return Some(value.into());
+    }
+    if let Some(size) = value.strip_prefix('\u{2212}').filter(|it| it.starts_with(char::is_numeric))
+    {
+        return Some(format!("-{}", plain_number(size, decimal_separator)?).into());
+    }
     // A plain space also parts the digits of codes, but these spaces only those of numbers.
     let space = ['\u{a0}', '\u{202f}']
         .into_iter()
@@ -117,34 +133,48 @@ pub fn width(number: &str) -> Option<Width> {
         [b'0'..=b'9' | b'.', ..] => {}
         _ => return None,
     }
-    let whole =
-        number.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
-    let whole = whole.map_or(number, |(whole, _)| whole);
-    match whole.parse::<i128>() {
-        Ok(value) if i32::try_from(value).is_ok() => Some(Width::Integer),
-        Ok(value) if i64::try_from(value).is_ok() => Some(Width::Bigint),
-        Ok(_) => Some(Width::Hugeint),
-        Err(_) if digits.bytes().all(|digit| digit.is_ascii_digit()) => None,
-        Err(_) => number.parse::<f64>().is_ok_and(f64::is_finite).then_some(Width::Double),
+    let (whole, rest) = digits.split_at(digits.bytes().take_while(u8::is_ascii_digit).count());
+    let fraction_is = |wanted: fn(u8) -> bool| match rest.as_bytes() {
+        [b'.', fraction @ ..] => fraction.iter().copied().all(wanted),
+        other => other.is_empty(),
+    };
+    let is_short = (1..=9).contains(&whole.len());
+    if fraction_is(|digit| digit == b'0') {
+        if is_short {
+            return Some(Width::Integer);
+        }
+        match number[..number.len() - rest.len()].parse::<i128>() {
+            Ok(value) if i32::try_from(value).is_ok() => return Some(Width::Integer),
+            Ok(value) if i64::try_from(value).is_ok() => return Some(Width::Bigint),
+            Ok(_) => return Some(Width::Hugeint),
+            Err(_) if rest.is_empty() => return None,
+            Err(_) => {}
+        }
     }
+    let is_plain = is_short && fraction_is(|digit| digit.is_ascii_digit());
+    (is_plain || number.parse::<f64>().is_ok_and(f64::is_finite)).then_some(Width::Double)
 }
 
 /// The forms that dbt reads: a date, then ` HH:MM:SS` or an ISO time after `T`.
 pub fn moment(value: &str) -> Option<ColumnType> {
-    let (date, time) = value.split_at(value.find([' ', 'T']).unwrap_or(value.len()));
-    if date.find('-') != Some(4) {
-        return None;
+    let end = value.bytes().position(|byte| matches!(byte, b' ' | b'T'));
+    let (date, time) = value.split_at(end.unwrap_or(value.len()));
+    // `strptime` is slow, and needed only where zeros have been left out.
+    if iso::date(date).is_none() {
+        civil::Date::strptime("%Y-%m-%d", date).ok().filter(|_| date.find('-') == Some(4))?;
     }
-    civil::Date::strptime("%Y-%m-%d", date).ok()?;
-    let Some(iso) = time.strip_prefix('T') else {
-        let is_time = || civil::Time::strptime(" %H:%M:%S", time).is_ok();
+    let Some(zoned) = time.strip_prefix('T') else {
+        let is_time = || {
+            time.len() == 9 && iso::time(&time[1..]).is_some()
+                || civil::Time::strptime(" %H:%M:%S", time).is_ok()
+        };
         return if time.is_empty() {
             Some(ColumnType::Date)
         } else {
             is_time().then_some(ColumnType::Timestamp)
         };
     };
-    let (clock, offset) = iso.split_at(iso.find(['Z', '+', '-']).unwrap_or(iso.len()));
+    let (clock, offset) = zoned.split_at(zoned.find(['Z', '+', '-']).unwrap_or(zoned.len()));
     clock.parse::<civil::Time>().ok().filter(|_| clock.contains(':'))?;
     if !offset.is_empty() {
         value.parse::<jiff::Timestamp>().ok()?;

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 pub use self::xlsx::Workbook;
-use super::output::{inert, printable};
+use super::output::{is_formula, printable};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::warehouse::Column;
 
@@ -55,24 +55,43 @@ impl Layout {
         Ok(())
     }
 
-    /// A row without its line break. NULL is nothing at all, and so unlike `""`.
+    /// A row without its line break.
     pub fn line(self, row: &[Option<String>]) -> String {
-        let values = row.iter().map(Option::as_deref);
+        let mut line = String::new();
+        self.push_row(&mut line, row.iter().map(Option::as_deref));
+        line
+    }
+
+    /// NULL is nothing at all, and so unlike `""`.
+    pub fn push_row<'a>(self, out: &mut String, values: impl Iterator<Item = Option<&'a str>>) {
         let separator = match self {
-            Self::Csv => ",",
-            Self::Tsv => "\t",
+            Self::Csv => ',',
+            Self::Tsv => '\t',
             Self::Markdown => {
                 let cells: Vec<_> = values.map(|it| it.map_or("*NULL*".into(), markdown)).collect();
-                return format!("| {} |", cells.join(" | "));
+                return out.extend(["| ", &cells.join(" | "), " |"]);
             }
         };
-        let field = |text: &str| match inert(text.to_owned()) {
-            text if text.is_empty() || text.contains([',', ';', '\t', '"', '\r', '\n']) => {
-                format!("\"{}\"", text.replace('"', "\"\""))
+        for (column, value) in values.enumerate() {
+            if column > 0 {
+                out.push(separator);
             }
-            text => text,
-        };
-        values.map(|value| value.map(field).unwrap_or_default()).collect::<Vec<_>>().join(separator)
+            if let Some(text) = value {
+                push_field(out, text);
+            }
+        }
+    }
+}
+
+fn push_field(out: &mut String, text: &str) {
+    let guard = if is_formula(text) { "'" } else { "" };
+    let is_special = |byte| matches!(byte, b',' | b';' | b'\t' | b'"' | b'\r' | b'\n');
+    // With no quotes, these would be read back as NULL.
+    if matches!(text, "" | "null" | "NULL") || text.bytes().any(is_special) {
+        out.extend(["\"", guard, &text.replace('"', "\"\""), "\""]);
+    } else {
+        out.push_str(guard);
+        out.push_str(text);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Records as data files and APIs hold them: nested values that keep every digit.
 
+mod column;
 pub mod json;
 mod path;
 pub mod time;
@@ -10,6 +11,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+pub use self::column::Values;
 pub use self::path::JsonPath;
 use crate::warehouse::SqlType;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Sink;
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::data_file;
-use crate::formats::records::{Field, Value, json};
+use crate::formats::records::{Field, Value, Values, json};
 use crate::ingest::backfill::Slice;
 use crate::ingest::cursor::{Cursor, Window};
 use crate::project::ingest::Load;
@@ -76,12 +76,26 @@ pub enum Payload {
     Records(Vec<(u32, Value<'static>)>),
     /// Each row is a list of values.
     Rows(Arc<[Field]>, Vec<(u32, Value<'static>)>),
+    Columns {
+        fields: Arc<[Field]>,
+        numbers: Vec<u32>,
+        columns: Vec<Values>,
+    },
 }
 
 impl Chunk {
     /// The columns that the source itself declares.
     pub fn fields(&self) -> &[Field] {
-        if let Payload::Rows(fields, _) = &self.payload { fields } else { &[] }
+        match &self.payload {
+            Payload::Rows(fields, _) | Payload::Columns { fields, .. } => fields,
+            Payload::Lines { .. } | Payload::Records(_) => &[],
+        }
+    }
+
+    /// Its columns and their length, if those are all that there is to its records.
+    pub fn columns(&self) -> Option<(&[Values], usize)> {
+        let Payload::Columns { numbers, columns, .. } = &self.payload else { return None };
+        self.series.columns.is_empty().then_some((columns, numbers.len()))
     }
 
     /// Hands over each record as an object. An error is given that record's place.
@@ -123,6 +137,13 @@ impl Chunk {
                     Value::Object(names.zip(row.items().iter().map(Value::borrowed)).collect()),
                 )
             }),
+            Payload::Columns { fields, numbers, columns } => {
+                numbers.iter().enumerate().try_for_each(|(row, number)| {
+                    let names = fields.iter().map(|(name, _)| Cow::from(name));
+                    let values = columns.iter().map(|column| column.get(row));
+                    give(*number, Value::Object(names.zip(values).collect()))
+                })
+            }
         }
     }
 }

@@ -1,13 +1,12 @@
 //! Files, on this machine or behind URLs: which there are, and which reader takes each.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use walkdir::WalkDir;
-use xxhash_rust::xxh3::Xxh3;
 
+use super::appended::Ledger;
 use super::chunk::{CHUNK_BYTES, Gatherer, Payload, Place};
 use super::http::{Http, Request, Tape, shown};
 use super::{Chunk, Context, Extracted, Series, Sink, rest, series_key, tables};
@@ -38,21 +37,33 @@ pub fn extract(context: &Context<'_>, files: &Files, sink: Sink<'_>) -> Result<E
         .collect::<Result<_>>()?;
     // A backfill, or a cursor with an `end_value`, takes only part of a file.
     let is_open = context.load.incremental.iter().all(|it| it.end_value.is_none());
-    if context.load.appends() && is_open && context.slice.is_none() {
-        skip_appended(context, &mut inputs, &mut extracted)?;
-    }
-    let mut tables = tables::scan(context, files, &inputs, scratch.path())?.into_iter();
-    for input in &inputs {
-        match (input.format, tables.next().flatten()) {
-            (_, Some(table)) => {
-                extracted.notes.extend_from_slice(&table.csv.doubts);
-                table.read(input, sink)?;
-            }
-            (Format::Parquet, None) => tables::read_parquet(input, sink)?,
-            (Format::JsonLines, None) => read_lines(input, sink)?,
-            (_, None) => read_document(input, files, sink, &mut extracted.notes)?,
+    let is_tracked = context.load.appends() && is_open && context.slice.is_none();
+    let mut ledger = is_tracked.then(|| Ledger::new(context, files));
+    if let Some(ledger) = &mut ledger {
+        for input in std::mem::take(&mut inputs) {
+            inputs.extend(ledger.admit(&input)?.then_some(input));
         }
+        let skipped = stamps.len() - inputs.len();
+        extracted.notes.extend((skipped > 0).then(|| format!("files already appended: {skipped}")));
     }
+    let tables = tables::scan(context, files, &inputs, scratch.path())?;
+    for (input, table) in inputs.iter().zip(tables) {
+        let mut notes = table.as_ref().map_or_else(Vec::new, |table| table.csv.doubts.clone());
+        let mut read = |sink: Sink<'_>| match (input.format, &table) {
+            (_, Some(table)) => table.read(input, sink),
+            (Format::Parquet, None) => tables::read_parquet(input, sink),
+            (Format::JsonLines, None) => read_lines(input, sink),
+            (_, None) => read_document(input, files, sink, &mut notes),
+        };
+        let note = match &mut ledger {
+            Some(ledger) => ledger.append(input, read, sink)?,
+            None => read(sink).map(|()| None)?,
+        };
+        // A file with rows to skip is read twice.
+        notes.dedup();
+        extracted.notes.extend(notes.into_iter().chain(note));
+    }
+    extracted.files = ledger.map(|ledger| ledger.added).unwrap_or_default();
     stamps.iter().try_for_each(|(file, stamp)| file.check_unchanged(*stamp))?;
     Ok(extracted)
 }
@@ -147,36 +158,6 @@ async fn download(
     // A stand-in's port differs from run to run, and the name must not.
     let name = if url.starts_with("http") { shown(&request.url) } else { url.to_owned() };
     Ok(hide(name, &context.load.source.secrets))
-}
-
-fn skip_appended(
-    context: &Context<'_>,
-    inputs: &mut Vec<Input>,
-    extracted: &mut Extracted,
-) -> Result<()> {
-    let all = inputs.len();
-    for input in std::mem::take(inputs) {
-        let digest = digest(&input.file.path).map_err(|error| input.file.unreadable(error))?;
-        let name = format!("{} {}", input.series.key, input.file.shown).trim().to_owned();
-        if context.state.files.get(&name) != Some(&digest) {
-            extracted.files.insert(name, digest);
-            inputs.push(input);
-        }
-    }
-    let skipped = all - inputs.len();
-    extracted.notes.extend((skipped > 0).then(|| format!("files already appended: {skipped}")));
-    Ok(())
-}
-
-fn digest(path: &Path) -> io::Result<String> {
-    let (mut reader, mut hasher) =
-        (BufReader::with_capacity(CHUNK_BYTES, File::open(path)?), Xxh3::new());
-    while let block @ [_, ..] = reader.fill_buf()? {
-        let length = block.len();
-        hasher.update(block);
-        reader.consume(length);
-    }
-    Ok(format!("{:032x}", hasher.digest128()))
 }
 
 /// Only cuts the file at line ends. The normalizing threads do the parsing.

@@ -1,5 +1,6 @@
 //! Records out of APIs, files and databases, in chunks that can be normalized apart.
 
+mod appended;
 mod chunk;
 mod files;
 mod http;
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::appended::Appended;
 pub use self::chunk::{Chunk, Series};
 use super::backfill::Slice;
 use super::meter::Meter;
@@ -43,7 +45,7 @@ pub struct Extracted {
     /// Responses that a response action ignored.
     pub ignored: u64,
     /// The digests of the files that were appended.
-    pub files: BTreeMap<String, String>,
+    pub files: BTreeMap<String, Appended>,
     pub holds: Holds,
     pub notes: Vec<String>,
 }

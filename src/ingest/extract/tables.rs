@@ -1,21 +1,21 @@
 //! Files of rows and columns: CSV, TSV, worksheets and Parquet.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::chunk::{Gatherer, Place};
+use super::chunk::{CHUNK_BYTES, Chunk, Payload, Place};
 use super::files::Input;
 use super::{Context, Sink};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::csv::{ColumnType, Csv, Width};
 use crate::formats::data_file::DataFile;
 use crate::formats::parquet::Parquet;
-use crate::formats::records::{DataType, Field, Value};
+use crate::formats::records::{DataType, Field, Values};
 use crate::formats::xlsx;
 use crate::project::ingest::{Files, Format, convert_name};
+use crate::warehouse::arrow::array::StringBuilder;
 
 /// A file that has been checked, and whose columns have their types.
 pub struct Table {
@@ -106,8 +106,13 @@ impl Table {
         let (mut readings, mut fields) = (Vec::new(), Vec::new());
         for (index, name) in csv.names.iter().enumerate() {
             let hint = context.load.hint(&context.load.table, &convert_name(name));
-            let is_text = hint.is_some_and(|hint| hint.data_type == Some(DataType::Text));
-            let reading = if is_text { ColumnType::Text } else { csv.infer(index)? };
+            let hinted = hint.and_then(|hint| hint.data_type);
+            let is_text = hinted == Some(DataType::Text);
+            let is_number = hinted.is_some_and(|it| it.sql_type().is_numeric());
+            let reading = match hinted {
+                Some(hinted) if is_text || is_number => csv.read_as(index, hinted.name())?,
+                _ => csv.infer(index)?,
+            };
             let data_type = match reading {
                 ColumnType::Number { width: Width::Integer | Width::Bigint, .. } => {
                     DataType::Bigint
@@ -120,7 +125,9 @@ impl Table {
                 ColumnType::Text if csv.holds_timestamps(index) && !is_text => DataType::Timestamp,
                 ColumnType::Text => DataType::Text,
             };
-            csv.doubts.extend(csv.why_text(index).filter(|_| !is_text));
+            if !is_text && (!is_number || reading == ColumnType::Text) {
+                csv.doubts.extend(csv.notes(index));
+            }
             readings.push(reading);
             fields.push((name.clone(), (!csv.is_empty(index)).then_some(data_type)));
         }
@@ -134,34 +141,58 @@ impl Table {
             .map(|(name, _)| convert_name(name))
     }
 
-    pub fn read(self, input: &Input, sink: Sink<'_>) -> Result<()> {
-        let place = Place::LineOf(input.file.shown.clone());
-        let mut chunks = Gatherer::new(&input.series, place, Some(self.fields.into()), sink);
+    /// Sends a last chunk even if it is empty, since its fields alone make a table.
+    pub fn read(&self, input: &Input, sink: Sink<'_>) -> Result<()> {
+        let fields: Arc<[Field]> = self.fields.as_slice().into();
+        let mut send = |texts: &mut [StringBuilder], numbers| {
+            let finish = |(texts, reading): (&mut StringBuilder, &ColumnType)| match reading {
+                ColumnType::Number { .. } => Values::Digits(texts.finish()),
+                _ => Values::Text(texts.finish()),
+            };
+            let columns = texts.iter_mut().zip(&self.readings).map(finish).collect();
+            sink(Chunk {
+                series: Arc::clone(&input.series),
+                place: Place::LineOf(input.file.shown.clone()),
+                payload: Payload::Columns { fields: Arc::clone(&fields), numbers, columns },
+            })
+        };
+        let mut texts: Vec<_> = fields.iter().map(|_| StringBuilder::with_capacity(0, 0)).collect();
+        let (mut lines, mut bytes) = (Vec::new(), 0);
         self.csv.read(&self.readings, |line, row| {
-            chunks.push(line, Value::List(row.zip(&self.readings).map(value).collect()))
+            for (texts, value) in texts.iter_mut().zip(row) {
+                bytes += value.as_ref().map_or(0, |text| text.len()) + size_of::<i64>();
+                texts.append_option(value);
+            }
+            lines.push(line);
+            if bytes < CHUNK_BYTES {
+                return Ok(());
+            }
+            bytes = 0;
+            send(&mut texts, std::mem::take(&mut lines))
         })?;
-        chunks.finish()
+        send(&mut texts, lines)
     }
-}
-
-/// A number keeps its digits, in case its column is text or a decimal.
-fn value((cell, reading): (Option<Cow<'_, str>>, &ColumnType)) -> Value<'static> {
-    let Some(text) = cell else { return Value::Null };
-    if !matches!(reading, ColumnType::Number { .. }) {
-        return Value::text(text.into_owned());
-    }
-    let digits = text.strip_prefix('+').unwrap_or(&text);
-    digits.parse().map_or_else(|_| Value::Number(digits.to_owned().into()), Value::Int)
 }
 
 pub fn read_parquet(input: &Input, sink: Sink<'_>) -> Result<()> {
     let parquet = Parquet::open(&input.file)?;
-    let (place, fields) =
-        (Place::RecordOf(input.file.shown.to_string()), Arc::from(&*parquet.fields));
-    let (mut chunks, mut number) = (Gatherer::new(&input.series, place, Some(fields), sink), 0_u32);
-    parquet.read(|row| {
-        number = number.saturating_add(1);
-        chunks.push(number, Value::List(row))
+    let (fields, mut numbers) = (Arc::from(&*parquet.fields), (1..=u32::MAX).cycle());
+    let mut send = |rows: usize, columns| {
+        let (fields, numbers) = (Arc::clone(&fields), numbers.by_ref().take(rows).collect());
+        sink(Chunk {
+            series: Arc::clone(&input.series),
+            place: Place::RecordOf(input.file.shown.to_string()),
+            payload: Payload::Columns { fields, numbers, columns },
+        })
+    };
+    parquet.read(|batch| {
+        let all = batch.num_rows();
+        let step = all.div_ceil(batch.get_array_memory_size() / CHUNK_BYTES + 1).max(1);
+        (0..all).step_by(step).try_for_each(|start| {
+            let part = batch.slice(start, step.min(all - start));
+            send(part.num_rows(), part.columns().iter().map(Values::of).collect())
+        })
     })?;
-    chunks.finish()
+    // The fields alone make a table.
+    send(0, Vec::new())
 }

@@ -2,6 +2,7 @@
 
 mod array;
 mod coerce;
+mod columns;
 mod rows;
 mod sheet;
 
@@ -88,13 +89,21 @@ pub fn normalize(
     let bare = job.replaced.filter(|_| is_new);
     let bare = bare.map(|_| Schema { names: schema.names.clone(), ..Schema::default() });
     let mut rows = Rows::new(job, bare.as_ref().unwrap_or(schema), number);
-    rows.declare(chunk.fields())?;
+    let slots = rows.declare(chunk.fields())?;
     let mut sieve = chunk.series.window.as_ref().and_then(|window| Sieve::new(job.load, window));
-    chunk.each_record(|record| {
-        rows.tally.read += 1;
-        let Some(sieve) = &mut sieve else { return add(&mut rows, job, &record, earlier) };
-        sieve.pass(record, |record| add(&mut rows, job, record, earlier))
-    })?;
+    let is_whole = match chunk.columns() {
+        Some((columns, count)) if sieve.is_none() && job.load.disposition != Disposition::Scd2 => {
+            rows.add_columns(&slots, columns, count)?
+        }
+        _ => false,
+    };
+    if !is_whole {
+        chunk.each_record(|record| {
+            rows.tally.read += 1;
+            let Some(sieve) = &mut sieve else { return add(&mut rows, job, &record, earlier) };
+            sieve.pass(record, |record| add(&mut rows, job, record, earlier))
+        })?;
+    }
 
     let Rows { schema: needed, sheets, mut tally, .. } = rows;
     tally.took_columns = bare.is_some();

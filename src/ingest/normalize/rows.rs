@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 
 use super::coerce::{Scalar, coerce, natural_type};
+use super::columns;
 use super::sheet::{Field, MAX_COLUMNS, Sheet};
 use super::{Job, Tally};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::formats::records::{self, DataType, Value};
+use crate::formats::records::{self, DataType, Value, Values};
 use crate::ingest::ids::{MAX_ROWS_PER_CHUNK, RowId};
 use crate::ingest::schema::{
-    Column, EXACT_AS_DOUBLE, ID, LIST_INDEX, LOAD_ID, PARENT_ID, ROOT_ID, SYSTEM_COLUMNS, Schema,
-    Table, VALID_FROM, VALID_TO,
+    Column, ID, LIST_INDEX, LOAD_ID, PARENT_ID, ROOT_ID, SYSTEM_COLUMNS, Schema, Table, VALID_FROM,
+    VALID_TO,
 };
 use crate::project::ingest::{Disposition, Mode, SEPARATOR};
 
@@ -75,7 +76,8 @@ impl<'a> Rows<'a> {
     }
 
     /// Takes the types of a file or a query, whose columns then exist even if they stay null.
-    pub fn declare(&mut self, declared: &[records::Field]) -> Result<()> {
+    /// Gives their slots.
+    pub fn declare(&mut self, declared: &[records::Field]) -> Result<Vec<usize>> {
         let entries = declared.iter().map(|(name, _)| (name.as_str(), &Value::Null));
         let fields = self.sheets[ROOT].flatten(entries, 0, &mut self.schema)?;
         let tables = self.job.load.contract.tables;
@@ -95,7 +97,33 @@ impl<'a> Rows<'a> {
                 self.add_column(ROOT, slot, wanted, Some(field.key))?;
             }
         }
-        if may_exist && !declared.is_empty() { self.set_up(ROOT) } else { Ok(()) }
+        if may_exist && !declared.is_empty() {
+            self.set_up(ROOT)?;
+        }
+        Ok(fields.iter().map(|field| self.sheets[ROOT].keys[field.key].slot).collect())
+    }
+
+    /// Adds all the rows of the declared `slots`, or else none, if any needs a closer look.
+    pub fn add_columns(&mut self, slots: &[usize], all: &[Values], rows: usize) -> Result<bool> {
+        let (sheet, Some(required)) = (&mut self.sheets[ROOT], &self.required[ROOT]) else {
+            return Ok(false);
+        };
+        let convert = |(slot, values): (&usize, _)| {
+            Some((*slot, columns::convert(values, rows, &sheet.slots[*slot])?))
+        };
+        let Some(converted) = slots.iter().zip(all).map(convert).collect::<Option<Vec<_>>>() else {
+            return Ok(false);
+        };
+        let is_full =
+            |slot| converted.iter().any(|(it, (_, filled))| it == slot && *filled == rows);
+        if !required.iter().all(is_full) {
+            return Ok(false);
+        }
+        for (slot, (values, filled)) in converted {
+            (sheet.slots[slot].values, sheet.slots[slot].was_null) = (values, filled < rows);
+        }
+        (self.tally.read, self.tally.offered) = (rows as u64, rows as u64);
+        (0..rows).try_for_each(|_| self.close_row(ROOT, Link::Root).map(drop)).map(|()| true)
     }
 
     pub fn add_record(&mut self, record: &Value<'_>, link: Link) -> Result<()> {
@@ -119,6 +147,10 @@ impl<'a> Rows<'a> {
         }
         for field in fields.iter().filter(|field| !field.is_table) {
             self.store(sheet, field)?;
+        }
+        let mut required = self.required[sheet].iter().flatten();
+        if let Some(slot) = required.find(|slot| !self.sheets[sheet].is_filled(**slot)) {
+            return Err(unfilled(&self.sheets[sheet], *slot));
         }
         let id = self.close_row(sheet, link)?;
         let root = match link {
@@ -168,9 +200,7 @@ impl<'a> Rows<'a> {
         let (slot, need) = self.find_place(sheet, field);
         match (self.mode(sheet, &need), need) {
             (_, Need::Nothing(value)) => {
-                let is_long = matches!(value, Scalar::Int(n) if n.unsigned_abs() > EXACT_AS_DOUBLE);
-                if is_long && self.sheets[sheet].slots[slot].column == Some(DataType::Bigint.into())
-                {
+                if self.sheets[sheet].slots[slot].is_first_long_integer(&value) {
                     self.change_column(sheet, slot, |column| column.has_long_integer = true);
                 }
                 self.sheets[sheet].set(slot, value);
@@ -244,13 +274,9 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// Checks the row's keys, and fills the system's columns.
+    /// Fills the system's columns.
     fn close_row(&mut self, index: usize, link: Link) -> Result<RowId> {
         let sheet = &mut self.sheets[index];
-        let mut required = self.required[index].iter().flatten();
-        if let Some(slot) = required.find(|slot| !sheet.is_filled(**slot)) {
-            return Err(unfilled(sheet, *slot));
-        }
         self.ids_taken += 1;
         if self.ids_taken == MAX_ROWS_PER_CHUNK {
             return Err(Diagnostic::error(format!(

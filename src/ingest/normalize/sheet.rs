@@ -9,7 +9,7 @@ use super::array::Builder;
 use super::coerce::Scalar;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::records::{DataType, Value};
-use crate::ingest::schema::{Column, SYSTEM_COLUMNS, Schema};
+use crate::ingest::schema::{Column, EXACT_AS_DOUBLE, SYSTEM_COLUMNS, Schema};
 use crate::project::ingest::{Load, SEPARATOR, convert_name};
 use crate::project::md5;
 use crate::warehouse::arrow::array::RecordBatch;
@@ -46,6 +46,14 @@ pub struct Slot {
     filled: usize,
     /// The visit that last claimed it, and that claim's place among the row's fields.
     claim: (usize, usize),
+}
+
+impl Slot {
+    /// Whether its column has yet to learn that a double would round one of its values.
+    pub fn is_first_long_integer(&self, value: &Scalar<'_>) -> bool {
+        matches!(value, Scalar::Int(number) if number.unsigned_abs() > EXACT_AS_DOUBLE)
+            && self.column == Some(DataType::Bigint.into())
+    }
 }
 
 #[derive(Default)]

@@ -120,6 +120,14 @@ pub struct Files {
     pub encoding: Option<&'static Encoding>,
     pub sheet: Option<String>,
     pub data_selector: Option<JsonPath>,
+    pub repeated_rows: Option<RepeatedRows>,
+}
+
+/// What `append` does with a file that starts with all the rows of an earlier one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RepeatedRows {
+    Skip,
+    Keep,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

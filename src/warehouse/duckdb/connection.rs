@@ -155,6 +155,24 @@ impl Connection for DuckDbConnection {
         }
     }
 
+    fn stream_arrays(
+        &mut self,
+        query: &str,
+        receive: &mut dyn FnMut(RecordBatch) -> ControlFlow<()>,
+    ) -> Result<(), SqlError> {
+        self.check_files()?;
+        let _working = self.lease.read();
+        let mut run = || {
+            let mut statement = self.inner.prepare(query)?;
+            drop(statement.stream_arrow([])?);
+            while let Some(arrays) = statement.step()?
+                && receive(arrays.into()).is_continue()
+            {}
+            Ok(())
+        };
+        run().map_err(|error| translate(&error))
+    }
+
     fn begin_read_only(&mut self) -> Result<(), SqlError> {
         self.execute("begin transaction read only")
     }

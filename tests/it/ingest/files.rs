@@ -92,6 +92,69 @@ fn an_unchanged_file_is_not_appended_twice() {
 }
 
 #[test]
+fn a_file_that_grew_or_moved_neither_doubles_nor_loses_rows() {
+    let spell = |ending: &str, rows: &[u8]| {
+        let records: Vec<_> = rows.iter().map(|n| format!("{{\"n\":{n}}}")).collect();
+        match ending {
+            "csv" => rows.iter().fold("n".to_owned(), |text, n| format!("{text}\r\n{n}")),
+            "jsonl" => records.join("\n\n"),
+            _ => format!("[{}]", records.join(",")),
+        }
+    };
+    for ending in ["csv", "jsonl", "json"] {
+        let p = source("files: {}", &format!("path: 'f*.{ending}', write_disposition: append"));
+        let save =
+            |name: &str, rows: &[u8]| p.write(&format!("{name}.{ending}"), spell(ending, rows));
+        save("f1", &[1, 1]);
+        p.ok("ingest");
+        save("f1", &[1, 1, 2]);
+        let refusal = p.run("ingest").expect(1);
+        assert_has(&(refusal.stdout + &refusal.stderr), &["starts with 2 rows", "`repeated_rows`"]);
+        p.edit("sources/s.yml", "append", "append, repeated_rows: skip");
+        p.ok("ingest");
+        // A copy, a copy that has grown, and a new file under the old name.
+        save("f2", &[1, 1, 2]);
+        save("f3", &[1, 1, 2, 1]);
+        save("f1", &[7, 8]);
+        p.ok("ingest");
+        assert_eq!(p.rows("select n from raw.t order by n"), "1 | 1 | 1 | 2 | 7 | 8", "{ending}");
+        save("f1", &[7, 9]);
+        let refusal = p.run("ingest").expect(1);
+        assert_has(&(refusal.stdout + &refusal.stderr), &["its rows have changed"]);
+        p.edit("sources/s.yml", "skip", "keep");
+        p.ok("ingest");
+        assert_eq!(p.rows("select n from raw.t where n > 2 order by n"), "7 | 7 | 8 | 9");
+    }
+}
+
+/// A cursor makes a load go row by row.
+#[test]
+fn a_flat_file_gives_the_same_table_by_columns_as_by_rows() {
+    let rows = "select range as id, range::int as small, if(range = 30000, 1152921504606846977, range) as large,
+        if(range % 7 > 0, 'n' || range, null) as name, range / 8 as part, range % 2 = 0 as flag,
+        (range / 100)::decimal(9, 2) as price, date '1969-01-01' + range::int as day,
+        timestamp '1969-12-31' + to_microseconds(range * 9999991) as seen,
+        timestamptz '2024-01-01 00:00:00+05' + to_hours(range) as zoned,
+        if(range = 35000, 'infinity'::date, null) as never
+        from range(40000)";
+    for name in ["t.csv", "t.parquet"] {
+        let p = source(
+            "files: {}",
+            &format!(
+                "path: {name}}}\n  - {{name: u, path: {name}, incremental: {{cursor_path: id}}"
+            ),
+        );
+        p.run_args(&["query", &format!("copy ({rows}) to '{name}'")]).expect(0);
+        p.ok("ingest");
+        let [t, u] =
+            ["t", "u"].map(|it| format!("select * exclude (_dlt_id, _dlt_load_id) from raw.{it}"));
+        assert_eq!(p.columns("t"), p.columns("u"));
+        assert_eq!(p.rows(&format!("select count(*) from ({t} intersect {u})")), "40000");
+        assert_eq!(p.rows("select count(distinct _dlt_id) from raw.t"), "40000");
+    }
+}
+
+#[test]
 fn a_glob_that_matches_nothing_never_empties_a_table() {
     let p = source("files: {}", "path: '*.csv'");
     p.write("a.csv", "n\n1\n");

@@ -60,11 +60,115 @@ fn untidy_files_give_the_clean_result() {
 }
 
 #[test]
+fn a_title_may_hold_a_separator() {
+    let titles = [
+        "Report, 2024\n",
+        "Umsatz, Januar 2024\n",
+        "Report\nExported:;31.01.2024\n",
+        "Report;;;;\nExported:;31.01.2024;;;\nCompany;ACME;;;\n",
+        "Sales; north; south; east; west; 2024\n",
+    ];
+    let two_columns = "id,name\n1,Al\n2,Bo\n";
+    for (table, expected) in [(CLEAN, "1,Jürgen Groß | 2,李明"), (two_columns, "1,Al | 2,Bo")] {
+        for separator in [",", ";"] {
+            let project = Project::new(
+                "=== sources/s.yml\nschema: raw\nfiles: {}\nresources: [{name: t, path: seeds/*.csv}]",
+            );
+            let mut queries = Vec::new();
+            for (title, gap) in titles.iter().flat_map(|title| [(title, ""), (title, "\n")]) {
+                let (name, title) = (format!("f{}", queries.len()), title.replace(';', separator));
+                let text = format!("{title}{gap}{}", table.replace(',', separator));
+                project.write(&format!("seeds/{name}.csv"), text);
+                queries.push(format!("select id + 0, name from {name}"));
+            }
+            project.ok("build");
+            let all = vec![expected; queries.len()].join(" | ");
+            assert_eq!(project.rows(&queries.join(" union all ")), all);
+            assert_eq!(project.rows("select id + 0, name from raw.t"), all);
+        }
+    }
+}
+
+#[test]
+fn ordinary_first_and_last_rows_raise_no_doubt() {
+    for text in [
+        "a,b\n2014-10-14T04:17:47Z,1 May 2024\n2015-10-20T04:17:47Z,2 May 2024\n",
+        "a,b\nx,1\ny,\n",
+        "a,b\nn/a,n/a\n1,2\n",
+    ] {
+        assert_has(&project(text, "", "").ok("ingest"), &["2 new"]);
+    }
+}
+
+#[test]
+fn one_spelling_of_dates_says_nothing_of_another() {
+    for text in ["a;b\n31.01.2024;03/04/2024\n", "b;a\n31.01.2024;x\n03/04/2024;y\n"] {
+        let refused = project(text, "", "");
+        for verb in ["seed", "ingest"] {
+            assert_has(&said(refused.run(verb).expect(1)), &["03/04/2024 may", "`date_format`"]);
+        }
+    }
+    let settled = project("a;b\n31.01.2024;03/04/2024\n", "", "date_format: '%m/%d/%Y'");
+    settled.ok("ingest");
+    assert_eq!(settled.rows("select a, b from raw.t"), "2024-01-31,2024-03-04");
+}
+
+#[test]
+fn names_and_codes_keep_their_spelling() {
+    let text = "name,phone,code,change,size\n\
+        Null,+49123,12E3,+5,1e3\n\
+        \"null\",+441,7,\u{2212}3,2.5\n\
+        \"a,\"\"b\",null,NULL,\"null\",Null\n\
+        null,,,,\n";
+    let project = project(text, "", "");
+    assert_has(&project.ok("build"), &["\"Null\" stays text", "+49123 may be a code", "as NULL"]);
+    for table in [SEED, SOURCE] {
+        let texts = format!("select name || phone || code from {table} limit 2");
+        assert_eq!(project.rows(&texts), "Null+4912312E3 | null+4417");
+        let totals =
+            format!("select count(name), count(phone), sum(change), sum(size) from {table}");
+        assert_eq!(project.rows(&totals), "3,2,2,1002.5");
+    }
+    let declared = self::project(
+        "n\n+5\n12E3\n",
+        "+column_types: {n: double}",
+        "columns: {n: {data_type: double}}",
+    );
+    declared.ok("build");
+    assert_eq!(
+        declared.rows(&format!("from {SEED} union select n from raw.t order by 1")),
+        "5.0 | 12000.0"
+    );
+}
+
+#[test]
+fn a_point_beside_decimal_commas_is_no_decimal_point_in_a_seed_either() {
+    let refused = project("a,b\n1.500,\"19,99\"\n", "", "");
+    for verb in ["seed", "ingest"] {
+        assert_has(&said(refused.run(verb).expect(1)), &["1.500", "`decimal_separator`"]);
+    }
+    let settled = project("a;b\n1.500;19,99\n", "+delimiter: ';'", "");
+    settled.ok("seed");
+    assert_eq!(settled.rows(&format!("from {SEED}")), "1500,19.99");
+}
+
+#[test]
+fn text_that_looks_like_dates_or_amounts_is_named() {
+    let project = project("a;b;c;d;e\n31 marca 2024;31-Jan-24;1/31/24;12 €;7-\n", "", "");
+    for verb in ["seed", "ingest"] {
+        let notes =
+            ["`a` stays text", "`b` stays text", "`c` stays text", "`d` is text", "`e` is text"];
+        assert_has(&project.ok(verb), &notes);
+    }
+}
+
+#[test]
 fn dates_that_can_mean_only_one_day_are_dates() {
     for (first, second) in [
         ("1/31/2024", "2/3/2024"),
         ("2024/01/31", "2024-02-03"),
         ("31 Jan 2024", "3 February 2024"),
+        ("31. Januar 2024", "3 févr. 2024"),
         ("2024年1月31日", "2024年2月3日"),
         ("31/01/2024 14:30", "03/02/2024 9:05"),
     ] {
@@ -97,6 +201,11 @@ fn what_is_ambiguous_is_refused_until_its_key_is_set() {
         (format!("{text}Total;;;1220.49;\n").into(), 4, "skip_footer", "1"),
         (format!("{text}Made by ReportWriter\n").into(), 4, "skip_footer", "1"),
         (format!("{header}\n;;;EUR;\n{body}").into(), 2, "header_rows", "2"),
+        (format!("{text};Summe (EUR);;1220.49;\n").into(), 4, "skip_footer", "1"),
+        (format!("{text}Total;;;1220.49;\nMade by us;;;;\n").into(), 4, "skip_footer", "2"),
+        (format!("{text}Made by ReportWriter;;;;\n").into(), 4, "skip_footer", "1"),
+        (format!("{header}\nNr.;Name;PLZ;Betrag;Tag\n{body}").into(), 2, "header_rows", "2"),
+        (format!("a;b;c;d;e\n\n{text}").into(), 3, "skip_rows", "1"),
         (format!("Who;;;What;\n{text}").into(), 2, "skip_rows", "1"),
     ] {
         let refused = project(&bytes, "", "");

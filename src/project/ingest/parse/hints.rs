@@ -24,6 +24,9 @@ pub fn parse(
     for nested in resource.read("nested_hints", Section::entries)?.into_iter().flatten() {
         let path = convert_name(&nested.key.replace('.', SEPARATOR));
         for (column, section) in columns(nested.allow(&[&["columns"]])?)? {
+            if let Some(key) = section.get("primary_key").or(section.get("merge_key")) {
+                return Err(key.error("a child table has no keys: it is merged with its parent"));
+            }
             hints.push(hint(section, &format!("{table}{SEPARATOR}{path}"), column)?);
         }
     }

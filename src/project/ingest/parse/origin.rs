@@ -11,12 +11,12 @@ use crate::formats::records::Value;
 use crate::formats::yaml::Yaml;
 use crate::project::ingest::rest::CLIENT_KEYS;
 use crate::project::ingest::{
-    Client, Endpoint, Files, Format, Origin, Query, Rest, is_url, placeholders,
+    Client, Endpoint, Files, Format, Origin, Query, RepeatedRows, Rest, is_url, placeholders,
 };
 use crate::project::section::Section;
 use crate::warehouse::quote_identifier;
 
-const READING_KEYS: [&str; 10] = [
+const READING_KEYS: [&str; 11] = [
     "format",
     "delimiter",
     "decimal_separator",
@@ -26,6 +26,7 @@ const READING_KEYS: [&str; 10] = [
     "skip_footer",
     "encoding",
     "sheet",
+    "repeated_rows",
     "data_selector",
 ];
 const CURSOR_VALUES: [&str; 4] = ["start_value", "initial_value", "last_value", "end_value"];
@@ -175,6 +176,7 @@ impl<'a> Origins<'a> {
                 .ok_or_else(|| label.must_be("the name of an encoding, such as windows-1252"))
         };
         let separator = |written: Section<'_>| written.choice(&[(".", '.'), (",", ',')]);
+        let repeats = [("skip", RepeatedRows::Skip), ("keep", RepeatedRows::Keep)];
         Ok(Files {
             patterns: resource.require("path")?.texts()?.into_iter().map(place).collect(),
             client: Arc::clone(client),
@@ -190,6 +192,7 @@ impl<'a> Origins<'a> {
             },
             encoding: setting("encoding").map(encoding).transpose()?,
             sheet: text("sheet")?,
+            repeated_rows: setting("repeated_rows").map(|it| it.choice(&repeats)).transpose()?,
             data_selector: setting("data_selector").map(Section::json_path).transpose()?,
         })
     }
