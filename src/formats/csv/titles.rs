@@ -90,13 +90,13 @@ impl Sample {
             return Verdict::No;
         }
         let has_figures = names_figures(header, &below);
-        let is_below_label = is_label(&self.records[start][0]);
+        let is_below_label = is_labelled(&self.records[start]);
         let verdict = |title: &StringRecord| {
             let first = title[0].trim();
             let is_sentence = |cell: &str| cell.starts_with(' ') && !header[1].starts_with(' ');
             let has_digit = |cell: &str| cell.contains(|c: char| c.is_ascii_digit());
             let rest = || title.iter().skip(1);
-            let is_prose = is_label(first) || rest().any(|it| is_sentence(it) && has_digit(it));
+            let is_prose = is_labelled(title) || rest().any(|it| is_sentence(it) && has_digit(it));
             let may_be_prose =
                 is_below_label || rest().any(|cell| is_sentence(cell) || is_figure(cell));
             // With gaps between its cells, it names groups of columns.
@@ -146,6 +146,12 @@ pub fn is_word(cell: &str) -> bool {
 /// As in `Exported:` or `Exported: today`.
 pub fn is_label(cell: &str) -> bool {
     cell.trim_end().ends_with([':', '：']) || cell.contains(": ")
+}
+
+/// A label and its value, unlike the names `Q1: age` and `Q2: town`.
+fn is_labelled(row: &StringRecord) -> bool {
+    let is_label_alone = row[0].trim_end().ends_with([':', '：']) || filled(row) == 1;
+    is_label(&row[0]) && is_label_alone && !row.iter().skip(1).any(is_label)
 }
 
 fn is_year(cell: &str) -> bool {

@@ -118,6 +118,7 @@ mod tests {
         let row = [Some("=1+1"), Some("-5"), Some(""), None, Some("a|\"b\"\n<i>")];
         let row = row.map(|value| value.map(str::to_owned));
         assert_eq!(Layout::Csv.line(&row), "'=1+1,-5,\"\",,\"a|\"\"b\"\"\n<i>\"");
+        assert_eq!(Layout::Csv.line(&[Some("null".into()), None]), "\"null\",");
         assert_eq!(Layout::Markdown.line(&row), r#"| =1+1 | -5 |  | *NULL* | a\|"b"<br>\<i\> |"#);
     }
 }

@@ -94,6 +94,8 @@ fn ordinary_first_and_last_rows_raise_no_doubt() {
     for text in [
         "a,b\n2014-10-14T04:17:47Z,1 May 2024\n2015-10-20T04:17:47Z,2 May 2024\n",
         "a,b\nx,1\ny,\n",
+        "Q1: pet,town\ncat,x\ndog,y\n",
+        "Pet:,Town:\ncat,x\ndog,y\n",
         "a,b\nn/a,n/a\n1,2\n",
     ] {
         assert_has(&project(text, "", "").ok("ingest"), &["2 new"]);
