@@ -11,6 +11,7 @@ const MAX_BYTES: isize = 512 << 20;
 thread_local! {
     /// What this thread has taken since its outermost template began, less what it gave back.
     static HELD: Cell<isize> = const { Cell::new(0) };
+    static IS_CUT_SHORT: Cell<bool> = const { Cell::new(false) };
 }
 
 /// An allocator under which templates' memory is limited.
@@ -52,10 +53,19 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Metered<A> {
 
 pub fn reset() {
     HELD.set(0);
+    IS_CUT_SHORT.set(false);
+}
+
+/// For a copy that was given up as too large, where there is no way to fail. The next check does.
+pub fn note_cut_short() {
+    IS_CUT_SHORT.set(true);
 }
 
 /// Only means something while a template is running.
 pub fn check() -> Result<()> {
+    if IS_CUT_SHORT.get() {
+        bail!("a value is too large to copy, as it holds its parts many times over");
+    }
     if HELD.get() > MAX_BYTES {
         bail!("this Jinja holds more than {} MiB of values at once", MAX_BYTES >> 20);
     }

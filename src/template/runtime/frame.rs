@@ -12,7 +12,7 @@ use super::failure::{Return, trace};
 use super::{Output, Record, environment};
 use crate::diagnostic::Result;
 use crate::template::compile::Program;
-use crate::template::limits::CallGuard;
+use crate::template::limits::{CallGuard, check_memory};
 use crate::template::{Error, Mode, Object, Scope, State, Value, clock, raise};
 
 /// The name, which no template can spell, under which a frame finds itself.
@@ -55,8 +55,9 @@ impl Frame {
         let mut unused = String::new();
         let unused = &mut make_string_output(&mut unused);
         let blocks = BTreeMap::new();
-        match eval(environment(mode), instructions, root, &blocks, unused, AutoEscape::None) {
-            Ok(_) => Ok(std::mem::take(&mut *self.output.lock())),
+        let ran = eval(environment(mode), instructions, root, &blocks, unused, AutoEscape::None);
+        match ran.and_then(|_| check_memory().map_err(raise)) {
+            Ok(()) => Ok(std::mem::take(&mut *self.output.lock())),
             Err(error) if Return::carried_by(&error).is_some() && !self.is_template() => Err(error),
             Err(error) => {
                 clock::note_failure(&self.program.runaway, first_turn);

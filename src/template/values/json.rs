@@ -9,7 +9,7 @@ use super::print::is_plain_mapping;
 use super::{Number, collect, dict, entries, list, repr, to_text};
 use crate::diagnostic::Result;
 use crate::template::limits::{MAX_ITEMS, MAX_NESTING, MAX_TEXT_BYTES, check_text, repeat_text};
-use crate::template::{Value, ValueKind};
+use crate::template::{Value, ValueKind, memory};
 
 /// A deep copy, whose lists and dicts templates can change.
 pub fn from_json(json: &Json) -> Value {
@@ -29,7 +29,13 @@ pub fn from_json(json: &Json) -> Value {
 /// Undefined becomes null, and so does a container inside itself. An object that is more than its
 /// data, such as a relation or a date, becomes its text.
 pub fn to_json(value: &Value) -> Json {
-    Converter::default().convert(value)
+    let mut converter = Converter::default();
+    let json = converter.convert(value);
+    if converter.is_full() {
+        memory::note_cut_short();
+        return Json::Null;
+    }
+    json
 }
 
 #[derive(Default)]
@@ -42,12 +48,16 @@ struct Converter {
 }
 
 impl Converter {
+    fn is_full(&self) -> bool {
+        self.values > 4 * MAX_ITEMS || self.bytes > MAX_TEXT_BYTES
+    }
+
     fn convert(&mut self, value: &Value) -> Json {
         let address = address(value);
         let endless =
             self.path.len() > MAX_NESTING || address.is_some() && self.path.contains(&address);
         self.values += 1;
-        if endless || self.values > 4 * MAX_ITEMS || self.bytes > MAX_TEXT_BYTES {
+        if endless || self.is_full() {
             self.incomplete = true;
             return Json::Null;
         }

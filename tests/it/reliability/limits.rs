@@ -90,6 +90,7 @@ fn project_files_past_a_limit_are_refused() {
         ("models/a.sql", "{{ [0] * 10**12 }}".to_owned(), "more than 2000000 items"),
         ("models/a.sql", format!("{{{{ {} }}}}", "(".repeat(100_000)), "a.sql:1"),
         ("models/a.sql", "{{ range(100001) }}".to_owned(), "more than 100000 items"),
+        ("models/a.sql", "{% do config(meta=['x' * 9999] * 999999) %}".to_owned(), "too large"),
         ("models/a.sql", "{{ again() }}".to_owned(), "more than 250 deep"),
         (
             "models/a.sql",
