@@ -11,7 +11,7 @@ use duckdb::arrow::array::{AsArray, RecordBatch};
 use parking_lot::RwLock;
 
 use super::errors::translate;
-use super::held::Held;
+use super::held::{Busy, Held};
 use super::{memory, types};
 use crate::warehouse::{
     Catalogued, Cell, Column, Connection, Dialect, Interrupt, Listed, Relation, RelationKind,
@@ -44,10 +44,6 @@ impl DuckDbConnection {
     ) -> Self {
         let handle = inner.interrupt_handle();
         Self { inner, dialect, interrupt: Arc::new(move || handle.interrupt()), files, lease }
-    }
-
-    fn check_files(&self) -> Result<(), SqlError> {
-        self.files.iter().try_for_each(|file| file.check())
     }
 }
 
@@ -101,9 +97,10 @@ impl Connection for DuckDbConnection {
     }
 
     fn execute(&mut self, sql: &str) -> Result<(), SqlError> {
-        self.check_files()?;
+        let busy = Busy::with(&self.files, sql)?;
         let _working = self.lease.read();
-        self.inner.execute_batch(sql).map_err(|error| translate(&error))
+        let outcome = self.inner.execute_batch(sql).map_err(|error| translate(&error));
+        busy.end().and(outcome)
     }
 
     fn stream(
@@ -111,7 +108,7 @@ impl Connection for DuckDbConnection {
         sql: &str,
         receive: &mut dyn FnMut(Table) -> ControlFlow<()>,
     ) -> Result<(), SqlError> {
-        self.check_files()?;
+        let busy = Busy::with(&self.files, sql)?;
         let lease = Arc::clone(&self.lease);
         let _working = lease.read();
         let mut run = || {
@@ -132,7 +129,9 @@ impl Connection for DuckDbConnection {
             }
             Ok(())
         };
-        run().map_err(|error| translate(&error)).or_else(|error| match respell(sql, &error) {
+        let outcome = run().map_err(|error| translate(&error));
+        busy.end()?;
+        outcome.or_else(|error| match respell(sql, &error) {
             Some(sql) => self.stream(&sql, receive),
             None => Err(error),
         })
@@ -160,7 +159,7 @@ impl Connection for DuckDbConnection {
         query: &str,
         receive: &mut dyn FnMut(RecordBatch) -> ControlFlow<()>,
     ) -> Result<(), SqlError> {
-        self.check_files()?;
+        let _busy = Busy::with(&self.files, query)?;
         let _working = self.lease.read();
         let mut run = || {
             let mut statement = self.inner.prepare(query)?;
@@ -266,7 +265,7 @@ impl Connection for DuckDbConnection {
             // If memory cannot be given back, the append is no less right.
             let _ = memory::relieve(&self.inner, &self.lease);
         }
-        self.check_files()?;
+        let _busy = Busy::with(&self.files, "insert")?;
         let _working = self.lease.read();
         let open =
             || self.inner.appender_with_columns_to_catalog_and_db(name, database, schema, &columns);

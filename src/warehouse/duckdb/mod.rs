@@ -137,8 +137,10 @@ impl DuckDb {
                     *state.lost_at.get_or_insert_with(Instant::now),
                 ));
             }
+            let damage = gone.held.as_ref().and_then(|held| held.damage());
             state.attached.retain(|attachment| !detach(instance, attachment));
             (state.stamps, state.losses, state.lost_at) = (Vec::new(), state.losses + 1, None);
+            damage.map_or(Ok(()), |damage| Err(ConnectError::Failed(damage.into())))?;
         }
         let mut detached = self.profile.attachments();
         detached.retain(|wanted| state.attached.iter().all(|had| had.name() != wanted.name()));

@@ -130,13 +130,8 @@ fn the_workbench_builds_in_the_file_that_is_there_now() {
     project.write("models/a.sql", table(1));
     project.ok("build");
     sh(&project, "", "cp p.duckdb backup");
-    project.ok("build");
     let mut terminal = workbench(&project);
-    for (value, act) in [
-        (6006, "cp backup p.duckdb"),
-        (7007, "rm p.duckdb"),
-        (8008, "cp backup new; mv new p.duckdb"),
-    ] {
+    for (value, act) in [(7007, "rm p.duckdb"), (8008, "cp backup new; mv new p.duckdb")] {
         // The file is held for a while after a save.
         project.write("models/a.sql", table(value * 10));
         terminal.wait_for(&format!("{value}0"));
@@ -159,13 +154,32 @@ fn a_backup_that_is_copied_over_the_open_database_is_not_written_over() {
     let mut terminal = workbench(&project);
     project.write("models/a.sql", table(70070));
     terminal.wait_for("1 built");
+    terminal.wait_for("● live");
     sh(&project, "", "cp backup p.duckdb");
     terminal.press("q");
     assert_eq!(terminal.finish(), 0);
+    // The last write of the save may have been under way.
+    sh(&project, "", "if [ -e p.duckdb.damaged ]; then cp backup p.duckdb; fi");
     assert_eq!(
         project.rows("select a.n, count(distinct kept.n) from a, kept group by 1"),
         "1,500000"
     );
+}
+
+#[test]
+fn a_copy_that_a_running_statement_writes_into_is_not_left_to_be_read() {
+    let project = Project::new("");
+    project.rows("create table kept as select hash(range) as n from range(500000)");
+    sh(&project, "", "cp p.duckdb backup; mkfifo rows");
+    project.rows("delete from kept");
+    // Opening the pipe waits until the statement has.
+    let steps = "$DABBLE query \"create table t as from read_csv('rows', columns={n: int}, \
+        auto_detect=false)\" & exec 3> rows; cp backup p.duckdb; echo 1 >&3; exec 3>&-
+        wait $! || true; ls";
+    let said = sh(&project, "", steps);
+    assert_has(&said, &["p.duckdb.damaged", "copy it again"]);
+    assert!(!project.dir().join("p.duckdb.wal").exists());
+    assert_eq!(project.rows("show tables"), "");
 }
 
 /// As when the very first build is killed, or fills the disk, within its first three writes.
