@@ -223,8 +223,19 @@ impl NodeContext {
     }
 
     /// Runs a statement that dabble made, which may hold the node's SQL.
-    pub fn execute(&self, statement: &str) -> Result<Table> {
-        self.session().execute(statement).map_err(|error| self.running.explain(statement, error))
+    pub fn execute(&self, statement: &str) -> Result<()> {
+        self.session().execute(statement).map_err(|error| self.explain(statement, error))
+    }
+
+    /// The same, for its rows.
+    pub fn query(&self, statement: &str) -> Result<Table> {
+        self.session().query(statement).map_err(|error| self.explain(statement, error))
+    }
+
+    /// The same, for a statement that makes `table`. Gives its number of rows.
+    pub fn fill(&self, statement: &str, table: &Relation) -> Result<Option<u64>> {
+        let rows = self.session().with(|connection| connection.fill(statement, table));
+        rows.map_err(|error| self.explain(statement, error))
     }
 
     /// Runs SQL that the user wrote, within the session's limits.

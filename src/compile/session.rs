@@ -75,8 +75,13 @@ impl Session {
         })
     }
 
-    /// Runs a statement of dabble's own.
-    pub fn execute(&self, statement: &str) -> Result<Table, SqlError> {
+    /// Runs a statement of dabble's own for its effect, which is quicker than [`Session::query`].
+    pub fn execute(&self, statement: &str) -> Result<(), SqlError> {
+        self.with(|connection| connection.execute(statement))
+    }
+
+    /// Runs a statement of dabble's own, and gives its rows or how many it wrote.
+    pub fn query(&self, statement: &str) -> Result<Table, SqlError> {
         self.with(|connection| connection.query(statement, usize::MAX))
     }
 

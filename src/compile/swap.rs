@@ -49,7 +49,7 @@ impl Session {
     /// Puts `staged`, of the same schema, in the place of `relation`.
     pub fn swap_in(&self, staged: &Listed, relation: &Relation, may_go: MayGo<'_>) -> Result<()> {
         let rename = |kind, from: &Relation, to: &Relation| {
-            Ok(self.execute(&self.dialect.renaming(kind, from, to)).map(drop)?)
+            Ok(self.execute(&self.dialect.renaming(kind, from, to))?)
         };
         let move_in = || rename(staged.kind, &staged.relation, relation);
         let Some(kind) = self.kind_of(relation)? else { return move_in() };
@@ -77,7 +77,7 @@ impl Session {
                 let refill = format!(
                     "delete from {relation}; insert into {relation} select * from {staged}; drop table {staged}"
                 );
-                Ok(self.execute(&refill).map(drop)?)
+                Ok(self.execute(&refill)?)
             }
             Err(error) => Err(error),
         }
@@ -92,7 +92,7 @@ impl Session {
         if additions.is_empty() {
             return Ok(());
         }
-        self.with(|connection| connection.execute(additions)).map_err(|error| {
+        self.execute(additions).map_err(|error| {
             Diagnostic::from(error)
                 .note(format!(
                     "while giving the new {relation} the keys, indexes, triggers and publications \
@@ -136,7 +136,7 @@ impl Session {
         self.execute(&format!("drop {kind} if exists {relation}"))?;
         let value = create()?;
         if !access.is_empty() {
-            self.with(|connection| connection.execute(&access)).map_err(|error| {
+            self.execute(&access).map_err(|error| {
                 Diagnostic::from(error)
                     .note(format!("while giving the new {relation} its grants and row policies"))
                     .hint("change or drop a policy that no longer fits")

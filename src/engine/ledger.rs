@@ -58,7 +58,7 @@ fn read_where(globals: &Globals, session: &Session, condition: &str) -> Result<R
 
 fn select(globals: &Globals, session: &Session, condition: &str) -> Result<Records> {
     let (columns, table) = ("relation, materialized, fingerprint, built_at", table(globals));
-    let rows = session.execute(&format!("select {columns} from {table} where {condition}"))?.rows;
+    let rows = session.query(&format!("select {columns} from {table} where {condition}"))?.rows;
     let entry = |row: Vec<Cell>| {
         let built_at = row[3].as_count().unwrap_or(0) as i64;
         (
@@ -104,7 +104,7 @@ pub fn write(globals: &Globals, session: &Session, records: &[(Relation, Record)
             let schema = table.schema();
             Diagnostic::from(error).hint(format!("have the schema `{schema}` made for this user"))
         })?;
-        session.with(|connection| connection.execute(&create))?;
+        session.execute(&create)?;
     }
     let statement = match dialect.has_transactions {
         true => {
@@ -117,7 +117,7 @@ pub fn write(globals: &Globals, session: &Session, records: &[(Relation, Record)
             when not matched then insert values (r, m, f, b)"
         ),
     };
-    session.with(|connection| connection.execute(&statement))?;
+    session.execute(&statement)?;
     session.catalog.record(&table, RelationKind::Table);
     Ok(())
 }

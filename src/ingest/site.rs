@@ -56,19 +56,19 @@ impl<'a> Site<'a> {
         self.session.dialect.instant(Timestamp::from_microsecond(micros).unwrap_or_default())
     }
 
-    pub fn execute(&self, statement: &str) -> Result<Table> {
-        Ok(self.session.execute(statement)?)
+    pub fn query(&self, statement: &str) -> Result<Table> {
+        Ok(self.session.query(statement)?)
     }
 
-    pub fn run(&self, statements: &str) -> Result<()> {
-        Ok(self.session.with(|connection| connection.execute(statements))?)
+    pub fn execute(&self, statements: &str) -> Result<()> {
+        Ok(self.session.execute(statements)?)
     }
 
     /// Those of these columns that have a value in any of the `rows`.
     pub fn filled<'n>(&self, columns: &[&'n str], rows: &str) -> Result<Vec<&'n str>> {
         let counts: String =
             columns.iter().map(|name| format!("count({}), ", self.column(name))).collect();
-        let counts = self.execute(&format!("select {counts}count(*) from {rows} a"))?.rows.concat();
+        let counts = self.query(&format!("select {counts}count(*) from {rows} a"))?.rows.concat();
         let filled = columns.iter().zip(counts).filter(|(_, count)| count.as_count() > Some(0));
         Ok(filled.map(|(name, _)| *name).collect())
     }
@@ -76,7 +76,7 @@ impl<'a> Site<'a> {
     /// Waits for other processes' transactions of this name. Call it first in a transaction.
     pub fn take_turn(&self, name: &str) -> Result<()> {
         let key = (xxhash_rust::xxh3::xxh3_64(name.as_bytes()) >> 1) as i64;
-        self.session.dialect.loading.take_turn.map_or(Ok(()), |spell| self.run(&spell(key)))
+        self.session.dialect.loading.take_turn.map_or(Ok(()), |spell| self.execute(&spell(key)))
     }
 }
 

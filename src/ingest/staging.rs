@@ -72,7 +72,7 @@ pub fn write_staging_model(
         load.primary_key.len() == 1 && !load.appends() && load.disposition != Disposition::Scd2;
     let tells_rows_apart = |column: &str| {
         let repeats = format!("select count(*) - count(distinct {column}) from {relation}");
-        session.execute(&repeats).is_ok_and(|found| found.count() == Some(0))
+        session.query(&repeats).is_ok_and(|found| found.count() == Some(0))
     };
     let has_own_id = is_root
         && load.primary_key.is_empty()

@@ -52,7 +52,7 @@ impl State {
         if session.kind_of(&table)?.is_some() {
             let key = quote_literal(&root.key());
             let query = format!("select began, part, state from {table} where relation = {key}");
-            rows = site.execute(&query)?.rows;
+            rows = site.query(&query)?.rows;
         }
         // Without transactions an older state may linger, and a part may be there twice.
         let newest = rows.iter().map(|row| row[0].as_count()).max();
@@ -134,12 +134,12 @@ impl State {
         let [key, text] = [site.root.key(), json!(self).to_string()].map(|it| quote_literal(&it));
         let (table, began) = (bookkeeping::states(site), self.last_load);
         Self::forget_before(site, began)?;
-        site.run(&format!("insert into {table} values ({key}, {began}, 0, {text})"))
+        site.execute(&format!("insert into {table} values ({key}, {began}, 0, {text})"))
     }
 
     pub fn forget_before(site: Site<'_>, load: i64) -> Result<()> {
         let (table, key) = (bookkeeping::states(site), quote_literal(&site.root.key()));
-        site.run(&format!("delete from {table} where relation = {key} and began < {load}"))
+        site.execute(&format!("delete from {table} where relation = {key} and began < {load}"))
     }
 }
 
@@ -153,7 +153,7 @@ fn left_by_dlt(Site { session, root, load }: Site<'_>) -> Result<Option<Cursor>>
     if load.incremental.is_none() || session.kind_of(&table)?.is_none() {
         return Ok(None);
     }
-    let states = session.execute(&format!(
+    let states = session.query(&format!(
         "select state from {table} join {} on load_id = _dlt_load_id and status = 0
         order by load_id desc limit 100",
         root.sibling("_dlt_loads")

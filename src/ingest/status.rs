@@ -37,7 +37,7 @@ pub fn status(session: &Session, node: &Node) -> Result<Status> {
     let Some(site) = Site::of(session, node) else { return Ok(Status::default()) };
     let count = |name: String| {
         let table = site.table(&name);
-        let rows = site.execute(&format!("select count(*) from {table}"))?.count().unwrap_or(0);
+        let rows = site.query(&format!("select count(*) from {table}"))?.count().unwrap_or(0);
         Ok((table.identifier().to_owned(), rows))
     };
     let state = State::read(site)?;
@@ -105,7 +105,7 @@ fn reports(session: &Session, node: &Node, ending: &str) -> Result<Vec<Report>> 
         return Ok(Vec::new());
     }
     let found =
-        session.execute(&format!("select report from {table} where relation = {key} {ending}"))?;
+        session.query(&format!("select report from {table} where relation = {key} {ending}"))?;
     Ok(found.rows.iter().filter_map(|row| serde_json::from_str(&row[0].to_string()).ok()).collect())
 }
 

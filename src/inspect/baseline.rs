@@ -41,7 +41,7 @@ impl Snapshot {
     pub fn take(session: Arc<Session>, databases: &BTreeSet<&str>, home: &str) -> Result<Self> {
         let reading = session.dialect.reading;
         if !reading.is_duckdb() {
-            let now = reading.clock().map(|clock| session.execute(clock)).transpose()?;
+            let now = reading.clock().map(|clock| session.query(clock)).transpose()?;
             let now = now.and_then(|now| now.rows.concat().pop());
             return Ok(now.map_or(Self::Lost, |now| Self::Moment(now.to_string())));
         }
@@ -61,7 +61,7 @@ impl Baseline {
         let folder = temporary_folder()?;
         let file = folder.path().join("rows.parquet");
         let rows = format!("select {stored} from {relation} limit {}", MOST_ROWS + 1);
-        let copied = session.execute(&FileFormat::Parquet.write(&rows, &file))?;
+        let copied = session.query(&FileFormat::Parquet.write(&rows, &file))?;
         let query = format!("select {restored} from {}", embedded::read_parquet(&file));
         Ok(is_within_cap(&copied).then_some(Self { query, _folder: Some(folder) }))
     }
@@ -72,8 +72,8 @@ pub fn is_same(old: &Session, new: &Session, relation: &Relation) -> Result<bool
     // Most saves change the rows, which the quick look is enough to show.
     for exact in [false, true] {
         let digest = embedded::digest(relation, MOST_ROWS + 1, exact);
-        let sums = new.execute(&digest)?;
-        if !is_within_cap(&sums) || old.execute(&digest)? != sums {
+        let sums = new.query(&digest)?;
+        if !is_within_cap(&sums) || old.query(&digest)? != sums {
             return Ok(false);
         }
     }

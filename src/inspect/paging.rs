@@ -34,8 +34,7 @@ impl Paging {
         }
         let query = source.select_text(session, arrangement, "");
         let statement = embedded::plan_statement(&query);
-        let plan =
-            session.execute(&statement).map_err(|error| source.explain(&statement, error))?;
+        let plan = session.query(&statement).map_err(|error| source.explain(&statement, error))?;
         if embedded::is_repeatable(&plan) {
             return Ok(Self::Direct);
         }

@@ -7,6 +7,7 @@ mod properties;
 mod shape;
 mod tokens;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 pub use self::outline::{Cte, Input, Outline};
@@ -127,6 +128,18 @@ pub fn statement_at(template: &str, at: usize) -> Range<usize> {
 /// Whether `sql` is one statement that can stand in a `from` clause.
 pub fn is_subquery(sql: &str) -> bool {
     effect(sql) == Effect::Reads && statements(sql).len() == 1 && !starts_with(sql, "explain")
+}
+
+/// Wherever `phrase` stands, puts spaces for its `nth` word, so that the rest keeps its place.
+pub fn without_word<'a>(sql: &'a str, phrase: &[&str], nth: usize) -> Cow<'a, str> {
+    let mut text = Cow::from(sql);
+    for words in Vec::from_iter(tokens(sql)).windows(phrase.len()) {
+        if words.iter().zip(phrase).all(|(word, wanted)| word.is_any(&[wanted])) {
+            let word = words[nth];
+            text.to_mut().replace_range(word.start..word.end(), &" ".repeat(word.text.len()));
+        }
+    }
+    text
 }
 
 pub fn mentions(sql: &str, keywords: &[&str]) -> bool {

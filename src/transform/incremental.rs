@@ -92,7 +92,7 @@ fn refuse_rounding(cx: &NodeContext, staged: &Relation, changes: &ColumnChanges)
             _ => continue,
         };
         let search = format!("select {name} from {staged} where {is_changed} limit 1");
-        if let Some(value) = cx.execute(&search)?.rows.concat().first() {
+        if let Some(value) = cx.query(&search)?.rows.concat().first() {
             let stored = &old.data_type;
             let message = format!("the table's column {name} is {stored}, and would round {value}");
             return Err(Diagnostic::error(message)

@@ -297,7 +297,7 @@ impl<'a> Snapshot<'a> {
                 when not matched and dbt_is_new then insert ({listed}) values ({values})"
             )
         };
-        self.cx.execute(&statements).map(drop)
+        self.cx.execute(&statements)
     }
 
     fn check_bookkeeping(&self, stored: &[Column]) -> Result<()> {
@@ -318,7 +318,7 @@ impl<'a> Snapshot<'a> {
             group by {keys} having count(*) > 1 limit 1",
             changed.relation
         );
-        self.cx.execute(&query)?.rows.first().map_or(Ok(()), |key| {
+        self.cx.query(&query)?.rows.first().map_or(Ok(()), |key| {
             let key: Vec<_> = key.iter().map(ToString::to_string).collect();
             Err(Diagnostic::error(format!(
                 "the snapshot's `unique_key` is not unique: {} has several rows",

@@ -45,7 +45,7 @@ impl<'a> Staged<'a> {
     }
 
     fn filled_by(mut self, statement: &str) -> Result<Self> {
-        self.rows = self.cx.execute(statement)?.count();
+        self.rows = self.cx.fill(statement, &self.relation)?;
         let statistics =
             self.cx.macro_sql("gather_statistics_sql", &[value(&self.relation, self.kind)])?;
         if !statistics.is_empty() {

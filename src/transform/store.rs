@@ -137,11 +137,10 @@ fn create(
 ) -> Result<Option<u64>> {
     let make = |query: &str| {
         let sql = creating_sql(cx, name, kind, query)?;
-        let made = cx.session().with(|connection| match kind {
-            RelationKind::Table => connection.fill(&sql, name),
-            _ => connection.execute(&sql).map(|()| None),
-        });
-        made.map_err(|error| cx.explain(&sql, error))
+        match kind {
+            RelationKind::Table => cx.fill(&sql, name),
+            _ => cx.execute(&sql).map(|()| None),
+        }
     };
     let rows = super::lakehouse::laid_out(cx, name, query, make)?;
     if kind == RelationKind::Table && cx.node().config.has("indexes") {

@@ -25,7 +25,7 @@ pub fn without_stored<'a>(
     }
     let is_unkeyed = format!("({})", each_null(&keys).join(" and "));
     let has_rows = |query: &str| -> Result<bool> {
-        Ok(!cx.execute(&format!("select 1 from ({query}) as found limit 1"))?.rows.is_empty())
+        Ok(!cx.query(&format!("select 1 from ({query}) as found limit 1"))?.rows.is_empty())
     };
     let has_unkeyed = |rows| has_rows(&format!("select 1 as one from {rows} where {is_unkeyed}"));
     if !has_unkeyed(staged)? || !has_unkeyed(table)? {

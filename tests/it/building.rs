@@ -285,3 +285,19 @@ fn a_seed_that_may_be_misread_is_pointed_out_and_can_be_settled() {
     project.ok("seed");
     assert_eq!(project.rows("select id + n from s"), "3");
 }
+
+#[test]
+fn headers_and_hooks_may_set_the_session_time_zone() {
+    let project = Project::new(
+        "
+        === models/headed.sql
+        {{ config(materialized='table', sql_header=\"SET SESSION TIME ZONE 'Asia/Tokyo';\") }}
+        select current_setting('TimeZone') as zone, 'set session time zone' as words
+        === models/hooked.sql
+        {{ config(materialized='table', pre_hook=\"set session time zone 'Europe/Oslo'\") }}
+        select current_setting('TimeZone') as zone, '' as words",
+    );
+    project.ok("run");
+    assert_eq!(project.rows("from headed"), "Asia/Tokyo,set session time zone");
+    assert_eq!(project.rows("select zone from hooked"), "Europe/Oslo");
+}

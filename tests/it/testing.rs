@@ -131,3 +131,22 @@ fn freshness_is_judged_by_the_newest_row() {
         "late warn, new pass, old error"
     );
 }
+
+#[test]
+fn no_macro_in_the_database_can_make_a_failing_test_pass() {
+    let project = Project::new(
+        "
+        === models/m.sql
+        {{ config(post_hook=['create macro error(x) as null', 'create macro concat(a, b) as null']) }}
+        from (values (1), (1)) t(id)
+        === tests/singular.sql
+        from {{ ref('m') }}
+        === models/s.yml
+        models:
+          - name: m
+            columns: [{name: id, data_tests: [unique: {name: repeated}, not_null: {name: present}]}]",
+    );
+    project.ok("run");
+    project.run("test").expect(1);
+    assert_eq!(project.statuses(), "present:pass repeated:fail singular:fail");
+}

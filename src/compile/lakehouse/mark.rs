@@ -92,7 +92,7 @@ impl Measurable {
             return Ok(Vec::new());
         }
         let selects: Vec<_> = all.iter().enumerate().map(select).collect();
-        let mut rows = session.execute(&selects.join("\nunion all\n"))?.rows;
+        let mut rows = session.query(&selects.join("\nunion all\n"))?.rows;
         rows.sort_by_key(|row| row[0].as_count());
         Ok(rows.iter().map(|row| Mark::from_row(row)).collect())
     }

@@ -55,7 +55,7 @@ impl<T: Serialize + DeserializeOwned + Default> Note<T> {
 
     fn at(session: &Session, table: Relation) -> Result<Self> {
         // The cached catalog would not know what another process has written.
-        let stored = match session.execute(&format!("select body from {table}")) {
+        let stored = match session.query(&format!("select body from {table}")) {
             Ok(found) => {
                 Some(found.rows.concat().iter().map(ToString::to_string).collect::<String>())
             }
@@ -93,8 +93,7 @@ impl<T: Serialize + DeserializeOwned + Default> Note<T> {
     pub fn write(&mut self, session: &Session) -> Result<()> {
         let (table, body) = (&self.table, json!(self.value).to_string());
         let [new, old] = [&body, self.stored.as_deref().unwrap_or_default()].map(quote_literal);
-        let written =
-            session.execute(&format!("update {table} set body = {new} where body = {old}"));
+        let written = session.query(&format!("update {table} set body = {new} where body = {old}"));
         if written?.count() != Some(1) {
             return Err(Diagnostic::error("another run is building this too")
                 .hint("run it again once that one has ended"));

@@ -135,7 +135,7 @@ impl Engine {
     /// Connects, and gives the warehouse's version.
     pub fn check_connection(&self) -> Result<String> {
         let session = self.database.session(&self.cancel)?;
-        let version = session.execute("select version()")?;
+        let version = session.query("select version()")?;
         let (_, schema) = self.database.warehouse.home();
         if let Some(obstacle) =
             session.with(|connection| connection.obstacle_to_building(schema))?

@@ -119,7 +119,7 @@ fn drop_object(cx: &NodeContext, root: &Relation, wanted: Option<&str>) -> Resul
     let dropped = session.atomically(|| {
         tables.iter().rev().try_for_each(|table| {
             let Some(listed) = session.find(table)? else { return Ok(()) };
-            Ok(session.execute(&format!("drop {} {}", listed.kind, listed.relation)).map(drop)?)
+            Ok(session.execute(&format!("drop {} {}", listed.kind, listed.relation))?)
         })
     });
     if let Err(error) = dropped {

@@ -134,7 +134,7 @@ impl Steps<'_> {
             let key = self.cx.node().relation.key();
             Ok(quote_literal(&format!("{key} {} {}", self.fingerprint, era()?)))
         };
-        let reached = session.execute(&format!(
+        let reached = session.query(&format!(
             "select max(done) from {table} where request = {request} and subject = {}",
             subject()?
         ))?;
@@ -144,7 +144,7 @@ impl Steps<'_> {
             take(step)?;
             done += 1;
             let row = format!("{request}, {}, {done}", subject()?);
-            Ok(session.execute(&format!("insert into {table} values ({row})")).map(drop)?)
+            Ok(session.execute(&format!("insert into {table} values ({row})"))?)
         });
         Ok(Walk { total, resumed, done, error: outcome.err() })
     }

@@ -71,7 +71,7 @@ pub fn prepare(site: Site<'_>) -> Result<()> {
         session.atomically(|| {
             site.take_turn("")?;
             session.with(|it| schemas.iter().try_for_each(|schema| it.create_schema(schema)))?;
-            site.run(&statements)
+            site.execute(&statements)
         })
     };
     // Where there are no turns to take, a failure may mean that another process got there first.
@@ -95,7 +95,7 @@ pub struct Entry {
 impl Entry {
     pub fn new(site: Site<'_>, schema: &Schema, report: Report) -> Result<Self> {
         let source = site.load.source.name.clone();
-        let newest = site.execute(&format!(
+        let newest = site.query(&format!(
             "select version, version_hash, schema from {} where schema_name = {}
             order by inserted_at desc, version desc limit 1",
             site.table(VERSIONS),
@@ -136,10 +136,10 @@ impl Entry {
 /// Outside a transaction this may be done twice, so it looks for a row `t` that `is_it`.
 fn insert(site: Site<'_>, table: &Relation, row: &str, is_it: &str) -> Result<()> {
     if site.session.dialect.has_transactions {
-        return site.run(&format!("insert into {table} values ({row})"));
+        return site.execute(&format!("insert into {table} values ({row})"));
     }
     let _turn = ONE_AT_A_TIME.lock();
-    site.run(&format!(
+    site.execute(&format!(
         "merge into {table} t using (select 1 as one) n on {is_it}
         when not matched then insert values ({row})"
     ))

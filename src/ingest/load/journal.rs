@@ -64,7 +64,9 @@ pub fn run(
                 Ok(Some(report)) if takes_everything_again(site) && !starts_over => {
                     return Ok(report);
                 }
-                Err(_) if starts_over => site.run(&format!("drop table {}", claim(site, base)))?,
+                Err(_) if starts_over => {
+                    site.execute(&format!("drop table {}", claim(site, base)))?
+                }
                 finished => _ = finished?,
             }
             continue;
@@ -87,7 +89,7 @@ pub fn run(
         };
         // A failure here does not say whether the name was taken, nor by whom. The state will.
         let journal = scratch.table("journal");
-        let renamed = site.run(&format!("alter table {journal} rename to {}", scratch.claim));
+        let renamed = site.execute(&format!("alter table {journal} rename to {}", scratch.claim));
         if renamed.is_ok() || is_claimed(site, base)? {
             finish(site, base)?;
         }
@@ -148,7 +150,7 @@ fn write(site: Site<'_>, scratch: &Scratch, journal: &Journal, state: &State) ->
     }
     for (number, rows) in statements.iter().enumerate() {
         let rows = rows.join(", ");
-        site.run(&match number {
+        site.execute(&match number {
             0 => format!(
                 "create table {table} as select * from (values {rows}) v (kind, part, piece)"
             ),
@@ -186,7 +188,7 @@ fn finish(site: Site<'_>, base: i64) -> Result<Option<Report>> {
 fn publish(site: Site<'_>, base: i64) -> Result<Option<Report>> {
     let table = claim(site, base);
     let pieces = format!("select piece from {table} where kind = 'journal' order by part");
-    let text: String = site.execute(&pieces)?.rows.iter().map(|row| row[0].to_string()).collect();
+    let text: String = site.query(&pieces)?.rows.iter().map(|row| row[0].to_string()).collect();
     // A slow process can take the name after its first owner is done with it.
     if State::read(site)?.last_load != base {
         return Ok(None);
@@ -197,7 +199,7 @@ fn publish(site: Site<'_>, base: i64) -> Result<Option<Report>> {
     entry.record(site)?;
     let (states, began) = (bookkeeping::states(site), entry.report.began);
     let key = quote_literal(&site.root.key());
-    site.run(&format!(
+    site.execute(&format!(
         "insert into {states} select {key}, {began}, part, piece from {table} where kind = 'state'"
     ))?;
     // Only the newest is ever read, and the next load deletes what this one fails to.
@@ -212,7 +214,7 @@ fn sweep(site: Site<'_>, is_spent: impl Fn(&str) -> bool) {
     for found in listed.into_iter().flatten() {
         let name = found.relation.identifier();
         if name.starts_with(&prefix) && is_spent(name) {
-            let _ = site.run(&format!("drop table if exists {}", found.relation));
+            let _ = site.execute(&format!("drop table if exists {}", found.relation));
         }
     }
 }

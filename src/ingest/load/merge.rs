@@ -73,7 +73,7 @@ impl Merge<'_> {
             Disposition::Merge | Disposition::InsertOnly => marks.of_merge(),
         };
         let (Some(query), table) = (query, self.list("marks")) else { return Ok(None) };
-        let create = || site.execute(&format!("create table {table} as {query}"));
+        let create = || site.query(&format!("create table {table} as {query}"));
         let created = match load.disposition {
             Disposition::Scd2 => self.with_versions_sent(create),
             _ => create(),
@@ -83,7 +83,7 @@ impl Merge<'_> {
         }
         let mut counts = [0; Reason::COUNT];
         let counted = format!("select reason, count(*) from {table} group by reason");
-        for row in site.execute(&counted)?.rows {
+        for row in site.query(&counted)?.rows {
             counts[row[0].as_count().unwrap_or(0) as usize] = row[1].as_count().unwrap_or(0);
         }
         marks::account(report, counts);
@@ -98,13 +98,13 @@ impl Merge<'_> {
         let (site, marked) = (self.writer.site, format!("in (select id from {marks})"));
         if site.load.disposition == Disposition::Scd2 {
             let (root, now) = (site.root, site.instant(self.job.id.micros()));
-            site.run(&format!(
+            site.execute(&format!(
                 "update {root} set {VALID_TO} = {now} where {VALID_TO} is null and {ID} {marked}"
             ))?;
         } else {
             for name in self.schema.tables.keys() {
                 let link = if *name == site.load.table { ID } else { PARENT_ID };
-                site.run(&format!("delete from {} where {link} {marked}", site.table(name)))?;
+                site.execute(&format!("delete from {} where {link} {marked}", site.table(name)))?;
             }
         }
         self.discard(marks)
@@ -138,13 +138,13 @@ impl Merge<'_> {
     fn discard(&self, list: &Relation) -> Result<()> {
         match self.writer.scratch {
             Some(_) => Ok(()),
-            None => self.writer.site.run(&format!("drop table {list}")),
+            None => self.writer.site.execute(&format!("drop table {list}")),
         }
     }
 
     fn with_versions_sent<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let (site, sent) = (self.writer.site, self.list("sent"));
-        site.run(&format!("create table {sent} (id varchar)"))?;
+        site.execute(&format!("create table {sent} (id varchar)"))?;
         let ids = StringArray::from_iter_values(self.tally.versions.iter().map(RowId::as_str));
         let batch = RecordBatch::try_from_iter([("id", Arc::new(ids) as ArrayRef)]);
         let batch = batch.map_err(Diagnostic::error)?;
@@ -168,7 +168,7 @@ impl Merge<'_> {
             });
             let ids = ids.collect::<Vec<_>>().join(" union all ");
             if !ids.is_empty() && names.iter().any(|other| other.starts_with(&prefix)) {
-                site.run(&format!("insert into {marks} (id) {ids}"))?;
+                site.execute(&format!("insert into {marks} (id) {ids}"))?;
             }
         }
         Ok(())

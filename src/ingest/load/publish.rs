@@ -70,9 +70,9 @@ impl Plan {
             let target = &publisher.target;
             for (name, data_type) in change.kept.iter().flat_map(|kept| &kept.lacks) {
                 let column = format!("{} {}", site.column(name), site.type_name(*data_type));
-                site.run(&format!("alter table {target} add column if not exists {column}"))?;
+                site.execute(&format!("alter table {target} add column if not exists {column}"))?;
             }
-            publisher.statement().map_or(Ok(()), |statement| site.run(&statement))?;
+            publisher.statement().map_or(Ok(()), |statement| site.execute(&statement))?;
             site.session.catalog.record(target, RelationKind::Table);
         }
         Ok(())

@@ -72,7 +72,7 @@ impl<'a> Writer<'a> {
                     continue;
                 }
                 let (column, relation) = (self.site.column(change.name), self.site.table(name));
-                let found = self.site.execute(&format!(
+                let found = self.site.query(&format!(
                     "select 1 from {relation}
                     where {column} not between -{EXACT_AS_DOUBLE} and {EXACT_AS_DOUBLE} limit 1"
                 ))?;
@@ -107,7 +107,9 @@ impl<'a> Writer<'a> {
             }
         }
         let mut unused = self.stored.tables.keys().filter(|it| !schema.tables.contains_key(*it));
-        unused.try_for_each(|name| self.site.run(&format!("delete from {}", self.site.table(name))))
+        unused.try_for_each(|name| {
+            self.site.execute(&format!("delete from {}", self.site.table(name)))
+        })
     }
 
     fn flush(&mut self, schema: &Schema) -> Result<()> {
@@ -192,7 +194,7 @@ impl<'a> Writer<'a> {
             format!("{} {}{constraint}", site.column(column), site.type_name(data_type))
         });
         let definitions = definitions.collect::<Vec<_>>().join(", ");
-        site.run(&format!("{verb} table {relation} ({definitions})")).map(|()| relation)
+        site.execute(&format!("{verb} table {relation} ({definitions})")).map(|()| relation)
     }
 
     fn alter(&self, relation: Relation, now: &Table, table: &Table) -> Result<Relation> {
@@ -211,10 +213,12 @@ impl<'a> Writer<'a> {
         let statements: String = changes.iter().map(statement).collect();
         match self.scratch {
             _ if changes.is_empty() => {}
-            _ if !retypes => site.run(&statements)?,
-            None => site.session.keeping_views(&relation, self.may_go, || site.run(&statements))?,
+            _ if !retypes => site.execute(&statements)?,
+            None => {
+                site.session.keeping_views(&relation, self.may_go, || site.execute(&statements))?
+            }
             // Files that have been written cannot change their types.
-            Some(_) => site.run(&format!(
+            Some(_) => site.execute(&format!(
                 "create or replace table {relation} as select {} from {relation}",
                 table.select_from(site, now)
             ))?,

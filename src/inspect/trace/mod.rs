@@ -64,7 +64,7 @@ impl<'a> Tracer<'a> {
         let aggregates = match AGGREGATES.get() {
             Some(known) => known,
             None => {
-                let listed = reader.session.execute(embedded::AGGREGATES)?;
+                let listed = reader.session.query(embedded::AGGREGATES)?;
                 AGGREGATES
                     .get_or_init(|| listed.rows.iter().flatten().map(ToString::to_string).collect())
             }

@@ -132,7 +132,7 @@ fn capture(
     let is_null = followed.key.iter().map(|it| quote_identifier(&it.name) + " is null");
     let is_null = is_null.collect::<Vec<_>>().join(" or ");
     let faulty = format!("select {key} from {new} group by {key} having count(*) > 1 or {is_null}");
-    if let Some(row) = cx.execute(&format!("{faulty} limit 1"))?.rows.first() {
+    if let Some(row) = cx.query(&format!("{faulty} limit 1"))?.rows.first() {
         let value = row.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
         return Err(Diagnostic::error(format!(
             "the key of the stream `{}` must be unique and not null, but in {table} it is {value}",
@@ -143,7 +143,7 @@ fn capture(
     }
     let old = old.filter(|_| !is_trial).map(ToString::to_string);
     let query = followed.changes(session, old.as_deref(), &new.to_string(), version)?;
-    Ok(cx.execute(&format!("create table {changes} as {query}"))?.count().unwrap_or(0))
+    Ok(cx.query(&format!("create table {changes} as {query}"))?.count().unwrap_or(0))
 }
 
 fn snapshot(cx: &NodeContext) -> Result<i64> {

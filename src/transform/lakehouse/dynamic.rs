@@ -98,7 +98,7 @@ pub fn refresh(cx: &NodeContext) -> Result<Outcome> {
         let (step, inputs) = if has_hooks { decide()? } else { decided };
         match &step {
             Step::Nothing => {}
-            Step::Add(statement, _) => _ = cx.execute(statement)?,
+            Step::Add(statement, _) => cx.execute(statement)?,
             Step::Recompute(_) => _ = store::replace(cx, RelationKind::Table, &query)?,
         }
         let is_new = matches!(step, Step::Recompute(_));
@@ -153,7 +153,7 @@ impl Watch {
             Measurable::by_storage(session, name, columns, used)
         };
         let tables: Vec<_> = inputs.tables.iter().map(|(name, _)| name.as_str()).collect();
-        let found = session.execute(&session.dialect.lakehouse().circumstances(&tables));
+        let found = session.query(&session.dialect.lakehouse().circumstances(&tables));
         let found = found.map_err(|error| error.message)?.rows.concat();
         let mut parts: Vec<_> = found.iter().map(ToString::to_string).collect();
         parts.push(crate::sql::essence(query));
@@ -228,6 +228,6 @@ impl Watch {
         let later =
             self.increment.as_ref().ok().and_then(|_| self.inputs[0].between(marks[0].last, None));
         let Some(later) = later else { return Ok(false) };
-        Ok(!cx.execute(&format!("{} limit 1", later.rows_sql()))?.rows.is_empty())
+        Ok(!cx.query(&format!("{} limit 1", later.rows_sql()))?.rows.is_empty())
     }
 }

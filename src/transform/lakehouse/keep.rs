@@ -42,7 +42,7 @@ impl Occasion {
 
 pub(super) fn present_snapshot(session: &Session, table: &Relation) -> Option<i64> {
     let query = session.dialect.lakehouse().snapshots()?.current(table);
-    session.execute(&query).ok()?.rows.first()?.first()?.to_string().parse().ok()
+    session.query(&query).ok()?.rows.first()?.first()?.to_string().parse().ok()
 }
 
 /// Makes what stands under a name a version of it, unless it already is the latest.
@@ -130,7 +130,7 @@ pub fn stands_as_kept(session: &Session, relation: &Relation) -> Result<bool> {
 fn fittings(session: &Session, relation: &Relation) -> Result<Vec<String>> {
     let mut statements = Vec::new();
     if let Some(query) = session.dialect.lakehouse().fittings(relation) {
-        statements.extend(session.execute(&query)?.rows.iter().map(|row| row[0].to_string()));
+        statements.extend(session.query(&query)?.rows.iter().map(|row| row[0].to_string()));
     }
     let grants = session.with(|connection| connection.access(relation))?;
     statements.extend(Some(grants).filter(|it| !it.is_empty()));

@@ -3,6 +3,7 @@
 //! The library gives rows only from a prepared statement, which DuckDB plans twice: to prepare it,
 //! and to run it. On small tables planning is most of the work, so `fill` and `seek` go without.
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use parking_lot::RwLock;
 use super::errors::translate;
 use super::held::{Busy, Held};
 use super::{memory, types};
+use crate::sql;
 use crate::warehouse::{
     Catalogued, Cell, Column, Connection, Dialect, Interrupt, Listed, Relation, RelationKind,
     SqlError, Table, batch, quote_literal,
@@ -48,19 +50,8 @@ impl DuckDbConnection {
 }
 
 /// DuckDB 2.0.0 cannot parse `set session time zone`, which means the same without `session`.
-fn respell(sql: &str, error: &SqlError) -> Option<String> {
-    const WORD: &str = "session";
-    let before =
-        sql.get(..error.position.filter(|_| error.message.starts_with("syntax error"))?)?;
-    let before = before.to_ascii_lowercase();
-    let start = before.trim_end().strip_suffix("time")?.trim_end().strip_suffix(WORD)?.len();
-    Some(format!(
-        "{}{:width$}{}",
-        &sql[..start],
-        "",
-        &sql[start + WORD.len()..],
-        width = WORD.len()
-    ))
+fn respelt(statements: &str) -> Cow<'_, str> {
+    sql::without_word(statements, &["set", "session", "time", "zone"], 1)
 }
 
 /// Only the slow way says which row of text is at fault. The transaction is lost in any case.
@@ -99,7 +90,7 @@ impl Connection for DuckDbConnection {
     fn execute(&mut self, sql: &str) -> Result<(), SqlError> {
         let busy = Busy::with(&self.files, sql)?;
         let _working = self.lease.read();
-        let outcome = self.inner.execute_batch(sql).map_err(|error| translate(&error));
+        let outcome = self.inner.execute_batch(&respelt(sql)).map_err(|error| translate(&error));
         busy.end().and(outcome)
     }
 
@@ -112,7 +103,7 @@ impl Connection for DuckDbConnection {
         let lease = Arc::clone(&self.lease);
         let _working = lease.read();
         let mut run = || {
-            let mut statement = self.inner.prepare(sql)?;
+            let mut statement = self.inner.prepare(&respelt(sql))?;
             drop(statement.stream_arrow([])?);
             let columns: Vec<_> = (statement.column_names().into_iter().enumerate())
                 .map(|(index, name)| Column {
@@ -130,11 +121,7 @@ impl Connection for DuckDbConnection {
             Ok(())
         };
         let outcome = run().map_err(|error| translate(&error));
-        busy.end()?;
-        outcome.or_else(|error| match respell(sql, &error) {
-            Some(sql) => self.stream(&sql, receive),
-            None => Err(error),
-        })
+        busy.end().and(outcome)
     }
 
     fn fill(&mut self, sql: &str, table: &Relation) -> Result<Option<u64>, SqlError> {

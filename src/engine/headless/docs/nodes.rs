@@ -51,7 +51,7 @@ impl Holdings {
         fields["missing"] = (node.has_table() && self.of(node).is_none()).into();
         // Counting a view would run it.
         if self.of(node).is_some_and(|entry| entry.listed.kind != RelationKind::View) {
-            let counted = session.execute(&format!("select count(*) from {relation}"));
+            let counted = session.query(&format!("select count(*) from {relation}"));
             fields["rows"] = json!(counted.ok().and_then(|table| table.count()));
             fields["bytes"] = json!(session.with(|it| it.stored_bytes(relation)).ok().flatten());
         }
