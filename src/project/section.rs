@@ -63,12 +63,7 @@ impl<'a> Section<'a> {
 
     /// Refuses any key that the schema does not give this mapping.
     pub(super) fn keep_to(self, shape: &schema::Shape) -> Result<Self> {
-        self.allow(&[&shape.keys()])
-    }
-
-    /// Refuses any key that is in none of the lists.
-    pub fn allow(self, lists: &[&[&str]]) -> Result<Self> {
-        let known = lists.concat();
+        let known = shape.keys();
         match self.entries()?.find(|entry| !known.contains(&entry.key)) {
             None => Ok(self),
             Some(unknown) => {

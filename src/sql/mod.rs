@@ -10,7 +10,7 @@ mod tokens;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub use self::outline::{Cte, Input, Outline};
+pub use self::outline::{Input, Outline};
 pub use self::shape::{Chain, Fold, Name, Output, dropped, inputs, view_body};
 pub use self::tokens::is_word;
 use self::tokens::{Token, TokenKind, tokens};

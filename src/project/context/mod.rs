@@ -20,8 +20,7 @@ pub use self::column_changes::{ColumnChanges, lacking, text_room};
 pub(super) use self::phase::Credentials;
 pub use self::phase::{Phase, Settings};
 pub use self::relation::{ALIAS_MARK, RelationValue};
-pub use super::Globals;
-use super::{Options, require_project};
+use super::{Globals, Options, require_project};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::{self, Scope, Value};
 

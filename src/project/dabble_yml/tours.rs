@@ -8,6 +8,7 @@ use super::reader::Reader;
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::formats::yaml::Shape;
 use crate::project::ingest::glob;
+use crate::project::schema::dabble_yml as keys;
 use crate::project::section::Section;
 
 const MOST_STEPS: usize = 100;
@@ -90,7 +91,7 @@ impl DabbleYml {
 }
 
 fn tour(name: String, section: Section<'_>) -> Result<Arc<Tour>> {
-    section.allow(&[&["name", "title", "leave_out", "steps"]])?;
+    section.keep_to(&keys::TOUR)?;
     let pattern = |written: Section<'_>| {
         let text = written.text()?.trim_start_matches("./").trim_end_matches('/').to_owned();
         glob(&text).map(|_| text).map_err(|_| written.must_be("globs such as `*.duckdb`"))
@@ -109,7 +110,7 @@ fn tour(name: String, section: Section<'_>) -> Result<Arc<Tour>> {
 }
 
 fn step(section: Section<'_>) -> Result<TourStep> {
-    let section = Section { key: "step", ..section }.allow(&[&["title", "say", "do"]])?;
+    let section = Section { key: "step", ..section }.keep_to(&keys::TOUR_STEP)?;
     let said = section.require("say")?;
     let caption = said.text()?.split_whitespace().collect::<Vec<_>>().join(" ");
     if caption.chars().count() > LONGEST_CAPTION {
@@ -120,7 +121,7 @@ fn step(section: Section<'_>) -> Result<TourStep> {
         if !entry.is_mapping() {
             return Err(entry.must_be("a list of entries such as `- build: orders`"));
         }
-        for written in entry.allow(&[&MOVES.map(|(name, _)| name)])?.entries()? {
+        for written in entry.keep_to(&keys::MOVE)?.entries()? {
             let read = MOVES.iter().filter(|(name, _)| *name == written.key);
             for (_, read) in read {
                 moves.extend(read(written)?.into_iter().map(|it| (it, written.location())));
@@ -157,19 +158,19 @@ fn open(section: Section<'_>) -> Result<Vec<Move>> {
     if !section.is_mapping() {
         return Ok(vec![Move::Open(inner_file(section)?)]);
     }
-    let file = inner_file(section.allow(&[&["file", "at"]])?.require("file")?)?;
+    let file = inner_file(section.keep_to(&keys::OPEN)?.require("file")?)?;
     Ok(vec![Move::Open(file), Move::Highlight(words(section.require("at")?)?)])
 }
 
 fn edit(section: Section<'_>) -> Result<Vec<Move>> {
-    let file = inner_file(section.allow(&[&["file", "replace", "with"]])?.require("file")?)?;
+    let file = inner_file(section.keep_to(&keys::EDIT)?.require("file")?)?;
     let old = words(section.require("replace")?)?;
     let new = section.require("with")?.text()?.trim_end_matches('\n').to_owned();
     Ok(vec![Move::Open(file), Move::Replace { old, new }])
 }
 
 fn create(section: Section<'_>) -> Result<Vec<Move>> {
-    let file = inner_file(section.allow(&[&["file", "text"]])?.require("file")?)?;
+    let file = inner_file(section.keep_to(&keys::CREATE)?.require("file")?)?;
     Ok(vec![Move::Create { file, text: words(section.require("text")?)? + "\n" }])
 }
 

@@ -8,9 +8,8 @@ use serde_json::{Map, Value as Json, json};
 use super::placeholders;
 use crate::diagnostic::Result;
 use crate::formats::records::JsonPath;
+use crate::project::schema::{Shape, rest as keys};
 use crate::project::section::Section;
-
-pub const CLIENT_KEYS: &[&str] = &["headers", "auth", "max_attempts", "retry_delay", "timeout"];
 
 pub struct Client {
     pub base_url: String,
@@ -121,11 +120,11 @@ impl Auth {
     }
 
     fn bearer(section: Section<'_>) -> Result<Self> {
-        section.allow(&[&["type", "token"]])?.require("token")?.text().map(Self::Bearer)
+        section.keep_to(&keys::BEARER)?.require("token")?.text().map(Self::Bearer)
     }
 
     fn api_key(section: Section<'_>) -> Result<Self> {
-        section.allow(&[&["type", "api_key", "name", "location"]])?;
+        section.keep_to(&keys::API_KEY)?;
         let places = [("header", false), ("query", true), ("param", true)];
         Ok(Self::ApiKey {
             name: section.text_or("name", "Authorization")?,
@@ -135,24 +134,23 @@ impl Auth {
     }
 
     fn basic(section: Section<'_>) -> Result<Self> {
-        section.allow(&[&["type", "username", "password"]])?;
+        section.keep_to(&keys::HTTP_BASIC)?;
         let username = section.require("username")?.text()?;
         Ok(Self::Basic { username, password: section.text_or("password", "")? })
     }
 
     fn oauth2(section: Section<'_>) -> Result<Self> {
-        let credentials = ["client_id", "client_secret"];
-        let others = ["access_token_request_data", "default_token_expiration"];
-        section.allow(&[&["type", "access_token_url"], &credentials, &others])?;
+        section.keep_to(&keys::OAUTH2)?;
         let mut form = vec![("grant_type".to_owned(), "client_credentials".to_owned())];
-        for key in credentials {
+        for key in ["client_id", "client_secret"] {
             form.push((key.to_owned(), section.require(key)?.text()?));
         }
-        for (key, value) in section.read(others[0], pairs)?.unwrap_or_default() {
+        for (key, value) in section.read("access_token_request_data", pairs)?.unwrap_or_default() {
             form.retain(|(other, _)| *other != key);
             form.push((key, value));
         }
-        let lifetime = section.read(others[1], seconds)?.unwrap_or(Duration::from_secs(3600));
+        let lifetime =
+            section.read("default_token_expiration", seconds)?.unwrap_or(Duration::from_secs(3600));
         Ok(Self::OAuth2 { token_url: section.require("access_token_url")?.text()?, form, lifetime })
     }
 }
@@ -166,10 +164,7 @@ impl Endpoint {
 
     /// `client` supplies the paginator and the selector that the endpoint does not name.
     pub(super) fn parse(section: Section<'_>, client: Section<'_>, name: &str) -> Result<Self> {
-        section.allow(&[
-            &["path", "method", "params", "json", "data", "headers", "auth", "paginator"],
-            &["data_selector", "response_actions", "incremental"],
-        ])?;
+        section.keep_to(&keys::ENDPOINT)?;
         let inherited = |key| section.get(key).or(client.get(key));
         let methods = [("GET", false), ("POST", true)];
         let actions = section.get("response_actions").map(Section::items).unwrap_or_default();
@@ -193,7 +188,7 @@ impl Endpoint {
 
 impl Ignored {
     fn parse(section: Section<'_>) -> Result<Self> {
-        section.allow(&[&["status_code", "content", "action"]])?;
+        section.keep_to(&keys::RESPONSE_ACTION)?;
         section.require("action")?.choice(&[("ignore", ())])?;
         let status = section.read("status_code", Section::number)?;
         match (status, section.read("content", Section::text)?) {
@@ -205,53 +200,24 @@ impl Ignored {
     }
 }
 
-const ENDING_KEYS: &[&str] = &["has_more_path", "stop_after_empty_page"];
-
 impl Paginator {
     fn parse(section: Section<'_>) -> Result<Option<Self>> {
         type Read = fn(Section<'_>) -> Result<Option<Paginator>>;
-        type Keys = &'static [&'static [&'static str]];
-        let kinds: [(&str, (Keys, Read)); 8] = [
-            ("auto", (&[], |_| Ok(None))),
-            ("single_page", (&[], |_| Ok(Some(Self::SinglePage)))),
-            ("header_link", (&[&["links_next_key"]], Self::header_link)),
-            ("json_link", (&[&["next_url_path"]], Self::json_link)),
-            ("header_cursor", (&[&["cursor_key", "cursor_param"]], Self::header_cursor)),
-            (
-                "cursor",
-                (
-                    &[&["cursor_path", "cursor_param", "cursor_body_path"], ENDING_KEYS],
-                    Self::cursor,
-                ),
-            ),
-            (
-                "offset",
-                (
-                    &[
-                        &["limit", "offset", "offset_param", "limit_param", "maximum_offset"],
-                        &["offset_body_path", "limit_body_path", "total_path"],
-                        ENDING_KEYS,
-                    ],
-                    Self::offset,
-                ),
-            ),
-            (
-                "page_number",
-                (
-                    &[
-                        &["base_page", "page", "page_param", "maximum_page", "page_body_path"],
-                        &["total_path"],
-                        ENDING_KEYS,
-                    ],
-                    Self::page_number,
-                ),
-            ),
+        let kinds: [(&str, (&Shape, Read)); 8] = [
+            ("auto", (&keys::PLAIN_PAGINATOR, |_| Ok(None))),
+            ("single_page", (&keys::PLAIN_PAGINATOR, |_| Ok(Some(Self::SinglePage)))),
+            ("header_link", (&keys::HEADER_LINK, Self::header_link)),
+            ("json_link", (&keys::JSON_LINK, Self::json_link)),
+            ("header_cursor", (&keys::HEADER_CURSOR, Self::header_cursor)),
+            ("cursor", (&keys::CURSOR, Self::cursor)),
+            ("offset", (&keys::OFFSET, Self::offset)),
+            ("page_number", (&keys::PAGE_NUMBER, Self::page_number)),
         ];
         if !section.is_mapping() {
             return section.choice(&kinds)?.1(section);
         }
-        let (keys, read) = section.require("type")?.choice(&kinds)?;
-        read(section.allow(&[&["type"], &keys.concat()])?)
+        let (shape, read) = section.require("type")?.choice(&kinds)?;
+        read(section.keep_to(shape)?)
     }
 
     fn header_link(section: Section<'_>) -> Result<Option<Self>> {

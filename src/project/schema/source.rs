@@ -33,6 +33,7 @@ const READING: &[Key] = &[
     ("skip_footer", Number, "Rows at the end that are no data."),
     ("encoding", Text, "Such as windows-1252. By default, UTF-8."),
     ("sheet", Text, "The worksheet of an .xlsx file."),
+    ("repeated_rows", Word(&["skip", "keep"]), "Under append, for rows that a file repeats from an earlier one."),
     ("data_selector", Text, "The path to the records in a JSON file."),
 ];
 
@@ -135,8 +136,8 @@ pub const COLUMN: Shape = Shared("column", &Keys(&[&[
     ("precision", Number, "A decimal's digits in all."),
     ("scale", Number, "A decimal's digits after the point."),
     ("nullable", Flag, "If false, a record without it fails the load."),
-    ("primary_key", Flag, "It is part of the primary key."),
-    ("merge_key", Flag, "It is part of the merge key."),
+    ("primary_key", Flag, "It is part of the primary key. Not in a child table."),
+    ("merge_key", Flag, "It is part of the merge key. Not in a child table."),
     ("dedup_sort", Word(&["asc", "desc"]), "The first in this order wins among records with one key."),
     ("hard_delete", Flag, "A value in it deletes the record."),
     ("description", Text, "For readers."),

@@ -3,6 +3,7 @@
 use crate::diagnostic::Result;
 use crate::formats::records::DataType;
 use crate::project::ingest::{Contract, Hint, Mode, SEPARATOR, convert_name};
+use crate::project::schema::source as keys;
 use crate::project::section::Section;
 
 /// Reads `columns` and `nested_hints`. Columns that are marked as keys are added to those lists.
@@ -23,7 +24,7 @@ pub fn parse(
     }
     for nested in resource.read("nested_hints", Section::entries)?.into_iter().flatten() {
         let path = convert_name(&nested.key.replace('.', SEPARATOR));
-        for (column, section) in columns(nested.allow(&[&["columns"]])?)? {
+        for (column, section) in columns(nested.keep_to(&keys::NESTED_HINTS)?)? {
             if let Some(key) = section.get("primary_key").or(section.get("merge_key")) {
                 return Err(key.error("a child table has no keys: it is merged with its parent"));
             }
@@ -47,10 +48,7 @@ fn columns(owner: Section<'_>) -> Result<Vec<(String, Section<'_>)>> {
 }
 
 fn hint(section: Section<'_>, table: &str, column: String) -> Result<Hint> {
-    section.allow(&[
-        &["name", "data_type", "precision", "scale", "nullable", "primary_key", "merge_key"],
-        &["dedup_sort", "hard_delete", "description"],
-    ])?;
+    section.keep_to(&keys::COLUMN)?;
     let types = DataType::ALL.map(|kind| (kind.name(), kind));
     let mut data_type = section.read("data_type", |name| name.choice(&types))?;
     if let Some(DataType::Decimal { precision, scale }) = &mut data_type {
@@ -85,7 +83,7 @@ pub fn contract(section: Section<'_>) -> Result<Contract> {
     if !section.is_mapping() {
         return mode(section).map(|mode| Contract { tables: mode, columns: mode, data_type: mode });
     }
-    section.allow(&[&["tables", "columns", "data_type"]])?;
+    section.keep_to(&keys::CONTRACT)?;
     let of = |key| section.read(key, mode).map(Option::unwrap_or_default);
     Ok(Contract { tables: of("tables")?, columns: of("columns")?, data_type: of("data_type")? })
 }

@@ -18,25 +18,10 @@ use crate::formats::records::Value;
 use crate::formats::yaml::{Shape, Yaml};
 use crate::project::context::Context;
 use crate::project::md5;
+use crate::project::schema::source as keys;
 use crate::project::section::Section;
 
 const KINDS: &[&str] = &["client", "files", "database"];
-const RESOURCE_KEYS: &[&str] = &[
-    "name",
-    "table_name",
-    "write_disposition",
-    "primary_key",
-    "merge_key",
-    "columns",
-    "nested_hints",
-    "schema_contract",
-    "max_table_nesting",
-    "incremental",
-    "selected",
-    "full_refresh",
-    "time_travel",
-    "freshness",
-];
 
 const MAX_SERIES: usize = 100_000;
 
@@ -57,7 +42,7 @@ pub fn parse(
     let renderer = Renderer { context, file };
     let Rendered { document, mut secrets, unquotable } = renderer.render(written)?;
     let top = Section { file, key: "the source", yaml: &document };
-    top.allow(&[&["name", "schema", "resources", "resource_defaults"], KINDS])?;
+    top.keep_to(&keys::SOURCE)?;
     let origins = Origins::parse(top, &mut secrets)?;
     let name = top.text_or("name", stem)?;
     let schema = top.text_or("schema", &name)?;
@@ -83,6 +68,7 @@ pub fn parse(
 
 /// A resource's entries, complete.
 fn resources(top: Section<'_>) -> Result<Vec<Yaml>> {
+    top.read("resource_defaults", Section::entries)?;
     let (written, defaults) = (top.require("resources")?.items(), top.get("resource_defaults"));
     Ok(written.iter().map(|entry| complete(entry.yaml, defaults)).collect())
 }
@@ -158,7 +144,7 @@ impl Reader<'_> {
     /// `depth` counts the resources that need this one as their parent.
     fn load(&self, index: usize, depth: usize) -> Result<Arc<Load>> {
         let section = self.sections[index];
-        section.allow(&[RESOURCE_KEYS, &self.origins.resource_keys()])?;
+        section.keep_to(self.origins.resource_shape())?;
         let name = section.require("name")?.text()?;
         let table = convert_name(&section.text_or("table_name", &name)?);
         let names = |key| -> Result<Vec<_>> {
@@ -228,7 +214,7 @@ fn disposition(section: Section<'_>) -> Result<Disposition> {
     if !section.is_mapping() {
         return section.choice(&kinds);
     }
-    section.allow(&[&["disposition", "strategy"]])?;
+    section.keep_to(&keys::MERGING)?;
     let strategies =
         [("delete-insert", Merge), ("upsert", Merge), ("insert-only", InsertOnly), ("scd2", Scd2)];
     match (section.require("disposition")?.choice(&kinds)?, section.get("strategy")) {
@@ -239,11 +225,7 @@ fn disposition(section: Section<'_>) -> Result<Disposition> {
 }
 
 fn incremental(section: Section<'_>) -> Result<Incremental> {
-    section.allow(&[
-        &["cursor_path", "initial_value", "end_value", "lag", "on_cursor_value_missing"],
-        &["last_value_func", "range_start", "range_end", "row_order", "primary_key"],
-        &["start_param", "end_param", "type"],
-    ])?;
+    section.keep_to(&keys::INCREMENTAL)?;
     let value = |key| section.read(key, |written| written.scalar().map(Value::from));
     let either = |key, no, yes| section.read(key, |word| word.choice(&[(no, false), (yes, true)]));
     let missing = [
@@ -271,7 +253,7 @@ fn for_each(section: Section<'_>) -> Result<Vec<Vec<(String, Value<'static>)>>> 
     let mut series = vec![Vec::new()];
     for entry in section.entries()? {
         let values: Vec<_> = if entry.is_mapping() {
-            entry.allow(&[&["from", "to"]])?;
+            entry.keep_to(&keys::RANGE)?;
             let range = entry.require("from")?.number()?..=entry.require("to")?.number()?;
             range.take(MAX_SERIES + 1).map(Value::Int).collect()
         } else {
@@ -293,8 +275,8 @@ fn for_each(section: Section<'_>) -> Result<Vec<Vec<(String, Value<'static>)>>> 
 }
 
 fn freshness(section: Section<'_>) -> Result<Json> {
-    for threshold in section.allow(&[&["warn_after", "error_after"]])?.entries()? {
-        threshold.allow(&[&["count", "period"]])?.require("count")?.number::<f64>()?;
+    for threshold in section.keep_to(&keys::FRESHNESS)?.entries()? {
+        threshold.keep_to(&keys::AGE)?.require("count")?.number::<f64>()?;
         threshold.require("period")?.choice(&[("minute", ()), ("hour", ()), ("day", ())])?;
     }
     Ok(section.yaml.to_json())

@@ -9,26 +9,13 @@ use crate::diagnostic::Result;
 use crate::formats::csv;
 use crate::formats::records::Value;
 use crate::formats::yaml::Yaml;
-use crate::project::ingest::rest::CLIENT_KEYS;
 use crate::project::ingest::{
     Client, Endpoint, Files, Format, Origin, Query, RepeatedRows, Rest, is_url, placeholders,
 };
+use crate::project::schema::{self, source as keys};
 use crate::project::section::Section;
 use crate::warehouse::quote_identifier;
 
-const READING_KEYS: [&str; 11] = [
-    "format",
-    "delimiter",
-    "decimal_separator",
-    "date_format",
-    "skip_rows",
-    "header_rows",
-    "skip_footer",
-    "encoding",
-    "sheet",
-    "repeated_rows",
-    "data_selector",
-];
 const CURSOR_VALUES: [&str; 4] = ["start_value", "initial_value", "last_value", "end_value"];
 
 /// How many series a `parallelized` resource has under way.
@@ -54,15 +41,14 @@ impl<'a> Origins<'a> {
         };
         let shared = match section.key {
             "client" => {
-                let own = ["base_url", "paginator", "data_selector", "concurrency"];
-                let base = section.allow(&[&own, CLIENT_KEYS])?.require("base_url")?;
+                let base = section.keep_to(&schema::rest::CLIENT)?.require("base_url")?;
                 if !is_url(&base.text()?) {
                     return Err(base.must_be("a URL such as https://api.example.com"));
                 }
                 Shared::Api(Arc::new(Client::parse(section, base.text()?)?))
             }
             "files" => {
-                section.allow(&[&["base_path"], &READING_KEYS, CLIENT_KEYS])?;
+                section.keep_to(&keys::FILES)?;
                 Shared::Files(Arc::new(Client::parse(section, section.text_or("base_path", "")?)?))
             }
             _ => {
@@ -75,11 +61,11 @@ impl<'a> Origins<'a> {
         Ok(Self { section, shared })
     }
 
-    pub fn resource_keys(&self) -> Vec<&'static str> {
+    pub fn resource_shape(&self) -> &'static schema::Shape {
         match self.shared {
-            Shared::Api(_) => vec!["endpoint", "for_each", "include_from_parent", "parallelized"],
-            Shared::Files(_) => [&["path", "for_each"][..], &READING_KEYS].concat(),
-            Shared::Database(_) => vec!["table", "query"],
+            Shared::Api(_) => &keys::API_RESOURCE,
+            Shared::Files(_) => &keys::FILE_RESOURCE,
+            Shared::Database(_) => &keys::DATABASE_RESOURCE,
         }
     }
 
@@ -124,7 +110,7 @@ impl<'a> Origins<'a> {
             let placeholder = match param.read("type", Section::text)?.as_deref() {
                 Some("incremental") => "{incremental.start_value}".to_owned(),
                 Some("resolve") => {
-                    param.allow(&[&["type", "resource", "field"]])?;
+                    param.keep_to(&schema::rest::PARENT_FIELD)?;
                     let (parent, field) = (param.require("resource")?, param.require("field")?);
                     format!("{{resources.{}.{}}}", parent.text()?, field.text()?)
                 }
@@ -203,7 +189,7 @@ fn connection(section: Section<'_>) -> Result<tokio_postgres::Config> {
     const PARTS: [&str; 6] = ["host", "port", "user", "password", "dbname", "sslmode"];
     let mut url = Some(section);
     if section.is_mapping() {
-        section.allow(&[&["type", "url"], &PARTS])?;
+        section.keep_to(&keys::CONNECTION)?;
         section.read("type", |kind| kind.choice(&[("postgres", ()), ("postgresql", ())]))?;
         url = section.get("url");
     }
