@@ -7,6 +7,7 @@ mod incremental;
 pub mod lakehouse;
 mod microbatch;
 mod python;
+mod screen;
 mod script;
 mod seed;
 mod snapshot;
@@ -22,9 +23,10 @@ pub use self::freshness::{check_freshness, has_freshness, judge_freshness};
 pub use self::microbatch::{
     build as build_batches, build_one as build_batch, within as batches_within,
 };
+pub use self::screen::{can_be_screened, screen};
 pub use self::script::require_products;
 pub use self::store::clone_from;
-pub use self::test::{can_be_screened, screen, stores_failures};
+pub use self::test::stores_failures;
 use crate::compile::NodeContext;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{Materialization, Resource};

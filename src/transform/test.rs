@@ -5,16 +5,16 @@ use crate::compile::NodeContext;
 use crate::diagnostic::{Diagnostic, Result, WarningName};
 use crate::project::{Flags, Globals, Node, config};
 use crate::template::{Value, from_json, to_text};
-use crate::warehouse::{Cell, RelationKind, SqlType};
+use crate::warehouse::{Cell, RelationKind};
 
 const RULES: [&str; 3] = ["fail_calc", "warn_if", "error_if"];
 
 /// Whether its failures are its rows, and one is too many.
-fn has_usual_rules(globals: &Globals, test: &Node) -> bool {
+pub(super) fn has_usual_rules(globals: &Globals, test: &Node) -> bool {
     !RULES.iter().any(|key| test.config.has(key)) && !globals.is_overridden("get_test_sql")
 }
 
-fn seek(cx: &NodeContext, query: &str) -> Result<Option<String>> {
+pub(super) fn seek(cx: &NodeContext, query: &str) -> Result<Option<String>> {
     cx.session().seek(query).map_err(|error| cx.explain(query, error))
 }
 
@@ -110,71 +110,4 @@ fn store_failures(cx: &NodeContext, failures: &str) -> Result<()> {
     cx.session().atomically(|| store::replace(cx, kind, failures))?;
     cx.session().catalog.record(&node.relation, kind);
     Ok(())
-}
-
-/// Whether finding no offending row is enough to know that a test passes.
-pub fn can_be_screened(globals: &Globals, flags: &Flags, node: &Node) -> bool {
-    let Some(test) =
-        node.generic_test().filter(|test| test.namespace.is_none() && test.column.is_some())
-    else {
-        return false;
-    };
-    let is_literal = |value| !config::text(value).contains(['{', '(']);
-    let is_plain = match test.name.as_str() {
-        "not_null" | "unique" => test.arguments.len() == 1,
-        "accepted_values" => {
-            test.arguments.get("values").is_some_and(|values| values.is_array())
-                && test.arguments.values().all(is_literal)
-        }
-        _ => false,
-    };
-    is_plain
-        && !stores_failures(node, flags)
-        && globals.materialization("test", true).is_none()
-        && has_usual_rules(globals, node)
-        && !node.config.has("where")
-        && ![&test.macro_name(), "get_where_subquery"].iter().any(|it| globals.is_overridden(it))
-}
-
-/// Checks built-in tests of one node in a single scan, and gives the outcome of those that pass.
-///
-/// It only ever clears a test. One that it does not clear is run on its own, so the test's macro
-/// stays the one definition of its result.
-pub fn screen(tests: &[NodeContext]) -> Vec<Option<Outcome>> {
-    let clean = find_clean(tests).unwrap_or_default();
-    let passed = || Outcome { rows: Some(0), ..Outcome::of(Verdict::Pass) };
-    (0..tests.len()).map(|index| (clean.get(index) == Some(&true)).then(passed)).collect()
-}
-
-/// Whether each test has no offending row.
-fn find_clean(tests: &[NodeContext]) -> Result<Vec<bool>> {
-    let (mut counts, mut subject) = (Vec::new(), String::new());
-    for cx in tests {
-        let Some(test) = cx.node().generic_test() else { return Ok(Vec::new()) };
-        // For the artifacts, and so that a test with wrong arguments is never cleared.
-        cx.compile()?;
-        subject =
-            cx.relation_of(cx.project().resolve(&test.subject, cx.node().package())?)?.to_string();
-        let column = test.column.as_deref().unwrap_or_default();
-        counts.push(match test.name.as_str() {
-            "not_null" => format!("count(*) - count({column})"),
-            "unique" => format!("count({column}) - count(distinct {column})"),
-            _ => {
-                let quote = test.arguments.get("quote").map_or(true.into(), from_json);
-                let args = [column.into(), from_json(&test.arguments["values"]), quote];
-                format!(
-                    "count(case when {} then 1 end)",
-                    cx.macro_sql("accepted_values_violation", &args)?
-                )
-            }
-        });
-    }
-    let Some(cx) = tests.first() else { return Ok(Vec::new()) };
-    let text = (cx.session().dialect.type_name)(&SqlType::Text);
-    let listed: Vec<_> = counts.iter().map(|count| format!("cast({count} as {text})")).collect();
-    let (listed, total) = (listed.join(" || ' ' || "), counts.join(" + "));
-    Ok(match seek(cx, &format!("select {listed} from {subject} having {total} > 0"))? {
-        Some(counts) => counts.split(' ').map(|count| count == "0").collect(),
-        None => vec![true; tests.len()],
-    })
 }

@@ -48,6 +48,15 @@ pub trait Connection: Send {
         Ok(self.query(query, 1)?.rows.first().and_then(|row| row.first()).map(Cell::to_string))
     }
 
+    /// An aggregate that is `count(distinct value)` over `table` but far quicker, if there is one.
+    fn quick_distinct_count(
+        &mut self,
+        _table: &str,
+        _value: &str,
+    ) -> Result<Option<String>, SqlError> {
+        Ok(None)
+    }
+
     /// Starts a transaction in which every write fails. `rollback` ends it.
     fn begin_read_only(&mut self) -> Result<(), SqlError>;
 

@@ -150,3 +150,34 @@ fn no_macro_in_the_database_can_make_a_failing_test_pass() {
     project.run("test").expect(1);
     assert_eq!(project.statuses(), "present:pass repeated:fail singular:fail");
 }
+
+#[test]
+fn one_repeated_key_among_many_is_found_whatever_its_type_and_range() {
+    let keys = [
+        ("close", "range - 30000"),
+        ("narrow", "range::int"),
+        ("highest", "9223372036854775807 - range"),
+        ("lowest", "-9223372036854775807 - 1 + range"),
+        ("apart", "range * 1000000007"),
+        ("gaps", "if(range % 5 = 1, null, range * 3)"),
+        ("fractions", "range / 4"),
+        ("words", "'k' || range"),
+    ];
+    let list = keys.map(|(name, key)| format!("{key} as {name}")).join(", ");
+    let columns =
+        keys.map(|(name, _)| format!("{{name: {name}, data_tests: [unique]}}")).join(", ");
+    let project = Project::new(&format!(
+        "
+        === models/m.sql
+        {{{{ config(materialized='table') }}}}
+        select {list}, null::int as nothing from (from range(60000) union all select 59999 where {{{{ var('repeats') }}}})
+        === models/s.yml
+        models: [{{name: m, columns: [{columns}, {{name: nothing, data_tests: [unique]}}]}}]"
+    ));
+    for (repeats, code, failures) in [("false", 0, 0), ("true", 1, keys.len())] {
+        for verb in ["build", "test"] {
+            project.run_args(&[verb, "--vars", &format!("repeats: {repeats}")]).expect(code);
+            assert_eq!(project.statuses().matches(":fail").count(), failures, "{verb} {repeats}");
+        }
+    }
+}

@@ -30,6 +30,8 @@ struct Queue {
     waiting_for: Vec<usize>,
     /// The failure that dooms each node, if one does.
     doomed_by: Vec<Option<NodeIndex>>,
+    /// How many rows each step that is done has written.
+    written: Vec<Option<u64>>,
     /// By rank.
     ready: BTreeSet<(usize, NodeIndex)>,
     in_progress: usize,
@@ -50,6 +52,7 @@ pub fn execute(run: &Run, plan: &Plan, may_start: bool) -> Vec<NodeResult> {
     let mut queue = Queue {
         waiting_for,
         doomed_by: vec![None; count],
+        written: vec![None; count],
         ready,
         in_progress,
         in_pools,
@@ -140,6 +143,7 @@ impl Executor<'_> {
                 let failure = queue.doomed_by[result.index].or(has_failed.then_some(result.index));
                 let free = queue.release(self.plan, result.index, failure);
                 queue.unblock(self.plan, free);
+                queue.written[result.index] = result.outcome.rows;
                 queue.results.push(result);
             }
             queue.in_progress -= 1;
@@ -230,7 +234,13 @@ impl Executor<'_> {
             NodeContext::new(&run.invocation, &session, &nodes[*step], Overrides::default())
         };
         let contexts: Vec<_> = steps.iter().map(context).collect();
-        let cleared = if steps.len() > 1 { transform::screen(&contexts) } else { vec![None] };
+        let cleared = match self.screened_subject(steps[0]) {
+            Some(subject) => {
+                let written = self.queue.lock().written[subject];
+                transform::screen(&contexts, written)
+            }
+            None => vec![None],
+        };
 
         let finish = |((step, cx), cleared): ((&NodeIndex, &NodeContext), Option<Outcome>)| {
             let attempt =

@@ -159,6 +159,30 @@ impl Connection for DuckDbConnection {
         run().map_err(|error| translate(&error))
     }
 
+    /// Whole numbers that lie close together, as most keys do, need a bit each and no hash table.
+    fn quick_distinct_count(
+        &mut self,
+        table: &str,
+        value: &str,
+    ) -> Result<Option<String>, SqlError> {
+        const MOST_BITS: i128 = 1 << 29;
+        const MOST_BITS_A_ROW: i128 = 64;
+        let span = format!(
+            "select min({value}), max({value}), count(*) from {table}
+            where typeof({value}) in ('INTEGER', 'BIGINT', 'UINTEGER')"
+        );
+        let [Cell::Integer(low), Cell::Integer(high), Cell::Integer(rows)] =
+            self.query(&span, 1)?.rows.concat()[..]
+        else {
+            return Ok(None);
+        };
+        Ok((high - low < MOST_BITS.min(rows * MOST_BITS_A_ROW)).then(|| {
+            format!(
+                "bit_count(bitstring_agg(({value})::bigint, '{low}'::bigint, '{high}'::bigint))"
+            )
+        }))
+    }
+
     fn begin_read_only(&mut self) -> Result<(), SqlError> {
         self.execute("begin transaction read only")
     }
