@@ -6,6 +6,7 @@ use std::io::{self, BufReader, Write};
 
 use calamine::{DataRef, Reader, SheetVisible, Xlsx, XlsxError, open_workbook};
 
+use super::csv::UNCOMPUTED;
 use super::data_file::{self, DataFile, MAX_COLUMNS, Unpacking};
 use crate::diagnostic::{Diagnostic, Result};
 
@@ -32,9 +33,12 @@ pub fn write_csv(
     let mut cells = book.worksheet_cells_reader(name).map_err(unreadable)?;
     let mut rows: BTreeMap<u32, Vec<(u32, String)>> = BTreeMap::new();
     let (mut left, mut right, mut bytes) = (u32::MAX, 0, 0);
-    while let Some(cell) = cells.next_cell().map_err(unreadable)? {
-        let ((row, column), text) =
-            (cell.get_position(), text(cell.get_value(), decimal_separator));
+    while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(unreadable)? {
+        let (row, column) = cell.pos;
+        let text = match cell.value {
+            DataRef::Empty if cell.formula.is_some() => UNCOMPUTED.to_owned(),
+            value => text(&value, decimal_separator),
+        };
         if !text.is_empty() {
             (left, right) = (left.min(column), right.max(column));
             // One shared string may fill any number of cells.

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::backfill::Slice;
-use super::ids::digest;
+use super::ids::{Content, digest};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::formats::records::Value;
 use crate::formats::records::time::{self, DAY, SECOND};
-use crate::project::ingest::{Disposition, Incremental, Load, OnMissing, convert_name};
+use crate::project::ingest::{Disposition, Incremental, Load, OnMissing, Origin, convert_name};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Cursor {
@@ -266,14 +266,26 @@ impl<'a, 'r> Sieve<'a, 'r> {
         };
         // dlt's digests were 15 bytes long before version 1.29.
         let digests = || [digest::<9>, digest::<15>].map(|digest| digest(&dlts_identity()));
-        !seen.is_empty() && seen.contains(&digest::<10>(record))
+        // Cursors that were saved by a merge, or by an earlier version, hold the exact digest.
+        let is_seen = || {
+            self.content(record).is_some_and(|it| seen.contains(&it))
+                || seen.contains(&digest::<10>(record))
+        };
+        !seen.is_empty() && is_seen()
             || !seen_by_dlt.is_empty() && digests().iter().any(|it| seen_by_dlt.contains(it))
+    }
+
+    /// A file that is exported again may spell a row anew, which `append` would then double.
+    fn content(&self, record: &Value<'_>) -> Option<String> {
+        let is_needed = self.load.appends() && matches!(self.load.origin, Origin::Files(_));
+        is_needed.then(|| format!("{:016x}", Content::of(record).0))
     }
 
     pub fn finish(self) -> Option<Cursor> {
         let value = self.rule.value_in(self.furthest.first()?)?.into();
         let records = self.furthest.iter().filter(|_| deduplicates(self.load, self.rule));
-        Some(Cursor { value, seen: records.map(digest::<10>).collect(), ..Cursor::default() })
+        let seen = records.map(|it| self.content(it).unwrap_or_else(|| digest::<10>(it)));
+        Some(Cursor { value, seen: seen.collect(), ..Cursor::default() })
     }
 }
 

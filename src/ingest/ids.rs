@@ -8,7 +8,9 @@ use base64::prelude::BASE64_STANDARD_NO_PAD;
 use jiff::Timestamp;
 use sha3::Shake128;
 use sha3::digest::ExtendableOutput;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::formats::csv::plain_spelling;
 use crate::formats::records::{Value, json};
 
 /// Base64's characters in the order in which they sort.
@@ -66,6 +68,39 @@ impl RowId {
 
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.0).expect("an id is made from text")
+    }
+}
+
+/// What a row of a file says, whatever the order of its columns, their types, and those left empty.
+#[derive(Clone, Copy, Default)]
+pub struct Content(pub u64);
+
+impl Content {
+    pub fn of(record: &Value<'_>) -> Self {
+        let mut content = Self::default();
+        let mut add = |name: &str, value: &Value<'_>| match value {
+            Value::Null => {}
+            Value::Text(text) | Value::Number(text) => content.add(Self::column(name), text),
+            other => content.add(Self::column(name), &json::write(other, true)),
+        };
+        match record {
+            Value::Object(entries) => entries.iter().for_each(|(name, value)| add(name, value)),
+            other => add("value", other),
+        }
+        content
+    }
+
+    pub fn column(name: &str) -> u64 {
+        let letters = name.bytes().map(|byte| u64::from(byte.to_ascii_lowercase()));
+        // FNV-1a, which needs no lower-case copy.
+        letters.fold(0xcbf2_9ce4_8422_2325, |hash, it| (hash ^ it).wrapping_mul(0x0100_0000_01b3))
+    }
+
+    pub fn add(&mut self, column: u64, value: &str) {
+        let value = plain_spelling(value);
+        if !value.is_empty() {
+            self.0 = self.0.wrapping_add(xxh3_64_with_seed(value.as_bytes(), column));
+        }
     }
 }
 

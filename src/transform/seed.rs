@@ -162,6 +162,7 @@ fn read(cx: &NodeContext) -> Result<Csv> {
         header_rows: rows("header_rows")?,
         skip_footer: rows("skip_footer")?,
         like_dbt: true,
+        ..csv::Options::default()
     };
     Csv::scan(&file, &options, &cx.session().cancel)
 }

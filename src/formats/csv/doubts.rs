@@ -103,20 +103,41 @@ pub struct Tail {
     has_label: bool,
     /// The first total in the file. A label that also stands higher up is one of the values.
     first_total: Option<u32>,
+    /// The first of them that is words below a gap, or has one field, and the rows from there on.
+    footer: Option<(u32, usize)>,
+    followed_gap: bool,
 }
 
 impl Tail {
-    pub fn add(&mut self, row: &StringRecord, line: u32) {
-        let Some(second) = row.get(1) else { return };
+    pub fn add(&mut self, row: &StringRecord, line: u32, follows_gap: bool) {
+        // Where empty lines are everywhere, they set nothing apart.
+        let is_apart = !std::mem::replace(&mut self.followed_gap, follows_gap) && follows_gap;
         let label = row.iter().map(trim).find(|cell| !cell.is_empty()).unwrap_or_default();
         let is_total = is_total(label);
         self.first_total = self.first_total.or(is_total.then_some(line));
-        if is_total || second.is_empty() && !row[0].is_empty() && filled(row) == 1 {
+        // Words beside it and nothing summed, as in `Total,Recall`, make it a value.
+        let may_sum = || {
+            row.as_slice().contains(|c: char| c.is_ascii_digit())
+                || row.iter().filter(|cell| is_word(cell)).count() == 1
+        };
+        let is_alone =
+            row.get(1).is_none_or(str::is_empty) && !row[0].is_empty() && filled(row) == 1;
+        let is_remark = (is_apart || self.footer.is_some()) && label.ends_with(':');
+        if is_total && may_sum() || is_alone || is_remark {
             self.start.get_or_insert(line);
             self.has_label |= is_label(label);
+            if row.len() == 1 || is_apart && is_word(label) {
+                self.footer.get_or_insert((line, 0));
+            }
+            self.footer.iter_mut().for_each(|(_, rows)| *rows += 1);
         } else {
-            (self.start, self.has_label) = (None, false);
+            (self.start, self.has_label, self.footer) = (None, false, None);
         }
+    }
+
+    /// How many rows the footer has, if `line` is in it.
+    pub fn footer_rows(&self, line: u32) -> Option<usize> {
+        self.footer.filter(|(start, _)| *start <= line).map(|(_, rows)| rows)
     }
 
     /// `first` is the line of the first row, and `column` the evidence of the first column.
@@ -126,7 +147,7 @@ impl Tail {
         let (line, what) = match self.first_total.filter(|total| *total >= line) {
             Some(total) => (total, "this looks like a row of totals"),
             None if self.has_label || breaks_numbers => (line, "this looks like a footer"),
-            None => return None,
+            None => (self.footer?.0, "this looks like a footer"),
         };
         let remedy = "set `skip_footer` to the number of last rows to leave out, or to 0 for none";
         Some(Doubt { line, what, remedy })

@@ -28,6 +28,8 @@ pub struct Marks {
     pub has_commas: bool,
     pub has_points: bool,
     /// The file may come from where 1.500 is fifteen hundred.
+    pub suggests_commas: bool,
+    /// That, or a column of decimal commas, is reason to stop at such a number.
     pub doubts_points: bool,
 }
 
@@ -44,6 +46,12 @@ pub struct Evidence {
     pub first_null: Option<Sighting>,
     /// A number that is spelt as codes are: +49 or 12E3.
     first_code: Option<Sighting>,
+    /// A worksheet's text that would lose a zero as a number: 1.10.
+    first_padded: Option<Sighting>,
+    /// A value starts as 31.01.2024 does.
+    has_dotted_day: bool,
+    /// An amount is spelt as 12,50 € is.
+    has_comma_amount: bool,
     /// A number has a minus sign, a fraction or groups of digits, as no code has.
     has_quantity: bool,
     /// How many more numbers than words it holds.
@@ -74,6 +82,9 @@ impl Default for Evidence {
             first_word: None,
             first_null: None,
             first_code: None,
+            first_padded: None,
+            has_dotted_day: false,
+            has_comma_amount: false,
             has_quantity: false,
             lead_of_numbers: 0,
             is_boolean: true,
@@ -130,6 +141,10 @@ impl Evidence {
                 }
                 self.has_quantity |= !matches!(byte, b'+' | b'e' | b'E');
             }
+            let is_padded = || value.ends_with('0') && value.contains('.') && !value.contains(',');
+            if options.keeps_zeros && is_padded() {
+                sight(&mut self.first_padded);
+            }
             // No code has a sign after its letter, as 1e+16 has.
             self.has_quantity |= self.first_code.is_some() && value.rfind('+') > Some(0);
         }
@@ -137,6 +152,8 @@ impl Evidence {
             && ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word));
         self.is_iso = self.is_iso && time::instant(value).is_some();
         self.is_like_dates = self.is_like_dates && (self.is_iso || is_like_date(value));
+        self.has_dotted_day |= self.is_like_dates
+            && matches!(value.as_bytes(), [b'0'..=b'9', b'.', ..] | [_, b'0'..=b'9', b'.', ..]);
         if self.with_point.is_some() || self.with_comma.is_some() {
             self.lead_of_numbers += 1;
         } else if self.lead_of_numbers > -PLAINLY_TEXT {
@@ -159,6 +176,9 @@ impl Evidence {
         let is_amount =
             !bare.is_empty() && bare.chars().all(|c| is_part(c) || c.is_numeric() || c == '．');
         self.lead_of_numbers += if is_amount { 1 } else { -1 };
+        let reads = |mark| plain_number(bare, mark).is_some_and(|it| width(&it).is_some());
+        self.has_comma_amount |=
+            is_amount && value.contains(['€', '%']) && !reads('.') && reads(',');
         if !value.chars().all(is_part) || value.ends_with('-') {
             keep_first(&mut self.first_word, line, value);
         }
@@ -166,7 +186,16 @@ impl Evidence {
 
     /// The first value of a column of numbers that would lose its spelling, if they may be codes.
     pub fn code(&self) -> Option<&Sighting> {
-        self.first_code.as_ref().filter(|_| !self.has_quantity && self.with_point.is_some())
+        let code = self.first_code.as_ref().filter(|_| !self.has_quantity);
+        code.or(self.first_padded.as_ref()).filter(|_| self.with_point.is_some())
+    }
+
+    /// Whether it is spelt as where commas mark decimals: 31.01.2024, 12,50 € or 1.234.567.
+    pub fn suggests_commas(&self) -> bool {
+        // Three points make a network address.
+        let is_grouped = self.with_point.is_none()
+            && self.doubtful_point().is_some_and(|(_, it)| it.matches('.').count() != 3);
+        self.is_like_dates && self.has_dotted_day || self.has_comma_amount || is_grouped
     }
 
     /// The first value that is no number, in a column where most are.

@@ -24,7 +24,7 @@ use self::doubts::{Doubt, Tail};
 use self::evidence::{Evidence, Marks};
 use self::layout::Layout;
 use self::rows::Rows;
-pub use self::types::{ColumnType, Width};
+pub use self::types::{ColumnType, Width, plain_spelling};
 use super::data_file::{DataFile, Stamp};
 use crate::diagnostic::{Diagnostic, Location, Result};
 use crate::warehouse::Cancel;
@@ -33,6 +33,10 @@ use crate::warehouse::Cancel;
 const HEAD_BYTES: u64 = 256 << 10;
 
 const BELOW_A_TITLE: &str = "if a title stands above the header, set `skip_rows` to its rows";
+const ABOVE_A_FOOTER: &str = "if the last rows are no data, set `skip_footer` to their number";
+
+/// Stands for a worksheet's formula that was saved without its value. No cell can hold this text.
+pub const UNCOMPUTED: &str = "\0=";
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -49,6 +53,10 @@ pub struct Options {
     pub skip_footer: Option<usize>,
     /// For seeds: where dbt can read the file, give dbt's rows and types.
     pub like_dbt: bool,
+    /// It was written from a worksheet, and may hold [`UNCOMPUTED`].
+    pub is_sheet: bool,
+    /// Its numbers never end in a decimal zero, so 1.10 was typed as text.
+    pub keeps_zeros: bool,
 }
 
 pub struct Csv {
@@ -64,6 +72,8 @@ pub struct Csv {
     orders: Orders,
     /// For each column that has a `null` with no quotes, the line of the first.
     bare_nulls: BTreeMap<usize, u32>,
+    /// The line of the first row below the header.
+    first_line: Option<u32>,
 }
 
 /// A row's values, spelt as SQL casts them.
@@ -90,6 +100,7 @@ impl Csv {
             marks,
             orders,
             bare_nulls,
+            first_line: None,
         };
         let mut surveyed = csv.survey(cancel);
         // dbt takes `'` as the quote in a file that has no `"` and never leaves one unclosed.
@@ -115,14 +126,22 @@ impl Csv {
         // The narrowest row, since only at the end is it known how many columns are in use.
         let (mut narrowest, mut record) = ((width, 0), StringRecord::new());
         let (mut first, mut tail, mut last) = (None, Tail::default(), 0);
+        self.check_computed(&rows.header, rows.header_line)?;
         while let Some(line) = rows.next(&mut record)? {
             cancel.check()?;
+            self.check_computed(&record, line)?;
             if record.len() > width && record.iter().skip(width).any(|it| !it.trim().is_empty()) {
                 let error = ragged(file, (record.len(), line), width);
-                return Err(if first.is_none() { error.note(BELOW_A_TITLE) } else { error });
+                return Err(match first {
+                    None => error.note(BELOW_A_TITLE),
+                    Some(_) if rows.follows_gap => error.note(ABOVE_A_FOOTER),
+                    Some(_) => error,
+                });
             }
             (narrowest, last) = (narrowest.min((record.len(), line)), line);
-            tail.add(&record, line);
+            if width > 1 {
+                tail.add(&record, line, rows.follows_gap);
+            }
             for value in record.iter().filter(|value| options.like_dbt && value.starts_with('\'')) {
                 *all_closed.get_or_insert(true) &= rows::within_apostrophes(value).is_some();
             }
@@ -145,25 +164,37 @@ impl Csv {
         let used = (0..width).rfind(is_used).map_or(0, |last| last + 1);
         if narrowest.0 < used {
             let error = ragged(file, narrowest, width);
-            return Err(match narrowest.1 == last {
-                true => {
-                    error.note("if the last rows are no data, set `skip_footer` to their number")
-                }
-                false if first.is_some_and(|(line, _)| line == narrowest.1) => {
-                    error.note(BELOW_A_TITLE)
-                }
-                false => error,
+            let is_first = first.is_some_and(|(line, _)| line == narrowest.1);
+            return Err(match tail.footer_rows(narrowest.1).filter(|_| !is_first) {
+                Some(rows) => error.hint(format!(
+                    "if it is part of a footer, set `skip_footer` to {}",
+                    rows + self.layout.footer_rows
+                )),
+                None if narrowest.1 == last => error.note(ABOVE_A_FOOTER),
+                None if is_first => error.note(BELOW_A_TITLE),
+                None => error,
             });
         }
         self.doubts = found.into_iter().map(|doubt| self.raise(doubt)).collect::<Result<_>>()?;
         self.names = column_names(&rows.header, used, options)
             .map_err(|error| error.at(&Location::line(file.shown.clone(), rows.header_line)))?;
         (self.columns, self.bare_nulls) = (columns, rows.bare_nulls);
+        self.first_line = first.map(|(line, _)| line);
         self.doubts.extend(self.layout.titles.inferred.map(|line| {
             let place = Location::line(file.shown.clone(), line);
             format!("{place}: this is read as the header, below a title: `skip_rows` changes that")
         }));
         Ok(all_closed == Some(true))
+    }
+
+    fn check_computed(&self, row: &StringRecord, line: u32) -> Result<()> {
+        if !self.options.is_sheet || row.iter().all(|cell| cell != UNCOMPUTED) {
+            return Ok(());
+        }
+        Err(Diagnostic::error("a formula in this row was saved without its value")
+            .at(&Location::line(self.file.shown.clone(), line))
+            .hint("open the workbook in a spreadsheet program and save it, which computes it")
+            .note(ABOVE_A_FOOTER))
     }
 
     /// A doubt stops the load, unless dbt has always loaded the file and a project counts on that.
@@ -179,11 +210,14 @@ impl Csv {
     fn find_conventions(&mut self) {
         let has = |mark| self.columns.iter().any(|column| column.proven_mark() == Some(mark));
         let (delimiter, has_commas) = (self.layout.delimiter, has(','));
+        let suggests_commas = delimiter == b';'
+            || delimiter != b',' && self.columns.iter().any(Evidence::suggests_commas);
         self.marks = Marks {
+            suggests_commas,
             may_use_comma: delimiter != b',',
             has_commas,
             has_points: has('.'),
-            doubts_points: has_commas || !self.layout.follows_dbt && delimiter == b';',
+            doubts_points: has_commas || !self.layout.follows_dbt && suggests_commas,
         };
         let spellings = self.columns.iter().map(|column| &column.spellings);
         self.orders = dates::known_orders(self.options.date_format.as_deref(), spellings);

@@ -38,7 +38,11 @@ impl Csv {
             _ => {
                 let (line, value) = evidence.odd_one_out()?;
                 let value: String = value.chars().take(40).collect();
-                format!("{file}:{line}: `{name}` is text, as {value:?} is not a number")
+                let remedy = match self.first_line == Some(*line) {
+                    true => ": if this row is the header, set `skip_rows`",
+                    false => "",
+                };
+                format!("{file}:{line}: `{name}` is text, as {value:?} is not a number{remedy}")
             }
         })
     }
@@ -60,7 +64,7 @@ impl Csv {
     fn of_points(&self, column: usize) -> Option<String> {
         let is_open = self.options.decimal_separator.is_none() && !self.marks.has_points;
         let doubtful = self.columns[column].doubtful_point();
-        let (line, value) = doubtful.filter(|_| is_open && self.layout.delimiter == b';')?;
+        let (line, value) = doubtful.filter(|_| is_open && self.marks.suggests_commas)?;
         Some(format!(
             "{}:{line}: the point of {value} marks decimals, as in dbt: \
             `decimal_separator` changes that",

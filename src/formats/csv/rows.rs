@@ -18,6 +18,10 @@ pub struct Rows<'a> {
     pub header_line: u32,
     /// For each column that has had a `null` with no quotes, the line of the first.
     pub bare_nulls: BTreeMap<usize, u32>,
+    /// An empty line or row stands above the row that was last read.
+    pub follows_gap: bool,
+    /// The line below the latest record.
+    next_line: u32,
     file: &'a DataFile,
     layout: &'a Layout,
     reader: csv::Reader<io::Take<Recent>>,
@@ -57,6 +61,8 @@ impl<'a> Rows<'a> {
             header: StringRecord::new(),
             header_line: 0,
             bare_nulls: BTreeMap::new(),
+            follows_gap: false,
+            next_line: 1,
             file,
             layout,
             reader,
@@ -132,6 +138,7 @@ impl<'a> Rows<'a> {
     }
 
     fn next_written(&mut self, record: &mut StringRecord) -> Result<Option<u32>> {
+        let adjacent = self.next_line;
         loop {
             let line = self.next_record(record)?;
             // With one column, an empty row is the only way to write NULL.
@@ -145,6 +152,7 @@ impl<'a> Rows<'a> {
             }
             let Some(line) = line else { return Ok(None) };
             if may_be_blank || !is_blank(record) {
+                self.follows_gap = line > adjacent;
                 if record.iter().any(spells_null) {
                     self.empty_bare_nulls(record, line);
                 }
@@ -187,6 +195,7 @@ impl<'a> Rows<'a> {
         // It also stops before the line feed of a CRLF, and has then not yet counted it.
         let ended_by = u64::from(self.written().ends_with(b"\n"));
         let line = after.saturating_sub(inside + ended_by).max(before) as u32;
+        self.next_line = line.saturating_add(inside as u32 + 1);
         match outcome {
             _ if self.reader.get_ref().limit() == 0 => Err(data_file::too_long(shown, line)),
             Err(error) if matches!(error.kind(), ErrorKind::Utf8 { .. }) => {

@@ -104,6 +104,12 @@ impl Sample {
             // One separator more or less may just end the line.
             let slack = usize::from(reach(title) == reach(header));
             let is_misfit = is_short || title.len().abs_diff(header.len()) > slack;
+            // As `Report,2024-01-31` is. Several figures name the columns of a pivot table.
+            let is_dated = at == start + 1
+                && rest().filter(|cell| is_figure(cell)).count() == 1
+                && title.iter().zip(header).any(|(cell, name)| {
+                    is_figure(cell) && is_word(name) && name.contains(char::is_alphabetic)
+                });
             let signs = usize::from(is_apart) + usize::from(has_figures);
             match signs {
                 _ if is_figure(first) && filled(title) > 1 => Verdict::No,
@@ -112,6 +118,7 @@ impl Sample {
                 2 if may_be_prose => Verdict::Yes,
                 2 => Verdict::Perhaps,
                 1 if is_below_label || rest().any(is_sentence) => Verdict::Perhaps,
+                1 if has_figures && is_dated => Verdict::Perhaps,
                 _ if is_prose => Verdict::Perhaps,
                 _ => Verdict::No,
             }

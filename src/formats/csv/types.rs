@@ -6,7 +6,7 @@ use jiff::civil;
 use jiff::fmt::strtime;
 
 use super::Options;
-use super::dates::{Order, Spelt};
+use super::dates::{Order, Spelt, is_like_date};
 use crate::formats::records::time as iso;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +64,42 @@ impl ColumnType {
                 Some(spelt.map_or(declared, |spelt| spelt.iso().into()))
             }
         }
+    }
+}
+
+/// One spelling for a value, whether its column is read as text or as its own type. NULL is empty.
+pub fn plain_spelling(value: &str) -> Cow<'_, str> {
+    let value = trim(value);
+    match value.as_bytes() {
+        [_, _, _, _, b'-', ..] => return value.into(),
+        // Most numbers have no other spelling.
+        [b'0'..=b'9', rest @ ..] => match rest.iter().position(|byte| !byte.is_ascii_digit()) {
+            None => return value.into(),
+            Some(at) if matches!(rest[at..], [b'.', b'1'..=b'9'] | [b'.', _, b'1'..=b'9']) => {
+                return value.into();
+            }
+            Some(_) => {}
+        },
+        _ if value.starts_with(['-', '\u{2212}']) => {}
+        [b't' | b'T', ..] if value.eq_ignore_ascii_case("true") => return "true".into(),
+        [b'f' | b'F', ..] if value.eq_ignore_ascii_case("false") => return "false".into(),
+        _ => return if is_null(value) { "" } else { value }.into(),
+    }
+    let number = |mark| plain_number(value, mark).filter(|number| width(number).is_some());
+    fn without_zeros(number: &str) -> &str {
+        match number.contains('.') && !number.contains(['e', 'E']) {
+            true => number.trim_end_matches('0').trim_end_matches('.'),
+            false => number,
+        }
+    }
+    match number('.').or_else(|| number(',')) {
+        Some(Cow::Borrowed(number)) => without_zeros(number).into(),
+        Some(Cow::Owned(number)) => without_zeros(&number).to_owned().into(),
+        None if is_like_date(value) => {
+            let date = Order::BOTH.into_iter().find_map(|order| Spelt::read(value, order));
+            date.map_or(value.into(), |date| date.iso().into())
+        }
+        None => value.into(),
     }
 }
 

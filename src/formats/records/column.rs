@@ -42,6 +42,13 @@ impl Values {
         }
     }
 
+    /// A number as it prints, where that takes no parsing.
+    #[inline]
+    pub fn digits(&self, row: usize) -> Option<&str> {
+        let Self::Digits(texts) = self else { return None };
+        Some(texts.value(row)).filter(|it| matches!(it.as_bytes(), [b'0'..=b'9', ..]))
+    }
+
     /// Without its first `rows`.
     pub fn after(&self, rows: usize) -> Self {
         let rest = |array: &dyn Array| array.slice(rows, array.len() - rows);

@@ -2,10 +2,14 @@
 //!
 //! A file that starts with the rows of an earlier one may have grown, or may be new and happen to
 //! repeat them. Nothing in it tells which, so the user says.
+//!
+//! Rows are followed in two ways: as they are written, which outlasts a renamed column, and by
+//! their [`Content`], which outlasts a new order, type or empty column.
 
 use std::collections::BTreeMap;
+use std::fmt::Write;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use foldhash::HashMap;
@@ -16,8 +20,9 @@ use super::chunk::{CHUNK_BYTES, Chunk, Payload};
 use super::files::Input;
 use super::{Context, Sink};
 use crate::diagnostic::{Diagnostic, Location, Result};
-use crate::formats::records::Value;
+use crate::formats::records::{Value, json};
 use crate::formats::words::counted;
+use crate::ingest::ids::Content;
 use crate::project::ingest::{Files, RepeatedRows};
 
 /// Digests of a file that has been appended.
@@ -31,6 +36,9 @@ pub enum Appended {
         series: String,
         first_row: u64,
         rows: u64,
+        /// The same two, by content.
+        #[serde(default)]
+        content: Option<(u64, u64)>,
     },
 }
 
@@ -48,8 +56,8 @@ pub struct Ledger<'a> {
     /// By series, and then by the digest of all their rows: the names of appended files.
     names: HashMap<String, HashMap<u64, String>>,
     repeats: Option<RepeatedRows>,
-    /// A cursor tells old rows from new by itself.
-    follows_rows: bool,
+    /// It tells the rows of earlier loads from new ones, but not those of this load's files.
+    has_cursor: bool,
     /// With a key, `append` rather than `merge` asks for every version of a record.
     has_key: bool,
 }
@@ -57,8 +65,9 @@ pub struct Ledger<'a> {
 /// What the rows of a file so far have shown.
 #[derive(Default)]
 struct Trail {
-    first_row: Option<u64>,
-    digest: u64,
+    /// Each digest is of the rows as written, and then by content.
+    first_row: Option<[u64; 2]>,
+    digests: [u64; 2],
     rows: usize,
     /// The most rows at its start that are all of an earlier file, and that file's name.
     repeated: Option<(usize, String)>,
@@ -72,12 +81,14 @@ impl<'a> Ledger<'a> {
             stored: &context.state.files,
             names: HashMap::default(),
             repeats,
-            follows_rows: load.incremental.is_none(),
+            has_cursor: load.incremental.is_some(),
             has_key: !load.primary_key.is_empty(),
         };
-        for (name, file) in ledger.stored {
-            if let Appended::Rows { series, rows, .. } = file {
-                ledger.names.entry(series.clone()).or_default().insert(*rows, name.clone());
+        for (name, file) in ledger.stored.iter().filter(|_| load.incremental.is_none()) {
+            if let Appended::Rows { series, rows, content, .. } = file {
+                let digests = content.map(|(_, rows)| rows).into_iter().chain([*rows]);
+                let names = ledger.names.entry(series.clone()).or_default();
+                names.extend(digests.map(|digest| (digest, name.clone())));
             }
         }
         ledger
@@ -100,7 +111,7 @@ impl<'a> Ledger<'a> {
         mut read: impl FnMut(Sink<'_>) -> Result<()>,
         sink: Sink<'_>,
     ) -> Result<Option<String>> {
-        if !self.follows_rows {
+        if self.has_cursor && self.added.len() == 1 {
             return read(sink).map(|()| None);
         }
         let (name, skips) = (name(input), self.repeats == Some(RepeatedRows::Skip));
@@ -112,16 +123,21 @@ impl<'a> Ledger<'a> {
         })?;
         if let Some((added, first_row)) = self.added.get_mut(&name).zip(trail.first_row) {
             let (bytes, series) = (added.bytes().to_owned(), input.series.key.clone());
-            *added = Appended::Rows { bytes, series, first_row, rows: trail.digest };
-            names.insert(trail.digest, name.clone());
+            if !self.has_cursor {
+                let (rows, content) = (trail.digests[0], Some((first_row[1], trail.digests[1])));
+                *added = Appended::Rows { bytes, series, first_row: first_row[0], rows, content };
+            }
+            names.extend(trail.digests.map(|digest| (digest, name.clone())));
         }
         if self.repeats == Some(RepeatedRows::Keep) {
             return Ok(None);
         }
-        let is_edited = matches!(
-            self.stored.get(&name),
-            Some(Appended::Rows { first_row, .. }) if Some(*first_row) == trail.first_row
-        );
+        let is_edited = match (self.stored.get(&name), trail.first_row) {
+            (Some(Appended::Rows { first_row, content, .. }), Some(now)) if !self.has_cursor => {
+                *first_row == now[0] || content.is_some_and(|(first, _)| first == now[1])
+            }
+            _ => false,
+        };
         let (mut old, finding, remedy) = match trail.repeated {
             Some((rows, of)) => (
                 rows,
@@ -155,26 +171,56 @@ impl<'a> Ledger<'a> {
 
 impl Trail {
     fn follow(&mut self, payload: &Payload, names: &HashMap<u64, String>) {
-        let mut add = |row: &[u8]| {
-            (self.digest, self.rows) = (xxh3_64_with_seed(row, self.digest), self.rows + 1);
-            self.first_row.get_or_insert(self.digest);
-            if let Some(name) = names.get(&self.digest) {
-                self.repeated = Some((self.rows, name.clone()));
-            }
-        };
-        let mut text = Vec::new();
-        let mut add_values = |values: &mut dyn Iterator<Item = Value<'_>>| {
-            text.clear();
-            values.for_each(|value| spell(&value, &mut text));
-            add(&text);
-        };
+        // No UTF-8 holds this byte.
+        const END_OF_VALUE: u8 = 0xff;
+        let (mut written, mut scratch) = (Vec::new(), String::new());
         match payload {
-            Payload::Lines { bytes, .. } => written_lines(bytes).for_each(|(_, line)| add(line)),
-            Payload::Records(records) | Payload::Rows(_, records) => {
-                records.iter().for_each(|(_, it)| add_values(&mut [it.borrowed()].into_iter()));
+            Payload::Lines { bytes, .. } => {
+                for (_, line) in written_lines(bytes) {
+                    // Parsing every line here would hold up the load. The first is enough to
+                    // notice a file that was written anew.
+                    let first =
+                        (self.rows == 0).then(|| json::parse(str::from_utf8(line).ok()?).ok());
+                    self.add(line, first.flatten().as_ref().map(Content::of), names);
+                }
             }
-            Payload::Columns { numbers, columns, .. } => (0..numbers.len())
-                .for_each(|row| add_values(&mut columns.iter().map(|column| column.get(row)))),
+            Payload::Records(records) | Payload::Rows(_, records) => {
+                for (_, record) in records {
+                    written.clear();
+                    written.extend_from_slice(spell(record, &mut scratch).as_bytes());
+                    written.push(END_OF_VALUE);
+                    self.add(&written, Some(Content::of(record)), names);
+                }
+            }
+            Payload::Columns { fields, numbers, columns } => {
+                let keys: Vec<_> = fields.iter().map(|(name, _)| Content::column(name)).collect();
+                for row in 0..numbers.len() {
+                    let mut content = Content::default();
+                    written.clear();
+                    for (column, key) in columns.iter().zip(&keys) {
+                        let value = match column.digits(row) {
+                            Some(digits) => Value::text(digits),
+                            None => column.get(row),
+                        };
+                        let text = spell(&value, &mut scratch);
+                        content.add(*key, text);
+                        written.extend_from_slice(text.as_bytes());
+                        written.push(END_OF_VALUE);
+                    }
+                    self.add(&written, Some(content), names);
+                }
+            }
+        }
+    }
+
+    fn add(&mut self, written: &[u8], content: Option<Content>, names: &HashMap<u64, String>) {
+        let [as_written, by_content] = self.digests;
+        let as_written = xxh3_64_with_seed(written, as_written);
+        let by_content = content.map(|it| xxh3_64_with_seed(&it.0.to_le_bytes(), by_content));
+        (self.digests, self.rows) = ([as_written, by_content.unwrap_or(as_written)], self.rows + 1);
+        self.first_row.get_or_insert(self.digests);
+        if let Some(name) = self.digests.iter().find_map(|digest| names.get(digest)) {
+            self.repeated = Some((self.rows, name.clone()));
         }
     }
 }
@@ -211,14 +257,15 @@ fn written_lines(bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 }
 
 /// A number is spelt as its text is, since later rows may change the type of a column.
-fn spell(value: &Value<'_>, out: &mut Vec<u8>) {
+fn spell<'a>(value: &'a Value<'_>, scratch: &'a mut String) -> &'a str {
+    scratch.clear();
     match value {
-        Value::Text(text) | Value::Number(text) => out.extend_from_slice(text.as_bytes()),
-        Value::Int(number) => _ = write!(out, "{number}"),
-        other => _ = write!(out, "{other}"),
+        Value::Text(text) | Value::Number(text) => return text,
+        Value::Null => return "null",
+        Value::Int(number) => _ = write!(scratch, "{number}"),
+        other => _ = write!(scratch, "{other}"),
     }
-    // No UTF-8 holds this byte.
-    out.push(0xff);
+    scratch
 }
 
 fn name(input: &Input) -> String {

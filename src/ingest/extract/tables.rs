@@ -80,6 +80,7 @@ fn open(
         Format::Xlsx => {
             let out = File::create(converted)
                 .map_err(|error| Diagnostic::io("write", converted, error))?;
+            (options.is_sheet, options.keeps_zeros) = (true, options.decimal_separator.is_none());
             let mark = *options.decimal_separator.get_or_insert('.');
             note = xlsx::write_csv(&file, files.sheet.as_deref(), mark, out)?;
             file = DataFile { path: converted.to_owned(), encoding: None, ..file };

@@ -1,6 +1,6 @@
 //! Each format, and finding files.
 
-use std::io::Write;
+use std::io::{Cursor, Write};
 
 use flate2::write::GzEncoder;
 
@@ -125,6 +125,68 @@ fn a_file_that_grew_or_moved_neither_doubles_nor_loses_rows() {
         p.ok("ingest");
         assert_eq!(p.rows("select n from raw.t where n > 2 order by n"), "7 | 7 | 8 | 9");
     }
+}
+
+#[test]
+fn a_file_that_is_exported_anew_doubles_no_row() {
+    for settings in
+        ["write_disposition: append, repeated_rows: skip", "incremental: {cursor_path: ts}"]
+    {
+        for text in [
+            "v,id,ts\n1.50,1,2024-01-30\n2.5,2,2024-01-31\n3,3,2024-02-01\n",
+            "id,ts,more,v\n1,2024-01-30,,1.50\n2,2024-01-31,,2.5\n3,2024-02-01,,3\n",
+            "id,ts,v\n1,2024-01-30,1.50\n2,2024-01-31,2.5\nx3,2024-02-01,3\n",
+            "TS;ID;V\n30.01.2024;1;1,5\n31.01.2024;2;2,50\n01.02.2024;3;n/a\n",
+            // Values that change places make a new row.
+            "id,ts,v\n1,2024-01-30,1.50\n2,2024-01-31,2.5\n2.5,2024-01-31,2\n",
+        ] {
+            let p = source("files: {}", &format!("path: '*.csv', {settings}"));
+            p.write("a.csv", "id,ts,v\n1,2024-01-30,1.50\n2,2024-01-31,2.5\n");
+            p.ok("ingest");
+            p.write("a.csv", text);
+            p.ok("ingest");
+            assert_eq!(p.rows("select count(*) from raw.t"), "3", "{settings}\n{text}");
+        }
+    }
+}
+
+#[test]
+fn a_cursor_does_not_let_a_copy_in_beside_its_original() {
+    let p = source("files: {}", "path: '*.csv', incremental: {cursor_path: n}");
+    p.write("a.csv", "n\n1\n2\n");
+    p.write("b.csv", "n\n1\n2\n");
+    assert_has(&p.run("ingest").expect(1).stderr, &["starts with 2 rows", "`repeated_rows`"]);
+    p.edit("sources/s.yml", "incremental", "repeated_rows: skip, incremental");
+    p.ok("ingest");
+    p.edit("sources/s.yml", "repeated_rows: skip, ", "");
+    p.write("c.csv", "n\n1\n2\n3\n");
+    p.write("d.csv", "n\n4\n");
+    p.ok("ingest");
+    assert_eq!(p.rows("select n from raw.t order by n"), "1 | 2 | 3 | 4");
+}
+
+#[test]
+fn a_worksheet_loses_no_formula_and_no_zero_of_a_text() {
+    let p = source("files: {}", "path: t.xlsx");
+    let mut book = rust_xlsxwriter::Workbook::new();
+    let sheet = book.add_worksheet();
+    sheet.write_column(0, 0, ["version", "1.10", "1.1", "Total"]).unwrap();
+    sheet.write(0, 1, "n").unwrap().write_column(1, 1, [1.5, 20.0]).unwrap();
+    sheet.write_formula(3, 1, "=SUM(B2:B3)").unwrap();
+    // This writer always saves a value, which openpyxl does not.
+    let mut saved = zip::ZipArchive::new(Cursor::new(book.save_to_buffer().unwrap())).unwrap();
+    let mut bare = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for index in 0..saved.len() {
+        let part = saved.by_index(index).unwrap();
+        bare.start_file(part.name().unwrap(), zip::write::SimpleFileOptions::default()).unwrap();
+        let text = std::io::read_to_string(part).unwrap().replace("</f><v>0</v>", "</f><v/>");
+        bare.write_all(text.as_bytes()).unwrap();
+    }
+    p.write("t.xlsx", bare.finish().unwrap().into_inner());
+    assert_has(&p.run("ingest").expect(1).stderr, &["t.xlsx:4", "saved without its value"]);
+    p.edit("sources/s.yml", "t.xlsx", "t.xlsx, skip_footer: 1");
+    assert_has(&p.ok("ingest"), &["1.10 may be a code"]);
+    assert_eq!(p.rows("select version, n from raw.t"), "1.10,1.5 | 1.1,20.0");
 }
 
 /// A cursor makes a load go row by row.

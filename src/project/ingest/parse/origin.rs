@@ -174,7 +174,7 @@ impl<'a> Origins<'a> {
                 skip_rows: setting("skip_rows").map(Section::number).transpose()?,
                 header_rows: setting("header_rows").map(Section::number).transpose()?,
                 skip_footer: setting("skip_footer").map(Section::number).transpose()?,
-                like_dbt: false,
+                ..csv::Options::default()
             },
             encoding: setting("encoding").map(encoding).transpose()?,
             sheet: text("sheet")?,
