@@ -180,8 +180,8 @@ pub enum Command {
     },
     /// Write a demo project, build it and open the workbench
     Demo {
-        /// The demo: github, shop, tennis or lakehouse
-        #[arg(default_value = crate::demo::DEFAULT)]
+        /// Which demo
+        #[arg(default_value = crate::demo::DEFAULT, value_parser = crate::demo::names())]
         name: String,
         /// Where to put it; by default, `NAME-demo`
         dir: Option<PathBuf>,

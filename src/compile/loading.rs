@@ -29,7 +29,7 @@ pub enum Stage {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LoadProgress {
     pub stage: Stage,
-    /// Responses, or blocks of a file or a query.
+    /// The responses of an API.
     pub pages: u64,
     /// Records normalized.
     pub rows: u64,

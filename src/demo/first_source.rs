@@ -14,6 +14,8 @@ use crate::project::PROJECT_FILE;
 use crate::project::ingest::{FOLDER, Format, convert_name, is_url};
 use crate::secrets::may_name_secret;
 
+const AUTH_EXAMPLE: &str = r#"# auth: {type: bearer, token: "{{ env_var('API_TOKEN') }}"}"#;
+
 /// Whether `init` was given data rather than a folder.
 pub fn is_data(argument: &Path) -> bool {
     let text = argument.to_string_lossy();
@@ -30,8 +32,16 @@ pub fn init_from(dir: &Path, data: &str) -> Result<String> {
     let file_name = path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or("records");
     let name = convert_name(file_name.split('.').next().unwrap_or_default());
     let declared = dir.join(FOLDER).join(format!("{name}.yml"));
-    if declared.exists() {
-        return Err(Diagnostic::error(format!("{} already exists", declared.display())));
+    if let Ok(written) = fs::read_to_string(&declared) {
+        // An earlier attempt may have failed to load, for want of credentials or a setting.
+        let is_same = match &url {
+            Some(url) => written.contains(url.host_str().unwrap_or(data)) && written.contains(path),
+            None => written.contains(&format!("path: {}", json!(data))),
+        };
+        return is_same.then_some(name).ok_or_else(|| {
+            Diagnostic::error(format!("{} already exists", declared.display()))
+                .hint("add a resource to it, or rename it")
+        });
     }
     let (origin, place) = match &url {
         Some(url) if Format::of(path).is_none_or(|format| format == Format::Json) => {
@@ -39,7 +49,7 @@ pub fn init_from(dir: &Path, data: &str) -> Result<String> {
                 &url.as_str()[..url.as_str().rfind(url.path()).unwrap_or(url.as_str().len())];
             let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
             (
-                format!("client:\n  base_url: {}", json!(base)),
+                format!("client:\n  base_url: {}\n  {AUTH_EXAMPLE}", json!(base)),
                 format!("endpoint: {}", json!(path.to_owned() + &query)),
             )
         }

@@ -40,17 +40,12 @@ fn contents(name: &str) -> impl Iterator<Item = (&'static Path, &'static [u8])> 
     all.filter_map(move |file| Some((file.path().strip_prefix(name).ok()?, file.contents())))
 }
 
-fn names() -> Vec<&'static str> {
+pub fn names() -> Vec<&'static str> {
     PROJECTS.dirs().filter_map(|dir| dir.path().to_str()).filter(|name| *name != STARTER).collect()
 }
 
 /// Writes a demo, and gives how many of its files were left as the user had changed them.
 pub fn write(name: &str, dir: &Path, reset: bool) -> Result<usize> {
-    let names = names();
-    if !names.contains(&name) {
-        return Err(Diagnostic::error(format!("there is no demo named `{name}`"))
-            .hint(format!("the demos are: {}", names.join(", "))));
-    }
     let is_ours = fs::read_to_string(dir.join(MARKER)).is_ok_and(|marked| marked.trim() == name);
     if !is_ours && fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Diagnostic::error(format!(

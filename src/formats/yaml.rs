@@ -69,7 +69,7 @@ fn parse_with(file: &Arc<str>, text: &str, policy: DuplicateKeyPolicy) -> Result
                     .hint(format!("a file may have {limits}"));
             }
             Diagnostic::error(format!("invalid YAML: {cause}")).at(&location).hint(
-                "check the indentation, and quote any value that holds `: ` or starts with `{{`",
+                "check the indentation, and quote any value that holds `: ` or starts with `{{` or `*`",
             )
         })
 }

@@ -57,11 +57,11 @@ fn reconcile(cx: &NodeContext, staged: &Relation) -> Result<Value> {
     cx.call_adapter("expand_target_column_types", &[source.clone(), target.clone()])?;
     let arguments = [from_json(node.setting("on_schema_change")), source, target];
     let chosen = cx.call(&cx.context.callable("process_schema_changes")?, &arguments, &[])?;
+    let changes = ColumnChanges::between(columns_of(cx, staged)?, columns_of(cx, &node.relation)?);
+    refuse_rounding(cx, staged, &changes)?;
     if chosen.as_str().is_none() && chosen.is_true() {
         return Ok(chosen);
     }
-    let changes = ColumnChanges::between(columns_of(cx, staged)?, columns_of(cx, &node.relation)?);
-    refuse_rounding(cx, staged, &changes)?;
     // A merge leaves a column that the model no longer has as it is.
     if changes.removed.is_empty() || node.config.text("incremental_strategy") == Some("merge") {
         return Ok(ColumnValue::list(
@@ -76,20 +76,10 @@ fn reconcile(cx: &NodeContext, staged: &Relation) -> Result<Value> {
 fn refuse_rounding(cx: &NodeContext, staged: &Relation, changes: &ColumnChanges) -> Result<()> {
     for column in &changes.retyped {
         let Some(old) = changes.old.iter().find(|old| old.is_named(&column.name)) else { continue };
-        let (name, new) = (quote_identifier(&column.name), column.sql_type());
-        let has_fractions = new.is_numeric() && !new.is_whole();
-        let is_changed = match old.sql_type() {
-            stored if stored.is_whole() && has_fractions => format!("{name} <> round({name})"),
-            // A float is only near its digits, so it is let be.
-            SqlType::Decimal { scale, .. }
-                if matches!(new, SqlType::Decimal { .. } | SqlType::Numeric) =>
-            {
-                format!("{name} <> round({name}, {scale})")
-            }
-            SqlType::Date if matches!(new, SqlType::Timestamp | SqlType::Instant) => {
-                format!("{name} <> date_trunc('day', {name})")
-            }
-            _ => continue,
+        let name = quote_identifier(&column.name);
+        let Some(is_changed) = changed_by_storing(cx, &name, column.sql_type(), &old.sql_type())?
+        else {
+            continue;
         };
         let search = format!("select {name} from {staged} where {is_changed} limit 1");
         if let Some(value) = cx.query(&search)?.rows.concat().first() {
@@ -100,4 +90,37 @@ fn refuse_rounding(cx: &NodeContext, staged: &Relation, changes: &ColumnChanges)
         }
     }
     Ok(())
+}
+
+/// The condition that `value`, of the type `new`, would not stay as it is in a `stored` column.
+fn changed_by_storing(
+    cx: &NodeContext,
+    value: &str,
+    new: SqlType,
+    stored: &SqlType,
+) -> Result<Option<String>> {
+    let has_fractions = new.is_numeric() && !new.is_whole();
+    Ok(Some(match (stored, &new) {
+        (_, SqlType::Text) if stored.is_numeric() || *stored == SqlType::Date => {
+            let finest = match stored {
+                SqlType::Date => SqlType::Timestamp,
+                _ => SqlType::Decimal { precision: 38, scale: 12 },
+            };
+            let spelt = (cx.session().dialect.type_name)(&finest);
+            let parsed = cx.macro_sql("safe_cast", &[value.into(), spelt.into()])?;
+            let is_code = format!("({value} like '0_%' and {value} not like '0.%')");
+            let is_code = stored.is_numeric().then_some(is_code);
+            let faults = [changed_by_storing(cx, &parsed, finest, stored)?, is_code];
+            faults.into_iter().flatten().collect::<Vec<_>>().join(" or ")
+        }
+        _ if stored.is_whole() && has_fractions => format!("{value} <> round({value})"),
+        // A float is only near its digits, so it is let be.
+        (SqlType::Decimal { scale, .. }, SqlType::Decimal { .. } | SqlType::Numeric) => {
+            format!("{value} <> round({value}, {scale})")
+        }
+        (SqlType::Date, SqlType::Timestamp | SqlType::Instant) => {
+            format!("{value} <> date_trunc('day', {value})")
+        }
+        _ => return Ok(None),
+    }))
 }

@@ -96,6 +96,11 @@ pub trait Warehouse: Send + Sync {
     /// Grows whenever another program may have changed the database.
     fn epoch(&self) -> u64;
 
+    /// Whether its file has been deleted or replaced, so that nobody can connect until all have left.
+    fn is_lost(&self) -> bool {
+        false
+    }
+
     /// How often its file has been deleted or replaced while in use, with what was written to it.
     fn losses(&self) -> u64 {
         0

@@ -25,14 +25,17 @@ impl Client<'_> {
         let dir = self.global.project_dir.as_deref().unwrap_or(Path::new("."));
         let name = demo::init_from(dir, data)?;
         setup::load_dot_env(self.global)?;
-        self.printer.info(&format!("wrote sources/{name}.yml"));
+        self.printer.info(&format!("it is declared in sources/{name}.yml"));
         let only = |pattern| Selection { select: vec![pattern], ..Selection::default() };
         let (options, settings) = self.options("build")?;
 
         let engine = self.open_with(options.clone(), &settings)?;
         let loaded = engine.run(Verb::Ingest, &only(format!("source:{name}")))?;
         let exit = self.conclude(&engine, &loaded);
-        let (Exit::Success, [load]) = (&exit, &loaded[..]) else { return Ok(exit) };
+        let (Exit::Success, [load]) = (&exit, &loaded[..]) else {
+            self.printer.info(&format!("Correct sources/{name}.yml, and run this command again"));
+            return Ok(exit);
+        };
         let [model, yaml] = engine.write_staging_model(&load.node)?;
         self.printer.info(&format!("wrote {model} and {yaml}"));
 

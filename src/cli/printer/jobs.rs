@@ -71,6 +71,10 @@ impl Printer {
             none if none.is_empty() => self.info("no job has a `schedule` yet"),
             all => all.iter().for_each(|line| self.info(line)),
         }
+        let mut schedules = jobs.iter().filter_map(|job| job.schedule.as_ref()).peekable();
+        if schedules.peek().is_some() && schedules.all(|it| it.next_after(now).is_none()) {
+            self.info("nothing will run until a schedule is changed");
+        }
     }
 
     fn job_ended(&self, head: &Head, ending: &Ending) {

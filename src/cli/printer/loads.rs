@@ -69,7 +69,8 @@ fn describe(progress: &LoadProgress) -> String {
         Stage::Normalize => "Extract -> [Normalize] -> Load",
         Stage::Load => "Extract -> Normalize -> [Load]",
     };
-    let (pages, speed) = (counted(progress.pages, "page"), HumanCount(progress.rows_per_second()));
+    let pages = (progress.pages > 0).then(|| counted(progress.pages, "page") + ", ");
+    let (pages, speed) = (pages.unwrap_or_default(), HumanCount(progress.rows_per_second()));
     let limit = progress.rate_limit.map(|left| format!(", {} left", counted(left, "request")));
-    format!("{stages}  {pages}, {speed} rows/s{}", limit.unwrap_or_default())
+    format!("{stages}  {pages}{speed} rows/s{}", limit.unwrap_or_default())
 }

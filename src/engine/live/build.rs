@@ -7,13 +7,14 @@ use std::time::Instant;
 use super::board::Surveyed;
 use super::deltas::{self, Before};
 use super::safety::{self, SavePlan};
-use super::{Shared, loads, overview, reads, survey};
+use super::{Shared, loads, reads, survey};
 use crate::compile::{Invocation, Session};
 use crate::diagnostic::Result;
 use crate::engine::history::{Ending, Head, Journal, RunId, RunStatus, Trigger};
 use crate::engine::protocol::{Event, Level, NodeId, NodeState, Scope, Status};
 use crate::engine::run::{NodeResult, Run, Work};
 use crate::engine::{Progress, lakehouse, summarize};
+use crate::formats::words::counted;
 use crate::project::{Node, NodeIndex, Project};
 use crate::transform::Verdict;
 use crate::warehouse::Cancel;
@@ -70,6 +71,10 @@ impl BuildTask {
             return Ok(Vec::new());
         }
         let _only_writer = shared.take_turn(&self.cancel)?;
+        // Comparing holds a connection to the old file while it waits for one to the new.
+        if shared.database.warehouse.is_lost() {
+            deltas::forget(shared);
+        }
         shared.database.warehouse.tidy();
         let asking = super::targets::Asking::if_slow(shared);
         let session = shared.database.session(&self.cancel)?;
@@ -230,7 +235,7 @@ fn select(project: &Project, scope: &Scope) -> Result<(String, BTreeSet<NodeInde
         Scope::Everything => {
             return Ok(("everything".to_owned(), (0..project.nodes.len()).collect()));
         }
-        Scope::Selector(text) => return Ok((text.clone(), overview::select(project, text)?)),
+        Scope::Selector(text) => return Ok((text.clone(), project.select_typed(text)?)),
         Scope::LeftBy(run, ids) => {
             let nodes = ids.iter().filter_map(|id| project.index_of(id));
             return Ok((format!("what run {run} left"), nodes.collect()));
@@ -335,16 +340,17 @@ fn state_after(shared: &Shared, result: &NodeResult) -> (NodeId, NodeState) {
         Verdict::Error | Verdict::PartialSuccess => Status::Error,
         Verdict::Skipped => Status::Skipped,
     };
+    // dbt's words for the usual rule say no more than the count.
+    let reason = match (&outcome.message, outcome.rows) {
+        (Some(words), Some(count)) if words.ends_with(" if != 0") => {
+            Some(counted(count, "failure"))
+        }
+        (words, _) => words.clone(),
+    };
     let elapsed =
         (!matches!(outcome.verdict, Verdict::Skipped | Verdict::NoOp)).then_some(result.elapsed);
     (
         node.id.clone(),
-        NodeState {
-            status,
-            elapsed,
-            rows: outcome.rows,
-            reason: outcome.message.clone(),
-            error: outcome.error.clone(),
-        },
+        NodeState { status, elapsed, rows: outcome.rows, reason, error: outcome.error.clone() },
     )
 }

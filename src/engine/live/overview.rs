@@ -1,10 +1,7 @@
 //! The project, as much of it as a client draws.
 
-use std::collections::BTreeSet;
-
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Diagnostic;
 use crate::engine::protocol::{Details, Kind, NodeOverview, Overview};
-use crate::project::select::Selection;
 use crate::project::{Node, NodeIndex, Project, Resource, config};
 
 pub fn of(project: &Project, setup_error: Option<&Diagnostic>) -> Overview {
@@ -71,19 +68,6 @@ pub fn details(node: &Node) -> Details {
         columns: (node.properties.columns.iter())
             .map(|column| (column.name.clone(), column.description.clone()))
             .collect(),
-    }
-}
-
-/// The nodes that a selector picks, as typed after `--select`: with `--exclude` if need be.
-pub fn select(project: &Project, selector: &str) -> Result<BTreeSet<NodeIndex>> {
-    let (select, exclude) = selector.split_once("--exclude").unwrap_or((selector, ""));
-    let [select, exclude] =
-        [select, exclude].map(|part| part.split_whitespace().map(str::to_owned).collect());
-    let selected = Selection { select, exclude, ..Selection::default() }.apply(project, None)?;
-    let nothing = || Diagnostic::warning(format!("`{selector}` selects nothing"));
-    match selected.nodes.is_empty() {
-        true => Err(selected.warnings.into_iter().next().unwrap_or_else(nothing)),
-        false => Ok(selected.nodes),
     }
 }
 

@@ -99,7 +99,7 @@ impl Live {
             }
             Request::Select(selector) => {
                 let id = |index: usize| project.nodes[index].id.clone();
-                let nodes = overview::select(&project, &selector);
+                let nodes = project.select_typed(&selector);
                 let nodes = nodes.map(|nodes| nodes.into_iter().map(id).collect());
                 board.send(Event::Selected { selector, nodes });
             }

@@ -64,14 +64,9 @@ impl Extracted {
 pub type Sink<'s> = &'s mut dyn FnMut(Chunk) -> Result<()>;
 
 pub fn extract(context: &Context<'_>, sink: Sink<'_>) -> Result<Extracted> {
-    let counting = &mut |chunk| {
-        context.meter.update(|progress| progress.pages += 1);
-        sink(chunk)
-    };
     let extracted = match &context.load.origin {
-        Origin::Files(files) => files::extract(context, files, counting),
-        Origin::Database(query) => context.block_on(postgres::extract(context, query, counting)),
-        // Its pages are responses, of any number of chunks.
+        Origin::Files(files) => files::extract(context, files, sink),
+        Origin::Database(query) => context.block_on(postgres::extract(context, query, sink)),
         Origin::Rest(rest) => context.block_on(rest::extract(context, rest, sink)),
     }?;
     Ok(Extracted { pages: context.meter.pages(), ..extracted })

@@ -5,6 +5,7 @@ mod assets;
 mod jobs;
 mod reader;
 mod timetable;
+mod tour_check;
 mod tours;
 
 use std::sync::Arc;

@@ -1,5 +1,8 @@
 //! The node that a `ref()` or a `source()` means, or why there is none.
 
+use std::path::Path;
+
+use crate::project::ingest;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -86,7 +89,10 @@ pub fn unknown(reference: &Reference, project: &Project) -> Diagnostic {
     let (what, fix, name, known) = match reference {
         Reference::Source { source, table } => (
             "source",
-            "declare it under `sources:` in a YAML file".to_owned(),
+            match project.problems.iter().find_map(unreadable_source_file) {
+                Some(file) => format!("correct {file}, if that is where it is declared"),
+                None => "declare it under `sources:` in a YAML file".to_owned(),
+            },
             format!("{source}.{table}"),
             labels(|node| node.resource == Resource::Source),
         ),
@@ -106,4 +112,9 @@ pub fn unknown(reference: &Reference, project: &Project) -> Diagnostic {
     Diagnostic::error(format!("{reference} names no {what}"))
         .hint(fix)
         .suggest(&name, known.iter().map(String::as_str))
+}
+
+fn unreadable_source_file(problem: &Diagnostic) -> Option<&str> {
+    let file = &*problem.location.as_ref().filter(|_| problem.is_error())?.file;
+    Path::new(file).starts_with(ingest::FOLDER).then_some(file)
 }

@@ -41,6 +41,9 @@ pub enum Traffic {
 }
 
 impl Traffic {
+    /// The folder where responses are kept.
+    pub const RECORDINGS: &str = ".dabble-recordings";
+
     pub fn label(self) -> Option<&'static str> {
         match self {
             Self::Live => None,

@@ -147,7 +147,9 @@ impl Loader {
         let fixtures = files.with_role(&[Role::Fixture]);
         self.files = Some(files);
         let project = graph::link(Arc::clone(&self.globals), nodes, groups, fixtures, problems);
-        Project { dabble_yml, ..project }
+        let mut project = Project { dabble_yml, ..project };
+        project.problems.extend(project.tour_warnings());
+        project
     }
 
     /// While the file is not valid YAML, gives what it said when it last was.

@@ -47,6 +47,21 @@ pub struct Selected {
     pub warnings: Vec<Diagnostic>,
 }
 
+impl Project {
+    /// The nodes that a selector picks, as typed after `--select`: with `--exclude` if need be.
+    pub fn select_typed(&self, selector: &str) -> Result<Nodes> {
+        let (select, exclude) = selector.split_once("--exclude").unwrap_or((selector, ""));
+        let [select, exclude] =
+            [select, exclude].map(|part| part.split_whitespace().map(str::to_owned).collect());
+        let selected = Selection { select, exclude, ..Selection::default() }.apply(self, None)?;
+        let nothing = || Diagnostic::warning(format!("`{selector}` selects nothing"));
+        match selected.nodes.is_empty() {
+            true => Err(selected.warnings.into_iter().next().unwrap_or_else(nothing)),
+            false => Ok(selected.nodes),
+        }
+    }
+}
+
 impl Selection {
     pub(super) fn indirect_in(&self, globals: &Globals) -> Indirect {
         let configured =

@@ -99,6 +99,13 @@ impl App {
             "Drafts cannot be written, so all unsaved text will be lost.".to_owned()
         } else if let Some(job) = self.jobs.steps.keys().next() {
             return self.ask("Quit?", format!("The job {job} will be cancelled."), Decision::Quit);
+        } else if let Some(touring) = self.tour.as_ref().filter(|_| unsaved.is_empty()) {
+            let (step, steps) = (touring.at + 1, touring.tour.steps.len());
+            return self.ask(
+                "Quit?",
+                format!("The tour is at step {step} of {steps}."),
+                Decision::Quit,
+            );
         } else if unsaved.is_empty() {
             return self.effects.push(Effect::Quit);
         } else {

@@ -30,8 +30,9 @@ pub fn of_loads(resource: &ResourceState, reports: &[LoadReport]) -> Vec<Line> {
 fn load(report: &LoadReport) -> Vec<Line> {
     let (time, said) =
         (format!("{}  ", text::local_time(report.finished_at())), report.to_string());
-    let (pages, took) = (text::counted(report.pages, "page"), text::duration(report.elapsed));
-    let headline = format!("{} · {pages} · {took}", report.summary());
+    let pages = (report.pages > 0).then(|| text::counted(report.pages, "page"));
+    let facts = [Some(report.summary()), pages, Some(text::duration(report.elapsed))];
+    let headline = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     let indent = " ".repeat(time.len());
     let details =
         said.lines().skip(1).map(|it| Line::new((&indent, Tone::Text), (it, Tone::Muted)));

@@ -88,7 +88,7 @@ fn facts(theme: &Theme, transfer: &Transfer, room: usize) -> Spans {
     };
     let speed = format!("{} rows/s", text::short_count(transfer.progress.rows_per_second()));
     let rest = [
-        Some(text::counted(*pages, "page")),
+        (*pages > 0).then(|| text::counted(*pages, "page")),
         Some(speed).filter(|_| waiting.is_none()),
         rate_limit.map(|left| format!("{} left", text::counted(left, "request"))),
     ];

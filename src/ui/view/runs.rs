@@ -50,15 +50,15 @@ pub fn job_mark(job: &JobState) -> (&'static str, Tone) {
     job.last.map_or(status_mark(Status::Unbuilt, 0), |(_, status)| run_mark(status))
 }
 
-/// When it is next due. It is faint while nothing here would run it.
+/// When it will next be run from here.
 pub fn next_time(app: &App, job: &JobState) -> Option<(String, Tone)> {
-    let left = match job.next_in?.as_secs() {
+    let left = match job.next_in.filter(|_| app.jobs.serves_schedules)?.as_secs() {
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ 60..6000 => format!("{}m", seconds / 60),
         seconds @ 6000..172_800 => format!("{}h", (seconds + 1800) / 3600),
         seconds => format!("{}d", seconds / 86_400),
     };
-    Some((format!("in {left}"), if app.jobs.serves_schedules { Tone::Accent } else { Tone::Faint }))
+    Some((format!("in {left}"), Tone::Accent))
 }
 
 pub fn schedules_state(app: &App) -> Option<(String, Tone)> {

@@ -275,6 +275,10 @@ impl Warehouse for DuckDb {
         file.map_or(Ok(Loan::default()), |file| Loan::take(file, is_in_use))
     }
 
+    fn is_lost(&self) -> bool {
+        self.state.lock().attached.iter().any(Attachment::is_gone)
+    }
+
     fn losses(&self) -> u64 {
         let state = self.state.lock();
         state.losses + u64::from(state.attached.iter().any(Attachment::is_gone))

@@ -65,6 +65,22 @@ fn init_goes_from_a_file_or_an_api_to_a_built_model() {
 }
 
 #[test]
+fn init_carries_on_once_the_api_has_its_credentials() {
+    let p = Project::empty();
+    let server = Server::start(|it| match it.number {
+        0 => Reply::text(401, ""),
+        _ => Reply::json("[{'id': 4}]"),
+    });
+    let init = format!("init {}/orders", server.url);
+    assert_has(&p.run(&init).expect(1).stdout, &["run this command again"]);
+    p.edit("sources/orders.yml", "# auth", "auth");
+    p.write(".env", "API_TOKEN=open-sesame");
+    p.ok(&init);
+    assert_eq!(p.rows("select id from stg_orders"), "4");
+    assert_has(&p.run("init http://localhost:1/orders").expect(2).stderr, &["already exists"]);
+}
+
+#[test]
 fn synthetic_rows_make_way_for_real_ones_but_not_the_reverse() {
     let p = Project::empty();
     p.ok("demo github .");

@@ -29,6 +29,10 @@ fn a_trial_run_leaves_history_alone() {
 fn an_incremental_model_does_not_round_into_its_old_column() {
     for (first, fitting, finer, rows) in [
         ("1", "2.0", "2.6", "1 | 2"),
+        ("1", "'2'", "'2.6'", "1 | 2"),
+        ("1", "'0'", "'007'", "0 | 1"),
+        ("1.5", "'0.50'", "'2.56'", "0.5 | 1.5"),
+        ("date '2024-01-01'", "'2024-01-02'", "'2024-01-02 12:00'", "2024-01-01 | 2024-01-02"),
         ("1.5", "2.50", "2.56", "1.5 | 2.5"),
         (
             "date '2024-01-01'",
@@ -37,19 +41,24 @@ fn an_incremental_model_does_not_round_into_its_old_column() {
             "2024-01-01 | 2024-01-02",
         ),
     ] {
-        let project = Project::new("");
-        let run = |value| {
-            let config = "{{ config(materialized='incremental') }}";
-            project.write("models/m.sql", format!("{config} select {value} as n"));
-            project.run("run")
-        };
-        [first, fitting].into_iter().for_each(|value| _ = run(value).expect(0));
-        let shown = finer.trim_start_matches("timestamp ").trim_matches('\'');
-        assert_has(
-            &said(run(finer).expect(1)),
-            &[&format!("would round {shown}"), "--full-refresh"],
-        );
-        assert_eq!(project.rows("from m order by n"), rows);
+        for policy in ["ignore", "append_new_columns"] {
+            let project = Project::new("");
+            let run = |value| {
+                let config = format!("materialized='incremental', on_schema_change='{policy}'");
+                project.write(
+                    "models/m.sql",
+                    format!("{{{{ config({config}) }}}} select {value} as n"),
+                );
+                project.run("run")
+            };
+            [first, fitting].into_iter().for_each(|value| _ = run(value).expect(0));
+            let shown = finer.trim_start_matches("timestamp ").trim_matches('\'');
+            assert_has(
+                &said(run(finer).expect(1)),
+                &[&format!("would round {shown}"), "--full-refresh"],
+            );
+            assert_eq!(project.rows("from m order by n"), rows);
+        }
     }
 }
 

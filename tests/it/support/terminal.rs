@@ -162,10 +162,14 @@ impl Terminal {
 
     /// Reads all that is left to print, and gives the exit code.
     pub fn finish(&mut self) -> u32 {
-        while let Ok(bytes) = self.output.recv_timeout(PATIENCE) {
+        let deadline = Instant::now() + PATIENCE;
+        let left = || deadline.saturating_duration_since(Instant::now());
+        while let Ok(bytes) = self.output.recv_timeout(left()) {
             self.take(&bytes);
         }
-        self.child.try_wait().unwrap().unwrap_or_else(|| self.child.wait().unwrap()).exit_code()
+        let child = std::cell::RefCell::new(&mut self.child);
+        Self::eventually("it exits", || child.borrow_mut().try_wait().unwrap().is_some());
+        self.child.wait().unwrap().exit_code()
     }
 }
 

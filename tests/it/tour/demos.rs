@@ -20,6 +20,8 @@ fn play(demo: &str, shown: &[&str]) {
         go(&mut terminal, BACK, index + 1, text);
     }
     terminal.press("\x11");
+    terminal.wait_for("The tour is at step");
+    terminal.press("y");
     assert_eq!(terminal.finish(), 0);
     let edits = folder.dir().join(format!("{demo}-demo/.dabble/tour-edits"));
     let kept = walkdir::WalkDir::new(&edits).into_iter().flatten();

@@ -216,6 +216,33 @@ fn a_faulty_tour_is_explained_and_stops_no_build() {
 }
 
 #[test]
+fn a_name_that_the_project_lacks_is_found_before_the_tour_starts() {
+    for (wrong, told) in [
+        ("{select: totl}", "did you mean `total`?"),
+        ("{build: totl}", "totl"),
+        ("{open: total.sql}", "there is no file total.sql"),
+    ] {
+        let project = Project::new(LEDGER);
+        project.edit("dabble.yml", "{select: total}", wrong);
+        let parsed = project.run("parse").expect(0);
+        let said = parsed.stdout + &parsed.stderr;
+        assert!(said.contains(told) && said.contains("dabble.yml:4"), "{said}");
+        let mut terminal = project.open(&["tour"], 120, 40);
+        terminal.wait_for("Not possible");
+        terminal.wait_for(told);
+    }
+}
+
+#[test]
+fn quitting_a_tour_asks_first() {
+    let (_project, mut terminal) = ledger();
+    terminal.press("q");
+    terminal.wait_for("The tour is at step 1 of 4.");
+    terminal.press("y");
+    assert_eq!(terminal.finish(), 0);
+}
+
+#[test]
 fn a_stray_key_changes_no_text_on_show() {
     let (_project, mut terminal) = ledger();
     go(&mut terminal, NEXT, 2, "2002 as price");

@@ -90,6 +90,7 @@ impl Director {
         match (place, &self.stage) {
             (Place::Start(tour), None) => {
                 live.setup_error.clone().map_or(Ok(()), Err)?;
+                live.shared.project.tour_faults(tour).into_iter().next().map_or(Ok(()), Err)?;
                 project::stage::check(&live.shared.project)?;
                 self.stage = Some(Stage::reserve(&self.home.project_dir, tour)?);
                 Ok(())

@@ -312,8 +312,13 @@ impl<'a> Http<'a> {
         if response.status.is_success() {
             return Ok(());
         }
-        let error =
-            Diagnostic::error(format!("{} answered {}", shown(&response.url), response.status));
+        let (written, base) = &self.base;
+        let mut url = shown(&response.url);
+        // A stand-in's port is new each time, and means nothing to the user.
+        if written.starts_with(STAND_IN) {
+            url = url.replacen(shown(base).trim_end_matches('/'), written.trim_end_matches('/'), 1);
+        }
+        let error = Diagnostic::error(format!("{url} answered {}", response.status));
         let error = match response.status.as_u16() {
             _ if retry::is_rate_limit(response) => {
                 error.hint("its rate limit was reached: try again later")

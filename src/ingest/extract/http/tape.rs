@@ -30,7 +30,7 @@ use crate::project::md5;
 use crate::secrets::{SHORT, may_name_secret};
 
 /// In the project's folder.
-const FOLDER: &str = ".dabble-recordings";
+const FOLDER: &str = Traffic::RECORDINGS;
 const INDEX: &str = "takes.json";
 const VERSION: u32 = 1;
 

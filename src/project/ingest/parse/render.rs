@@ -111,8 +111,15 @@ impl Renderer<'_> {
     fn scalar(&self, zone: Zone, key: &str, yaml: &Yaml) -> Result<Json> {
         let Context { globals, package, .. } = &**self.context;
         let rendered = self.context.render_yaml(self.file, yaml, &[]);
-        if rendered.is_ok() || zone == Zone::Tables || globals.options.traffic != Traffic::Replay {
+        if rendered.is_ok() || zone == Zone::Tables {
             return rendered;
+        } else if globals.options.traffic != Traffic::Replay {
+            return match globals.options.project_dir.join(Traffic::RECORDINGS).exists() {
+                true => rendered.map_err(|it| {
+                    it.note("`--replay` uses the recording, and needs no credentials")
+                }),
+                false => rendered,
+            };
         }
         let offline = Context::new(globals, package, Arc::new(Offline));
         let rendered = offline.render_yaml(self.file, yaml, &[])?;

@@ -33,7 +33,8 @@ impl App {
                     self.perform(binding.command);
                     return None;
                 }
-                if is_moving && self.command_for(&name) == Some(Command::Quit) {
+                // Nothing can be asked meanwhile, and a plain letter may be a slip.
+                if is_moving && name.len() > 1 && self.command_for(&name) == Some(Command::Quit) {
                     self.effects.push(Effect::Quit);
                 }
             }

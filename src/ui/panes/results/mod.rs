@@ -129,7 +129,7 @@ impl Results {
         let tests = match self.tests.elsewhere {
             0 => own,
             elsewhere => (own.filter(|(_, tone)| matches!(tone, Tone::Error | Tone::Warning)))
-                .or_else(|| Some((format!("{elsewhere} elsewhere"), Tone::Error))),
+                .or_else(|| Some((format!("✘{elsewhere} elsewhere"), Tone::Error))),
         };
         let problems = project.problem_tally().map(|(count, tone)| (count.to_string(), tone));
         let tab = |view| {
