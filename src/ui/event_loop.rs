@@ -121,6 +121,7 @@ impl Workbench {
     }
 
     fn update(&mut self, message: Message) -> Result<ControlFlow<()>, Diagnostic> {
+        let mut flow = ControlFlow::Continue(());
         for effect in self.app.update(message, Instant::now()) {
             // A stopped engine shows on `events`, and text is readable without colours.
             match effect {
@@ -138,10 +139,11 @@ impl Workbench {
                     let _ = self.update(Message::Leaving)?;
                     self.screen.suspend().map_err(terminal_error)?;
                 }
-                Effect::Quit => return Ok(ControlFlow::Break(())),
+                // What follows it may be the last drafts, on their way to be kept.
+                Effect::Quit => flow = ControlFlow::Break(()),
             }
         }
-        Ok(ControlFlow::Continue(()))
+        Ok(flow)
     }
 
     /// The terminal may have changed its size while another program had it.

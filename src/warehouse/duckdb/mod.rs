@@ -155,11 +155,17 @@ impl DuckDb {
                 && instance
                     .query_row(count, [attachment.name()], |row| row.get(0))
                     .unwrap_or(false);
+            let found = file::identity(&attachment.path);
             if !is_there {
                 (instance.execute_batch(&attachment.statement()))
                     .map_err(|error| errors::attaching(&attachment.path, &error))?;
             }
             attachment.held = Held::new(&attachment.path).map(Arc::new);
+            // DuckDB may have opened a file other than the one that is held.
+            if found.is_some() && found != file::identity(&attachment.path) {
+                detach(instance, &attachment);
+                return Err(ConnectError::Busy(format!("{} is being replaced", attachment.path)));
+            }
             state.attached.push(attachment);
         }
         instance.try_clone().map_err(|error| ConnectError::Failed(errors::translate(&error).into()))
