@@ -49,7 +49,9 @@ pub fn screen(tests: &[NodeContext], written: Option<u64>) -> Vec<Option<Outcome
 
 /// Whether each test has no offending row.
 fn find_clean(tests: &[NodeContext], written: Option<u64>) -> Result<Vec<bool>> {
-    let (mut counts, mut table, mut is_quicker) = (Vec::new(), String::new(), tests.len() > 1);
+    let (mut counts, mut table, mut has_bitmap) = (Vec::new(), String::new(), false);
+    // Each column whose distinct values are counted the slow way, with the place of its count.
+    let mut hashed = Vec::new();
     for cx in tests {
         let Some(test) = cx.node().generic_test() else { return Ok(Vec::new()) };
         // For the artifacts, and so that a test with wrong arguments is never cleared.
@@ -67,7 +69,8 @@ fn find_clean(tests: &[NodeContext], written: Option<u64>) -> Result<Vec<bool>> 
                         true => cx.session().with(|it| it.quick_distinct_count(&table, column))?,
                         false => None,
                     };
-                is_quicker |= quick.is_some();
+                has_bitmap |= quick.is_some();
+                hashed.extend(quick.is_none().then_some((column, counts.len())));
                 format!(
                     "count({column}) - {}",
                     quick.unwrap_or(format!("count(distinct {column})"))
@@ -81,7 +84,18 @@ fn find_clean(tests: &[NodeContext], written: Option<u64>) -> Result<Vec<bool>> 
             }
         });
     }
-    let Some(cx) = tests.first().filter(|_| is_quicker) else { return Ok(Vec::new()) };
+    let Some(cx) = tests.first().filter(|_| tests.len() > 1 || has_bitmap) else {
+        return Ok(Vec::new());
+    };
+    // Grouping by the key is cheaper than counting its values, but cannot tell which test fails.
+    if let ([(key, at)], false) = (&hashed[..], has_bitmap) {
+        let mut faults: Vec<_> = counts.iter().map(|count| format!("{count} > 0")).collect();
+        faults[*at] = format!("count({key}) > 1");
+        let query = format!("select 1 from {table} group by {key} having {}", faults.join(" or "));
+        if seek(cx, &query)?.is_none() {
+            return Ok(vec![true; tests.len()]);
+        }
+    }
     let text = (cx.session().dialect.type_name)(&SqlType::Text);
     let listed: Vec<_> = counts.iter().map(|count| format!("cast({count} as {text})")).collect();
     let (listed, total) = (listed.join(" || ' ' || "), counts.join(" + "));
