@@ -9,6 +9,7 @@ mod printer;
 mod setup;
 mod signals;
 
+use std::env;
 use std::io::{self, Write};
 
 use clap::{CommandFactory, FromArgMatches};
@@ -16,7 +17,8 @@ use clap::{CommandFactory, FromArgMatches};
 use self::args::Cli;
 use self::printer::Printer;
 use crate::diagnostic::Diagnostic;
-use crate::engine;
+use crate::engine::headless::Verb;
+use crate::{engine, warehouse};
 
 /// dbt's exit codes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +39,11 @@ impl From<Diagnostic> for Stopped {
 }
 
 pub fn main() -> ! {
+    // The other arguments and the profile are read meanwhile.
+    let word = env::args_os().nth(1).unwrap_or_default();
+    if Verb::ALL.iter().any(|verb| word == *verb.name()) {
+        warehouse::start_duckdb_early();
+    }
     engine::prepare_threads();
     // It comes back only from a panic.
     let _ = engine::spawn(engine::FIRST_THREAD, || end(run())).join();
@@ -52,7 +59,10 @@ fn end(exit: Exit) -> ! {
 fn parse() -> Cli {
     let matches = engine::arguments::with_engine_variables(Cli::command()).try_get_matches();
     let parsed = matches.and_then(|matches| Cli::from_arg_matches(&matches));
-    file_or_verb::settle(parsed).unwrap_or_else(|error| error.exit())
+    file_or_verb::settle(parsed).unwrap_or_else(|error| {
+        let _ = error.print();
+        end(if error.use_stderr() { Exit::CouldNotStart } else { Exit::Success })
+    })
 }
 
 fn run() -> Exit {

@@ -32,6 +32,7 @@ pub use self::connection::{
 };
 pub use self::dialect::{Dialect, random_tag, shorten};
 pub use self::duckdb::ExternalFiles;
+pub use self::duckdb::start_early as start_duckdb_early;
 pub use self::error::SqlError;
 pub use self::loading::Loading;
 pub use self::loan::{DATABASE_VARIABLE, Loan};

@@ -18,7 +18,7 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub(super) const ALL: [Self; 10] = [
+    pub const ALL: [Self; 10] = [
         Self::Build,
         Self::Ingest,
         Self::Backfill,

@@ -207,6 +207,14 @@ impl Connection for DuckDbConnection {
         Ok(found)
     }
 
+    fn create_schema(&mut self, relation: &Relation) -> Result<(), SqlError> {
+        match relation.schema() {
+            // Every database has it.
+            "main" => Ok(()),
+            _ => self.execute(&format!("create schema if not exists {}", relation.sibling(""))),
+        }
+    }
+
     fn lists_every_database(&self) -> bool {
         true
     }

@@ -8,6 +8,7 @@ mod errors;
 mod external;
 mod file;
 mod held;
+mod instance;
 mod lakehouse;
 mod memory;
 mod motherduck;
@@ -26,6 +27,7 @@ use serde_json::{Map, Value as Json};
 use self::connection::DuckDbConnection;
 pub use self::external::ExternalFiles;
 use self::held::Held;
+pub use self::instance::start_early;
 use self::profile::{Attachment, Profile};
 use super::{ConnectError, Connection, Dialect, Loan, Warehouse, quote_identifier, quote_literal};
 use crate::diagnostic::{Diagnostic, Result};
@@ -83,23 +85,12 @@ pub fn configure(output: &Map<String, Json>) -> Result<Arc<dyn Warehouse>> {
     Ok(Arc::new(DuckDb { profile: Profile::parse(output)?, state, leases }))
 }
 
-/// DuckDB builds its grammar and its table of keywords on first use, which is a quarter of starting
-/// an instance and can be done beside the rest. Refusing this setting needs both, and no instance.
-fn build_parser() {
-    let _ = duckdb::Config::default().with("force_variant_shredding", "map(int, struct(a int))");
-}
-
 impl DuckDb {
     fn start(&self) -> Result<duckdb::Connection> {
         let profile = &self.profile;
         let failed = |error| Diagnostic::from(errors::translate(&error));
-        // Without this thread, the instance does the same itself.
-        let _ = thread::Builder::new().spawn(build_parser);
-        let mut config = duckdb::Config::default();
-        for (key, value) in profile.instance_options() {
-            config = config.with(key, value).map_err(failed)?;
-        }
-        let instance = duckdb::Connection::open_in_memory_with_flags(config).map_err(failed)?;
+        let instance =
+            instance::start(&Vec::from_iter(profile.instance_options())).map_err(failed)?;
         if profile.attachments().iter().any(|attachment| attachment.name() == MEMORY) {
             let vacate = "attach ':memory:' as _dabble_home; use _dabble_home; detach memory";
             instance.execute_batch(vacate).map_err(failed)?;
