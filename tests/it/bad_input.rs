@@ -67,7 +67,7 @@ fn invalid_yaml() {
     3 |      description: x
       |                 ^
       |
-    help: check the indentation, and quote any value that holds `: ` or starts with `{{`
+    help: check the indentation, and quote any value that holds `: ` or starts with `{{` or `*`
     "#);
 }
 

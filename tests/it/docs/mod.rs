@@ -67,6 +67,11 @@ fn project_around(example: &Example) -> Project {
     for file in entries("assets").flat_map(|it| texts(&it["sql"])) {
         project.write(file, "select 1");
     }
+    let steps = entries("tours").flat_map(|it| it["steps"].as_array().into_iter().flatten());
+    let moves = steps.flat_map(|it| it["do"].as_array().into_iter().flatten());
+    for file in moves.flat_map(|it| texts(&it["edit"]["file"])) {
+        project.write(file, "select 1 as id");
+    }
     for rest in example.text.split("env_var('").skip(1) {
         let name = rest.split('\'').next().unwrap();
         let value = match name {
