@@ -68,12 +68,17 @@ impl Baseline {
 }
 
 /// Whether two sessions see the same columns and rows, in any order. False if there are too many.
-pub fn is_same(old: &Session, new: &Session, relation: &Relation) -> Result<bool> {
+/// The queries that read rows go through `ask`.
+pub fn is_same(
+    [old, new]: [&Session; 2],
+    relation: &Relation,
+    ask: impl Fn(&Session, &str) -> Result<Table>,
+) -> Result<bool> {
     // Most saves change the rows, which the quick look is enough to show.
     for exact in [false, true] {
         let digest = embedded::digest(relation, MOST_ROWS + 1, exact);
-        let sums = new.query(&digest)?;
-        if !is_within_cap(&sums) || old.query(&digest)? != sums {
+        let sums = ask(new, &digest)?;
+        if !is_within_cap(&sums) || ask(old, &digest)? != sums {
             return Ok(false);
         }
     }

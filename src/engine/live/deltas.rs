@@ -195,8 +195,11 @@ impl Before {
             return Ok(false);
         }
         let (now, started) = (self.shared.database.open(cancel, true)?, Instant::now());
-        let compare = || baseline::is_same(before, &now, &node.relation).unwrap_or(false);
-        let is_same = reads::within(allowed, &now, || reads::within(allowed, before, compare));
+        // A limit for each, since interrupting the old session loses the rows to compare with.
+        let ask = |session: &Session, sql: &str| {
+            Ok(reads::within(allowed, session, || session.query(sql))?)
+        };
+        let is_same = baseline::is_same([before, &now], &node.relation, ask).unwrap_or(false);
         checks.spent += started.elapsed();
         Ok(is_same)
     }

@@ -39,6 +39,8 @@ fn schema_name(path: &str) -> &'static str {
 fn complaint(path: &str, document: &Json) -> Option<String> {
     let project = Project::new("");
     project.write(path, document.to_string());
+    // The file that the tour opens.
+    project.write("a.sql", "a");
     let options = Options { project_dir: project.dir(), ..Options::default() };
     let loaded = Loader::new(Arc::new(options)).unwrap().load();
     loaded.problems.first().map(ToString::to_string)
