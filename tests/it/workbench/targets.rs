@@ -34,7 +34,8 @@ fn nothing_of_one_target_shows_on_another() {
     }));
     bench.switch_to("snow").sees("not supported").sees("dev·duckdb");
     bench.switch_to("other").sees("other·duckdb").sees("not in the warehouse yet").sees_no("✔");
-    bench.write("seeds/raw.csv", "id,item\n1,quince\n").sees("quince");
+    // The editor shows the text before it is built.
+    bench.write("seeds/raw.csv", "id,item\n1,quince\n").sees("quince").sees("✔");
     bench.switch_to("dev").sees("dev·duckdb").sees("apple").sees_no("REMOTE");
     let project = bench.close();
     assert_eq!(
